@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// A command is a Spec's program, found and with its final environment.
+type command struct {
+	path, dir string
+	argv, env []string
+	bundle    string // the file of roots that the child trusts
+}
+
+// newCommand prepares the program of spec. An empty proxy leaves the child with no proxy variable.
+func newCommand(spec Spec, gateway, proxy string) (command, error) {
+	dir, err := filepath.Abs(spec.Dir)
+	if err != nil {
+		return command{}, err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return command{}, fmt.Errorf("cannot run %q in %s: there is no such folder", spec.Argv[0], dir)
+	}
+	var env []string
+	if spec.Env != nil {
+		env = slices.DeleteFunc(slices.Clone(spec.Env(gateway)), isProxyVariable)
+	}
+	if proxy != "" {
+		// Only the gateway is exempt, so that tools on localhost are captured where the client allows it.
+		exempt := strings.TrimPrefix(gateway, "http://")
+		env = append(env, "NODE_USE_ENV_PROXY=1",
+			"HTTP_PROXY="+proxy, "HTTPS_PROXY="+proxy, "NO_PROXY="+exempt,
+			"http_proxy="+proxy, "https_proxy="+proxy, "no_proxy="+exempt)
+	}
+	trust, err := spec.CA.variables(env, dir)
+	if err != nil {
+		return command{}, err
+	}
+	// Environ keeps the last value of each name, by the rules of this system.
+	env = (&exec.Cmd{Env: append(env, trust...)}).Environ()
+	if i := slices.IndexFunc(spec.Argv, func(arg string) bool { return strings.Contains(arg, "\x00") }); i >= 0 {
+		return command{}, fmt.Errorf("cannot run %q: argument %d holds a NUL byte; pass such input on stdin", spec.Argv[0], i)
+	}
+	path, err := findProgram(spec.Argv[0], dir, getenv(env, "PATH"))
+	return command{path: path, dir: dir, argv: spec.Argv, env: env, bundle: getenv(trust, "SSL_CERT_FILE")}, err
+}
+
+func isProxyVariable(entry string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(entry), "=")
+	switch strings.TrimPrefix(name, "npm_config_") {
+	case "http_proxy", "https_proxy", "all_proxy", "ftp_proxy", "ws_proxy", "wss_proxy", "grpc_proxy",
+		"no_proxy", "no_grpc_proxy", "node_use_env_proxy":
+		return true
+	}
+	return name == "npm_config_proxy" || name == "npm_config_noproxy"
+}
+
+func getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+func findProgram(name, dir, searchPath string) (string, error) {
+	if filepath.Base(name) == name {
+		for _, folder := range filepath.SplitList(searchPath) {
+			if path, err := exec.LookPath(filepath.Join(within(dir, folder), name)); err == nil {
+				return path, nil
+			}
+		}
+		return "", fmt.Errorf("command %q is not in the agent's PATH; install it, or give its path", name)
+	}
+	full := within(dir, name)
+	path, err := exec.LookPath(full)
+	switch {
+	case err == nil:
+		return path, nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("command %q: %s does not exist; check the path", name, full)
+	default:
+		return "", fmt.Errorf("command %q: %s is not executable; run \"chmod +x\" on it, or name its interpreter first", name, full)
+	}
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// executable names this program even if its file has since been replaced or removed.
+func executable() (string, error) { return "/proc/self/exe", nil }
+
+func rawSocketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+// prepare readies the keeper to start the agent, and returns the descriptors that Retake needs.
+func prepare(o orders) ([]int, error) {
+	if o.sealed {
+		return buildSeal(o.mounts)
+	}
+	// Orphans, daemons included, become the keeper's children. Without this the process group still ends.
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	return nil, nil
+}
+
+// killOrphans kills the keeper's children, then theirs as they are handed up, until none is left that it may kill.
+func killOrphans() {
+	for {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return
+		}
+		if pid != 0 {
+			continue
+		}
+		killed := false
+		for _, child := range children() {
+			killed = unix.Kill(child, unix.SIGKILL) == nil || killed
+		}
+		if !killed {
+			return
+		}
+		_, _ = unix.Wait4(-1, nil, 0, nil) // the next round sees any error again
+	}
+}
+
+func children() (pids []int) {
+	self := strconv.Itoa(os.Getpid())
+	entries, _ := os.ReadDir("/proc") // without /proc there are none to find
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // "pid (name) state parent ...", or gone
+		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

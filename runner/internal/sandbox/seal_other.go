@@ -1,0 +1,15 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"errors"
+	"runtime"
+)
+
+// Probe says why a process cannot be sealed here.
+func Probe() error {
+	return errors.New("network namespaces need Linux, and this is " + runtime.GOOS)
+}
+
+func startSealed(Spec, *router) (*tree, network, error) { return nil, nil, Probe() }
