@@ -1,0 +1,139 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// Encode returns the file form of t, redacted by r.
+func Encode(t *Trace, r *Redactor) ([]byte, error) {
+	t = r.Trace(t)
+	e := encoder{parts: map[string]string{}, counts: map[string]int{}, latest: map[int]*Step{}, seen: map[string]string{}}
+	e.line("trace", headerLine{"trace", version, t})
+	for _, s := range t.Steps {
+		e.step(s)
+	}
+	e.line("end", endLine{"end", t.End})
+	if e.err == nil && e.size > maxTrace {
+		return nil, fmt.Errorf("the run is larger than the limit of %d MiB for a trace", maxTrace>>20)
+	}
+	return e.out, e.err
+}
+
+type encoder struct {
+	out    []byte
+	err    error
+	size   int
+	parts  map[string]string // a part's JSON to its id
+	counts map[string]int    // parts written, by type
+	latest map[int]*Step     // each thread's last model step
+	seen   map[string]string // a long value to its address
+}
+
+func (e *encoder) step(s *Step) {
+	head := func(kind string) stepLine { return stepLine{kind, s.N, s.Turn, s.Thread, s.Parent, s.Millis} }
+	id := strconv.Itoa(s.N)
+	switch {
+	case s.Model != nil:
+		e.line(id, e.model(head("model"), s))
+	case s.Call != nil:
+		e.line(id, callLine{head("call"), s.Call})
+	case s.HTTP != nil:
+		e.line(id, httpLine{head("http"), s.HTTP})
+	case s.RPC != nil:
+		e.line(id, rpcLine{head("rpc"), s.RPC})
+	}
+}
+
+func (e *encoder) model(head stepLine, s *Step) modelLine {
+	m := s.Model
+	line := modelLine{
+		stepLine: head, Protocol: m.Protocol, Model: m.Request.Model, Served: m.Served, Params: m.Request.Params,
+		Status: m.Status, From: m.From, Usage: m.Usage, Answer: m.Answer, Text: m.Text,
+	}
+	line.Instructions = e.part("instructions", m.Request.Instructions)
+	line.Tools = e.part("tools", m.Request.Tools)
+	if before := e.latest[s.Thread]; before != nil {
+		if line.Keep = CommonPrefix(before.Model.Request.Messages, m.Request.Messages); line.Keep > 0 {
+			line.Extends = before.N
+		}
+	}
+	for _, message := range m.Request.Messages[line.Keep:] {
+		line.Messages = append(line.Messages, e.part("message", message))
+	}
+	e.latest[s.Thread] = s
+	return line
+}
+
+// CommonPrefix counts the leading values that a and b share, byte for byte.
+func CommonPrefix(a, b []JSON) int {
+	most := min(len(a), len(b))
+	if most > 0 && &a[0] == &b[0] {
+		return most
+	}
+	for n := range most {
+		if !bytes.Equal(a[n], b[n]) {
+			return n
+		}
+	}
+	return most
+}
+
+// part writes a value on a line of its own, once, and returns its id.
+func (e *encoder) part(kind string, value JSON) string {
+	if len(value) == 0 {
+		return ""
+	}
+	id, ok := e.parts[string(value)]
+	if !ok {
+		e.counts[kind]++
+		id = kind[:1] + strconv.Itoa(e.counts[kind])
+		e.parts[string(value)] = id
+		e.line(id, partLine{kind, id, value})
+	}
+	return id
+}
+
+func (e *encoder) line(id string, line any) {
+	data, err := json.Marshal(line)
+	if err == nil {
+		err = Valid(data)
+	}
+	if err != nil {
+		e.err = fmt.Errorf("%s cannot be stored: %w", id, err)
+		return
+	}
+	plain := appendPlain(nil, gjson.ParseBytes(data))
+	e.size += len(plain)
+	e.out = append(e.appendShared(e.out, gjson.ParseBytes(plain), id, true), '\n')
+}
+
+// appendPlain spells strings as String does, so that a file reads well and
+// equal values have equal bytes. Numbers and key order stay as they are.
+func appendPlain(out []byte, v gjson.Result) []byte {
+	switch v.Type {
+	case gjson.String:
+		return appendText(out, v)
+	case gjson.JSON:
+		out = append(out, v.Raw[0])
+		for key, value := range v.ForEach {
+			if out = comma(out); v.IsObject() {
+				out = append(appendText(out, key), ':')
+			}
+			out = appendPlain(out, value)
+		}
+		return append(out, closer(v))
+	}
+	return append(out, v.Raw...)
+}
+
+func closer(v gjson.Result) byte {
+	if v.IsObject() {
+		return '}'
+	}
+	return ']'
+}

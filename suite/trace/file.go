@@ -1,0 +1,125 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read loads the trace file at path.
+func Read(path string) (*Trace, error) {
+	data, err := ReadText(path, maxTrace)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(path, data)
+}
+
+// Write redacts t and replaces the file at path with it, atomically.
+func Write(path string, t *Trace, r *Redactor) error {
+	data, err := Encode(t, r)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return ReplaceFile(path, data)
+}
+
+// ReplaceFile gives path the content data, creating its folder if need be.
+// Whatever happens, the file holds either its old content or the new one. It
+// keeps the file's permissions and writes through a symbolic link.
+func ReplaceFile(path string, data []byte) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write %s: %w", path, cause(err))
+		}
+	}()
+	target, mode := path, fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return os.WriteFile(path, data, mode) // a pipe or /dev/stdout cannot be replaced
+		}
+		if target, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	// The name ends in .tmp so that no glob of traces picks up what a kill leaves.
+	temp, err := os.CreateTemp(filepath.Dir(target), ".retake-*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name())
+	}
+	return err
+}
+
+// cause drops the operation and the path that os puts before an error.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// ReadText returns a file's text as TextReader does, and refuses a file of
+// more than limit bytes.
+func ReadText(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, cause(err))
+	}
+	defer f.Close()
+	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
+	var text bytes.Buffer
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		if info.Size() > limit {
+			return nil, tooLarge
+		}
+		text.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	if _, err := text.ReadFrom(io.LimitReader(TextReader(f), limit+1)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, cause(err))
+	}
+	if int64(text.Len()) > limit {
+		return nil, tooLarge
+	}
+	return text.Bytes(), nil
+}
+
+// TextReader reads text as UTF-8 without a byte order mark, whether it was
+// saved that way, with a mark, or as UTF-16.
+func TextReader(r io.Reader) io.Reader {
+	in := bufio.NewReaderSize(r, 16)
+	head, _ := in.Peek(3)
+	var order unicode.Endianness
+	switch {
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		_, _ = in.Discard(3)
+		return in
+	case len(head) < 2:
+		return in
+	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
+		order = unicode.LittleEndian
+	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
+		order = unicode.BigEndian
+	default:
+		return in
+	}
+	return transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
+}

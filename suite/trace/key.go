@@ -1,0 +1,242 @@
+package trace
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Effect says how much a decision matters.
+type Effect string
+
+// The effects.
+const (
+	EffectWrite Effect = "write" // gates
+	EffectRead  Effect = "read"  // is shown
+	EffectNone  Effect = "none"  // is left out
+)
+
+// Rules decide when two calls are the same, and what each does. The zero value
+// compares every argument and takes every tool for a write.
+type Rules struct {
+	Tools map[string]ToolRule
+	// Services are tried in order; the first that matches a request applies.
+	Services []ServiceRule
+	// Errors matches the results that mean "did not take effect".
+	Errors *regexp.Regexp
+}
+
+// ToolRule is what the manifest says about one tool.
+type ToolRule struct {
+	// Effect is empty where it is not declared.
+	Effect Effect
+	// Ignore lists arguments, as dotted paths, that are no part of the key.
+	Ignore []string
+	// Nearest answers a read outside the recording with the nearest recorded one.
+	Nearest bool
+	// Result is "recorded", "computed" or empty: which result the model gets
+	// where the agent's own tool gives another than the recording.
+	Result string
+	// Unsealed lets the tool run where the network cannot be sealed.
+	Unsealed bool
+}
+
+// ServiceRule is what the manifest says about requests to one service.
+type ServiceRule struct {
+	// Method is empty for any.
+	Method string
+	// Host may end in a port and start with "*.".
+	Host string
+	// Path is a prefix of whole segments, in which "*" is any one segment.
+	Path string
+
+	Effect Effect
+	// Ignore lists query parameters, form fields and dotted paths in a JSON body.
+	Ignore  []string
+	Nearest bool
+}
+
+// Effect returns the tool's effect. An undeclared tool is a write.
+func (r *Rules) Effect(tool string) Effect {
+	if effect := r.Tools[tool].Effect; effect != "" {
+		return effect
+	}
+	return EffectWrite
+}
+
+// Args returns the arguments that count, in canonical form.
+func (r *Rules) Args(tool string, args JSON) JSON {
+	if len(args) == 0 {
+		return JSON("{}")
+	}
+	return appendCanonical(nil, gjson.ParseBytes(args), r.Tools[tool].Ignore)
+}
+
+// Key is equal for two calls exactly when they are the same call. Lookup and
+// diff both use it.
+func (r *Rules) Key(tool string, args JSON) string {
+	return tool + " " + string(r.Args(tool, args))
+}
+
+// Refused reports whether the result says that its call did not take effect.
+func (r *Rules) Refused(result *Result) bool {
+	return result != nil && (result.Error || r.Errors != nil && r.Errors.MatchString(result.Text()))
+}
+
+// Service returns the rule for a request, or the zero rule.
+func (r *Rules) Service(h *HTTP) ServiceRule {
+	u, err := url.Parse(h.URL)
+	if err != nil {
+		return ServiceRule{}
+	}
+	for _, rule := range r.Services {
+		if (rule.Method == "" || rule.Method == h.Method) && hostMatches(rule.Host, u) && pathMatches(rule.Path, u.Path) {
+			return rule
+		}
+	}
+	return ServiceRule{}
+}
+
+func hostMatches(pattern string, u *url.URL) bool {
+	pattern = strings.ToLower(pattern)
+	port := u.Port()
+	if port == "" {
+		port = defaultPorts[u.Scheme]
+	}
+	name := strings.ToLower(strings.TrimSuffix(u.Host, ":"+port))
+	for _, host := range []string{name, name + ":" + port} {
+		if suffix, wild := strings.CutPrefix(pattern, "*"); host == pattern || wild && strings.HasSuffix(host, suffix) {
+			return true
+		}
+	}
+	return false
+}
+
+func pathMatches(pattern, path string) bool {
+	split := func(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r == '/' }) }
+	want, got := split(pattern), split(path)
+	return len(want) <= len(got) && slices.EqualFunc(want, got[:len(want)], func(w, g string) bool { return w == "*" || w == g })
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// Request returns a request as a call: its name is the method and the URL
+// without the query, and its arguments hold the query and the body by value,
+// after the service's rules. Which credential was sent is no part of either.
+func (r *Rules) Request(h *HTTP) (name string, args JSON) {
+	ignore := r.Service(h).Ignore
+	address, query, _ := strings.Cut(h.URL, "?")
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
+		host := strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
+		address = u.Scheme + "://" + host + "/" + strings.TrimPrefix(u.EscapedPath(), "/")
+	}
+	args = JSON("{")
+	if body := bodyValue(h); body != nil {
+		args = appendCanonical(append(args, `"body":`...), gjson.ParseBytes(body), ignore)
+	}
+	if query != "" {
+		if value := appendCanonical(nil, gjson.ParseBytes(formValue(query)), ignore); string(value) != "{}" {
+			args = append(append(comma(args), `"query":`...), value...)
+		}
+	}
+	return h.Method + " " + anyCredential(address), MapStrings(append(args, '}'), anyCredential)
+}
+
+// RequestEffect returns the effect of a request that the given call caused;
+// cause is nil where none did.
+func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
+	switch effect := r.Service(h).Effect; {
+	case effect != "":
+		return effect
+	case h.Provider != "" && h.Undecoded == "":
+		return EffectRead
+	case cause != nil:
+		return r.Effect(cause.Tool)
+	case h.Method == http.MethodGet || h.Method == http.MethodHead:
+		return EffectRead
+	}
+	return EffectWrite
+}
+
+func bodyValue(h *HTTP) JSON {
+	if len(h.Body) == 0 {
+		return nil
+	}
+	if gjson.ValidBytes(h.Body) {
+		return JSON(h.Body)
+	}
+	switch kind, params, _ := mime.ParseMediaType(h.Type); {
+	case kind == "application/x-www-form-urlencoded":
+		return formValue(string(h.Body))
+	case strings.HasPrefix(kind, "multipart/"):
+		if fields, err := multipartFields(h.Body, params["boundary"]); err == nil {
+			return fieldsValue(fields)
+		}
+	}
+	return String(textOrDigest(h.Body))
+}
+
+func formValue(form string) JSON {
+	fields, err := url.ParseQuery(form)
+	if err != nil {
+		return String(form)
+	}
+	return fieldsValue(fields)
+}
+
+// multipartFields reads a form by value, since its boundary differs every time.
+func multipartFields(body []byte, boundary string) (url.Values, error) {
+	fields := url.Values{}
+	parts := multipart.NewReader(bytes.NewReader(body), boundary)
+	for {
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF means a cut body
+			return fields, nil
+		} else if err != nil {
+			return nil, err
+		}
+		content, err := io.ReadAll(part)
+		if err != nil {
+			return nil, err
+		}
+		if name := part.FileName(); name != "" {
+			fields.Add(part.FormName(), name)
+		}
+		fields.Add(part.FormName(), textOrDigest(content))
+	}
+}
+
+func fieldsValue(fields url.Values) JSON {
+	out := JSON("{")
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		out = append(appendString(comma(out), textOrDigest([]byte(name))), ':')
+		if values := fields[name]; len(values) == 1 {
+			out = appendString(out, textOrDigest([]byte(values[0])))
+			continue
+		}
+		out = append(out, '[')
+		for _, value := range fields[name] {
+			out = appendString(comma(out), textOrDigest([]byte(value)))
+		}
+		out = append(out, ']')
+	}
+	return append(out, '}')
+}
+
+func textOrDigest(data []byte) string {
+	if text := string(data); strings.ToValidUTF8(text, "") == text {
+		return text
+	}
+	return fmt.Sprintf("%d bytes, sha256 %x", len(data), sha256.Sum256(data))
+}

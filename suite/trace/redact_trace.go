@@ -1,0 +1,159 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Trace returns a redacted copy of t. A value that one field shows to be a
+// secret is replaced everywhere, so that the copy still tells one story.
+func (r *Redactor) Trace(t *Trace) *Trace {
+	s := scrubber{Redactor: r.Clone(), learning: true}
+	for _, step := range t.Steps {
+		if step.HTTP != nil {
+			s.LearnHeader(step.HTTP.Header)
+		}
+	}
+	known := len(s.known)
+	out := s.trace(t)
+	if len(s.known) > known {
+		s.learning = false
+		out = s.trace(out)
+	}
+	return out
+}
+
+// HTTP returns a redacted copy of an exchange that the call caused; cause is
+// nil where none did.
+func (r *Redactor) HTTP(h *HTTP, cause *Call) *HTTP {
+	return scrubber{Redactor: cmp.Or(r, builtIn())}.http(h, cause)
+}
+
+func (s scrubber) trace(t *Trace) *Trace {
+	out := *t
+	out.Origin, out.Input, out.Lacks, out.Steps = s.text(t.Origin), nil, nil, nil
+	for _, turn := range t.Input {
+		out.Input = append(out.Input, s.text(turn))
+	}
+	for _, gap := range t.Lacks {
+		gap.Detail = s.text(gap.Detail)
+		out.Lacks = append(out.Lacks, gap)
+	}
+	out.End.Detail, out.End.Output = s.text(t.End.Detail), s.text(t.End.Output)
+	requests := requestScrubber{scrubber: s, parts: map[string]JSON{}, latest: map[int][2][]JSON{}}
+	for _, step := range t.Steps {
+		next := *step
+		switch {
+		case step.Model != nil:
+			m := *step.Model
+			m.Request, m.Answer, m.Text = requests.request(step.Thread, m.Request), s.json(m.Answer), s.text(m.Text)
+			next.Model = &m
+		case step.Call != nil:
+			next.Call = s.call(*step.Call)
+		case step.HTTP != nil:
+			var cause *Call
+			if parent := t.Step(step.Parent); parent != nil {
+				cause = parent.Call
+			}
+			next.HTTP = s.http(step.HTTP, cause)
+		case step.RPC != nil:
+			next.RPC = s.rpc(*step.RPC)
+		}
+		out.Add(next)
+	}
+	return &out
+}
+
+// A requestScrubber redacts each repeated part of a run's requests once.
+type requestScrubber struct {
+	scrubber
+	parts  map[string]JSON
+	latest map[int][2][]JSON // each thread's last messages, before and after
+}
+
+func (s requestScrubber) part(raw JSON) JSON {
+	done, ok := s.parts[string(raw)]
+	if !ok {
+		done = s.json(raw)
+		s.parts[string(raw)] = done
+	}
+	return done
+}
+
+func (s requestScrubber) request(thread int, r Request) Request {
+	last := s.latest[thread]
+	kept := CommonPrefix(last[0], r.Messages)
+	messages := last[1][:kept]
+	if kept < len(last[1]) {
+		messages = slices.Clip(messages)
+	}
+	for _, message := range r.Messages[kept:] {
+		messages = append(messages, s.part(message))
+	}
+	s.latest[thread] = [2][]JSON{r.Messages, messages}
+	return Request{r.Model, s.part(r.Params), s.part(r.Instructions), s.part(r.Tools), messages}
+}
+
+func (s scrubber) call(c Call) *Call {
+	c.Args = s.json(c.Args)
+	if c.Result != nil {
+		result := *c.Result
+		result.Content, result.Local = s.json(result.Content), s.json(result.Local)
+		c.Result = &result
+	}
+	return &c
+}
+
+func (s scrubber) rpc(c RPC) *RPC {
+	c.Server, c.Params, c.Result, c.Error = s.text(c.Server), s.json(c.Params), s.json(c.Result), s.json(c.Error)
+	c.Notices = slices.Clone(c.Notices)
+	for i, notice := range c.Notices {
+		c.Notices[i] = s.json(notice)
+	}
+	return &c
+}
+
+func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
+	out := *h
+	sent := s
+	if sent.sent = true; cause != nil {
+		sent.chosen = string(cause.Args)
+	}
+	out.URL, out.Body = sent.text(h.URL), sent.body(h.Body)
+	out.Error, out.Response = s.text(h.Error), s.body(h.Response)
+	if h.Header != nil {
+		out.Header = map[string][]string{}
+	}
+	for name, values := range h.Header {
+		for _, value := range values {
+			out.Header[name] = append(out.Header[name], s.header(name, value))
+		}
+	}
+	return &out
+}
+
+func (s scrubber) header(name, value string) string {
+	field := fieldName(name)
+	if field == "setcookie" && !s.keep[field] {
+		for _, cookie := range cookieValues(field, value) {
+			if !strings.Contains(cookie, Placeholder) {
+				value = strings.Replace(value, "="+cookie, "="+credentialPlaceholder(cookie), 1)
+			}
+		}
+		return value
+	}
+	return cmp.Or(s.field(name, value), s.text(value))
+}
+
+func (s scrubber) body(b Body) Body {
+	switch {
+	case len(b) == 0:
+		return b
+	case !utf8.Valid(b):
+		// Only a known value and a form's own fields can be told in binary data.
+		return Body(s.byValue(s.pairs(string(b), fieldsInText()[2], false)))
+	}
+	return Body(s.text(string(b)))
+}

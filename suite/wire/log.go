@@ -1,0 +1,288 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+// A Log builds a trace from model exchanges, as they happen or as an export
+// lists them. It tells conversations apart, gives each call its result, and
+// finds the call inside which something happened. It is not safe for concurrent use.
+type Log struct {
+	Trace *trace.Trace
+
+	threads []*thread
+	open    []*trace.Step     // calls that await a result
+	busy    map[int]int       // how much has happened inside each call
+	held    map[string]*entry // exchanges by the id under which the provider holds them
+}
+
+type thread struct {
+	number, parent int
+	last           *entry
+}
+
+type entry struct {
+	conversation *Conversation
+	answer       Answer
+}
+
+// An Exchange is a request that awaits its answer.
+type Exchange struct {
+	// Conversation is the request with its whole history. Replace it to log
+	// what the model was really given.
+	Conversation *Conversation
+	// Arrivals are the results that this request is the first to carry.
+	Arrivals []Arrival
+	// Turn is the user turn. Parent is the call that the request runs inside, or 0.
+	Turn, Parent int
+
+	thread *thread
+	link   string
+}
+
+// An Arrival is the result of the call at Step. Open has stored it there.
+type Arrival struct {
+	Pair Pair
+	Step *trace.Step
+}
+
+// ErrUnknownHistory says that a request continues history which the provider
+// holds and which this run never saw.
+var ErrUnknownHistory = errors.New("it continues a response from outside this run, whose history only the provider has")
+
+// Open starts an exchange.
+func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error) {
+	x := &Exchange{link: t.conversation}
+	if before := l.held[cmp.Or(t.previous, t.conversation)]; before != nil {
+		r.Messages = slices.Concat(before.conversation.Request.Messages, before.answer.Echo, r.Messages)
+	} else if t.previous != "" {
+		return nil, ErrUnknownHistory
+	}
+	x.Conversation = l.read(p, r)
+	for _, pair := range x.Conversation.Pairs() {
+		if step := l.settle(pair); step != nil {
+			x.Arrivals = append(x.Arrivals, Arrival{pair, step})
+			x.thread = l.thread(step.Thread)
+		}
+	}
+	if x.thread == nil {
+		x.thread = l.continued(x.Conversation)
+	}
+	turns := x.Conversation.UserTurns()
+	if x.thread != nil {
+		x.Parent = x.thread.parent
+	} else if cause := l.Cause(strings.Join(turns, "\n"), nil); cause != nil {
+		x.Parent = cause.N
+	}
+	if x.Turn = max(1, len(turns)); x.Parent != 0 {
+		x.Turn = l.Trace.Step(x.Parent).Turn
+	}
+	return x, nil
+}
+
+// read shares what r repeats with the thread that has most of it, so that a
+// run's memory is linear in its length.
+func (l *Log) read(p *Protocol, r trace.Request) *Conversation {
+	before, shared := &Conversation{}, -1
+	for _, t := range l.recent() {
+		if n := trace.CommonPrefix(t.last.conversation.Request.Messages, r.Messages); n > shared {
+			before, shared = t.last.conversation, n
+		}
+	}
+	own := func(raw, old trace.JSON) trace.JSON {
+		if string(raw) == string(old) {
+			return old
+		}
+		return slices.Clone(raw)
+	}
+	old, fresh := before.Request, r.Messages[max(shared, 0):]
+	r.Tools, r.Instructions = own(r.Tools, old.Tools), own(r.Instructions, old.Instructions)
+	r.Messages = append(make([]trace.JSON, 0, len(r.Messages)), old.Messages[:max(shared, 0)]...)
+	for _, raw := range fresh {
+		r.Messages = append(r.Messages, slices.Clone(raw))
+	}
+	return p.Read(r, before)
+}
+
+// recent bounds the work per request in a run of very many conversations.
+func (l *Log) recent() []*thread { return l.threads[max(0, len(l.threads)-64):] }
+
+// settle gives a result to the open call that it answers, and returns that call.
+func (l *Log) settle(pair Pair) *trace.Step {
+	if len(l.open) == 0 {
+		return nil
+	}
+	sameID := func(s *trace.Step) bool { return s.Call.ID == pair.Call.ID }
+	sameTool := func(s *trace.Step) bool { return s.Call.Tool == pair.Call.Tool }
+	sameCall := func(s *trace.Step) bool { return sameTool(s) && sameJSON(s.Call.Args, pair.Call.Args) }
+	fits := []func(*trace.Step) bool{func(s *trace.Step) bool { return sameID(s) && sameCall(s) }}
+	if pair.Fresh {
+		// Clients make up ids, and mend arguments, when they send a call back.
+		fits = append(fits, sameCall, func(s *trace.Step) bool {
+			return sameID(s) && s.Call.ID != "" && (sameTool(s) || pair.Call.Tool == "")
+		})
+	}
+	for _, fit := range fits {
+		for n, step := range l.open {
+			if fit(step) && (pair.Fresh || !l.carried(step, pair)) {
+				l.open = slices.Delete(l.open, n, n+1)
+				step.Call.Result = pair.Call.Result
+				return step
+			}
+		}
+	}
+	return nil
+}
+
+// carried reports whether the request that led to the call already held this
+// pair: it is then an earlier call that looks the same.
+func (l *Log) carried(call *trace.Step, pair Pair) bool {
+	return pair.message < len(l.Trace.Step(call.Parent).Model.Request.Messages)
+}
+
+func (l *Log) thread(number int) *thread {
+	return l.threads[slices.IndexFunc(l.threads, func(t *thread) bool { return t.number == number })]
+}
+
+// continued returns the thread whose history c goes on from, if any.
+func (l *Log) continued(c *Conversation) *thread {
+	var best *thread
+	most := 0
+	for _, t := range l.recent() {
+		shared, before, now := t.last.conversation.Shared(c)
+		refused := t.last.answer.Echo == nil
+		if shared < before || now == before && !refused {
+			continue
+		}
+		score := 2*shared + 1
+		if t.last.conversation.Instructions() == c.Instructions() {
+			score++
+		}
+		if score >= most {
+			best, most = t, score
+		}
+	}
+	return best
+}
+
+// Close ends an exchange with the model's answer m, whose Answer, Status and
+// From the caller sets, and Served where a header names it. It returns the
+// model's step and then a step for each call.
+func (l *Log) Close(x *Exchange, m trace.Model) ([]*trace.Step, Answer, error) {
+	var answer Answer
+	if m.Status == 0 {
+		var err error
+		if answer, err = x.Conversation.Protocol.Answer(m.Answer); err != nil {
+			return nil, answer, err
+		}
+	}
+	m.Protocol, m.Request = x.Conversation.Protocol.Name, x.Conversation.Request
+	m.Served, m.Text, m.Usage = cmp.Or(m.Served, answer.Served), answer.Text, answer.Usage
+	if x.thread == nil {
+		x.thread = &thread{number: l.NewThread(), parent: x.Parent}
+		l.threads = append(l.threads, x.thread)
+		l.Touch(x.Parent)
+	}
+	x.thread.last = &entry{x.Conversation, answer}
+	if l.held == nil {
+		l.held = map[string]*entry{}
+	}
+	for _, id := range []string{answer.ID, x.link} {
+		if id != "" && m.Status == 0 {
+			l.held[id] = x.thread.last
+		}
+	}
+	steps := []*trace.Step{l.Trace.Add(trace.Step{Turn: x.Turn, Thread: x.thread.number, Parent: x.Parent, Model: &m})}
+	for _, call := range answer.Calls {
+		step := l.Trace.Add(trace.Step{Turn: x.Turn, Thread: x.thread.number, Parent: steps[0].N, Call: &call})
+		if steps = append(steps, step); !call.Provider {
+			l.open = append(l.open, step)
+		}
+	}
+	return steps, answer, nil
+}
+
+// NewThread returns a thread number that the trace does not use yet.
+func (l *Log) NewThread() int {
+	last := 0
+	for _, s := range l.Trace.Steps {
+		last = max(last, s.Thread)
+	}
+	return last + 1
+}
+
+// Pending returns the calls that await a result, oldest first.
+func (l *Log) Pending() []*trace.Step { return slices.Clone(l.open) }
+
+// Touch notes that something happened inside the call at step n.
+func (l *Log) Touch(n int) {
+	if l.busy == nil {
+		l.busy = map[int]int{}
+	}
+	l.busy[n]++
+}
+
+// Touched reports whether the call at step n sent a request or ran a sub-agent.
+func (l *Log) Touched(n int) bool { return l.busy[n] > 0 }
+
+// Cause returns the open call that most likely led to something whose text is
+// given, or nil if no call is open. Among several it takes the one that prefer
+// ranks highest, if set; then the one with most of its arguments in the text;
+// then the one inside which least has happened; then the newest answer's first.
+func (l *Log) Cause(text string, prefer func(*trace.Step) int) *trace.Step {
+	var best *trace.Step
+	var bestScore []int
+	for _, step := range l.open {
+		score := []int{0, 0, -l.busy[step.N], step.Parent}
+		if prefer != nil {
+			score[0] = prefer(step)
+		}
+		if len(l.open) > 1 {
+			score[1] = mentioned(gjson.ParseBytes(step.Call.Args), text)
+		}
+		if l.waitsOnChild(step) {
+			score[0] -= 1 << 16
+		}
+		if best == nil || slices.Compare(score, bestScore) > 0 {
+			best, bestScore = step, score
+		}
+	}
+	return best
+}
+
+// waitsOnChild reports whether a sub-agent inside the call has an open call of its own.
+func (l *Log) waitsOnChild(call *trace.Step) bool {
+	return slices.ContainsFunc(l.open, func(s *trace.Step) bool { return l.Trace.Step(s.Parent).Parent == call.N })
+}
+
+// mentioned adds up the lengths of the values in args that the text holds.
+func mentioned(args gjson.Result, text string) (n int) {
+	if args.Type != gjson.JSON {
+		if value := args.String(); strings.Contains(text, value) {
+			return len(value)
+		}
+		return 0
+	}
+	for _, value := range args.ForEach {
+		n += mentioned(value, text)
+	}
+	return n
+}
+
+// Finish returns the trace. A conversation that began while a call was open
+// was no sub-agent of that call if the call never returned.
+func (l *Log) Finish() *trace.Trace {
+	for _, s := range l.Trace.Steps {
+		if s.Model != nil && s.Parent != 0 && l.Trace.Step(s.Parent).Call.Result == nil {
+			s.Parent = 0
+		}
+	}
+	return l.Trace
+}
