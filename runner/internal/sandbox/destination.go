@@ -16,7 +16,7 @@ const dialTimeout = 30 * time.Second
 type destination struct {
 	host    string
 	port    int
-	aliases []string // other names that the child may have used for host
+	aliases []string // other names that the child may have used for host, its address first
 	gateway bool
 }
 

@@ -19,7 +19,11 @@ func rawSocketPair() ([2]int, error) {
 // prepare readies the keeper to start the agent, and returns the descriptors that Retake needs.
 func prepare(o orders) ([]int, error) {
 	if o.sealed {
-		return buildSeal(o.mounts)
+		fds, err := buildSeal(o.mounts)
+		if err != nil {
+			return nil, sealError(err)
+		}
+		return fds, nil
 	}
 	// Orphans, daemons included, become the keeper's children. Without this the process group still ends.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"runtime"
 	"strconv"
@@ -17,9 +18,10 @@ import (
 )
 
 const (
-	keeperName = "retake-keeper"
-	controlFD  = 3
-	statusFD   = 4
+	keeperName    = "retake-keeper"
+	probeArgument = "retake-probe"
+	controlFD     = 3
+	statusFD      = 4
 )
 
 // After its orders, a keeper takes requests of one byte.
@@ -37,7 +39,21 @@ func Init() {
 		keep()
 		syscall.Exit(0) // os.Exit would run the hooks of a build with -race or -cover
 	}
+	if len(os.Args) == 2 && os.Args[0] == "/proc/self/exe" && os.Args[1] == probeArgument {
+		syscall.Exit(probeFromInside())
+	}
 	initialised = true
+}
+
+// probeFromInside is the agent that Probe seals. It needs DNS and a diverted connection to work.
+func probeFromInside() (exitCode int) {
+	response, err := http.Get("http://probe.test/")
+	if err != nil {
+		fmt.Fprint(os.Stderr, err)
+		return 1
+	}
+	response.Body.Close()
+	return 0
 }
 
 // orders tell a keeper what to run.
@@ -123,9 +139,6 @@ func keep() {
 }
 
 func startAgent(c command) (int, error) {
-	if c.path == "" { // Probe runs no program of the user's
-		return 0, errors.New("no program")
-	}
 	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{
 		Dir: c.dir, Env: c.env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
@@ -177,11 +190,19 @@ func obey(control io.Reader, agent int, sealed bool) {
 			if request[0] == requestSocket6 {
 				family = unix.AF_INET6
 			}
-			if fd, err := unix.Socket(family, unix.SOCK_STREAM, 0); err != nil {
+			if fd, err := nonblockingSocket(family); err != nil {
 				reply(err)
 			} else {
 				reply(nil, fd)
 			}
 		}
 	}
+}
+
+func nonblockingSocket(family int) (int, error) {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	return fd, unix.SetNonblock(fd, true)
 }

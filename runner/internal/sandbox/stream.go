@@ -14,12 +14,16 @@ import (
 
 // The values of Event.Why.
 const (
-	whyAllowed   = "an allowed service"
-	whyRaw       = "raw TCP"
-	whyTLS       = "TLS that does not carry HTTP"
-	whyDistrust  = "TLS from a client that does not trust Retake's CA"
-	whyUnusedTLS = "TLS with no request; the client may not trust Retake's CA"
-	whyUpgrade   = "a WebSocket or other Upgrade"
+	whyAllowed    = "an allowed service"
+	whyRaw        = "raw TCP"
+	whyTLS        = "TLS that does not carry HTTP"
+	whyDistrust   = "TLS from a client that does not trust Retake's CA"
+	whyUnusedTLS  = "TLS with no request; the client may not trust Retake's CA"
+	whyUDP        = "UDP"
+	whyClosedPort = "a local port that is not in the recording"
+	whyUndiverted = "TCP opened in a way that Retake cannot capture"
+	whyLookup     = "a DNS lookup"
+	whyUpgrade    = "a WebSocket or other Upgrade"
 )
 
 const (

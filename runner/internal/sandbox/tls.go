@@ -23,6 +23,9 @@ func (r *router) terminateTLS(s *stream, server net.Conn) {
 	name := canonicalHost(hello.ServerName)
 	if s.to = s.to.as(name); name == "" {
 		name = s.to.host
+		if len(s.to.aliases) > 0 { // a client sends no name when it was given an address
+			name = s.to.aliases[0]
+		}
 	}
 	offersHTTP := slices.ContainsFunc(hello.SupportedProtos, func(p string) bool {
 		return p == "h2" || strings.HasPrefix(p, "http/1.")

@@ -26,6 +26,8 @@ type tree struct {
 	asking  sync.Mutex // pairs a request on control with its reply
 }
 
+var errNoKeeper = errors.New("start a process")
+
 func startTree(c command, spec Spec) (*tree, error) {
 	t, _, err := startKeeper(orders{command: c}, spec, &syscall.SysProcAttr{})
 	return t, err
@@ -61,7 +63,7 @@ func startKeeper(o orders, spec Spec, attributes *syscall.SysProcAttr) (*tree, [
 	theirStatus.Close()
 	if err != nil {
 		t.close()
-		return nil, nil, fmt.Errorf("start a process: %w", err)
+		return nil, nil, fmt.Errorf("%w: %w", errNoKeeper, err)
 	}
 	files, err := t.ask(o.encode())
 	if err != nil {
@@ -149,11 +151,13 @@ func readable(conn syscall.Conn) (ready bool) {
 	return ready
 }
 
+// pollNow returns the state of fd. A seccomp descriptor shows POLLERR when a signal meets the poll.
 func pollNow(fd uintptr) int16 {
 	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-	for {
-		if _, err := unix.Poll(fds, 0); !errors.Is(err, unix.EINTR) {
-			return fds[0].Revents
+	for range 100 {
+		if _, err := unix.Poll(fds, 0); err == nil && fds[0].Revents != unix.POLLERR {
+			break
 		}
 	}
+	return fds[0].Revents
 }

@@ -1,0 +1,147 @@
+package sandbox
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// A connectionID tells the diverted connections apart, as both their ends see them.
+type connectionID struct {
+	client netip.AddrPort
+	server netip.Addr
+}
+
+// A diversion is a connection on its way to the capture port.
+type diversion struct {
+	to     destination
+	server net.Conn // the real other end, where it was needed to answer the connect call
+}
+
+// supervise answers the tree's filtered system calls until the returned function is called.
+func (s *seal) supervise(file *os.File) (stop func()) {
+	var answering sync.WaitGroup
+	raw, _ := file.SyscallConn() // fails only for a nil file
+	stopReading := readAll(file, func(notify int) {
+		if c, err := receiveCall(notify); err == nil {
+			answering.Go(func() {
+				// Control keeps the descriptor open meanwhile. Once it is closed, nobody is left to answer.
+				_ = raw.Control(func(fd uintptr) { c.answer(int(fd), s.carryOut(int(fd), c)) })
+			})
+		}
+	})
+	return func() {
+		stopReading()
+		answering.Wait()
+	}
+}
+
+// carryOut returns the outcome of a call. What it cannot make sense of is left to the kernel, and if that opens a
+// connection, a watcher names it.
+func (s *seal) carryOut(notify int, c *call) error {
+	var target netip.AddrPort
+	if c.number != unix.SYS_LISTEN {
+		var ok bool
+		if target, ok = c.target(); !ok {
+			return errProceed
+		}
+	}
+	socket, err := c.socket(notify)
+	if err != nil {
+		return errProceed
+	}
+	defer unix.Close(socket)
+	switch c.number {
+	case unix.SYS_CONNECT:
+		return s.connect(socket, target)
+	case unix.SYS_BIND:
+		if target.Port() != 0 {
+			s.claim(ownPort{protocolOf(socket), int(target.Port())})
+			return errProceed
+		}
+		return s.claimAfter(socket, unix.Bind(socket, socketAddress(target)))
+	default:
+		if !localAddress(socket).IsValid() {
+			return errProceed
+		}
+		return s.claimAfter(socket, unix.Listen(socket, int(int32(c.address)))) // the second argument is the backlog
+	}
+}
+
+// claimAfter notes the port that the kernel chose in a call that Retake made for the tree.
+func (s *seal) claimAfter(socket int, outcome error) error {
+	if outcome == nil {
+		s.claim(ownPort{protocolOf(socket), int(localAddress(socket).Port())})
+	}
+	return outcome
+}
+
+func protocolOf(socket int) int {
+	if kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE); kind == unix.SOCK_STREAM {
+		return unix.IPPROTO_TCP
+	}
+	return unix.IPPROTO_UDP
+}
+
+// connect connects a fresh TCP socket to the capture port in place of target, unless target is in the namespace.
+func (s *seal) connect(socket int, target netip.AddrPort) error {
+	info, err := unix.GetsockoptTCPInfo(socket, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil || info.State != unix.BPF_TCP_CLOSE || target.Port() == 0 {
+		return errProceed
+	}
+	r, local := s.router, isLocal(target.Addr())
+	d := diversion{to: s.names.destination(target)}
+	if local && (d.to.port == gatewayPort || s.owns(ownPort{unix.IPPROTO_TCP, d.to.port})) {
+		return errProceed
+	}
+	// Programs try a local port to learn whether a server is up, so the call must fail where none is.
+	if _, allowed := r.allowed(d.to); local && (allowed || r.spec.Open) {
+		if d.server, err = d.to.dial(r.ctx); err != nil {
+			return unix.ECONNREFUSED
+		}
+	} else if local && r.spec.Local != nil && !r.spec.Local(d.to.port) {
+		r.doubt(d.to, false, whyClosedPort)
+		return unix.ECONNREFUSED
+	}
+
+	via := target.Addr() // every IPv4 address is local, so the peer's address stays what the client asked for
+	switch {
+	case !via.Unmap().Is4():
+		via = netip.IPv6Loopback()
+	case via.Unmap().IsUnspecified() && via.Is4():
+		via = ipv4Loopback
+	case via.Unmap().IsUnspecified():
+		via = netip.AddrFrom16(ipv4Loopback.As16())
+	}
+	s.mu.Lock() // acceptDiverted must not look before the entry is there
+	defer s.mu.Unlock()
+	err = unix.Connect(socket, socketAddress(netip.AddrPortFrom(via, capturePort)))
+	if err == nil || errors.Is(err, unix.EINPROGRESS) {
+		s.diverted[connectionID{localAddress(socket), via.Unmap()}] = d
+	} else if d.server != nil {
+		d.server.Close()
+	}
+	return err
+}
+
+func (s *seal) acceptDiverted(conn net.Conn) {
+	client, server := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	id := connectionID{netip.AddrPortFrom(client.Addr().Unmap(), client.Port()), server.Addr().Unmap()}
+	// The lookup may have to wait for a connect that needs room in the listener's queue.
+	s.lookups.Add(1)
+	s.router.spawn(func() {
+		s.mu.Lock()
+		d, ok := s.diverted[id]
+		delete(s.diverted, id)
+		s.mu.Unlock()
+		s.lookups.Done()
+		if !ok {
+			d.to = s.names.destination(server)
+		}
+		s.router.route(s.router.newStream(conn, d.to), d.server)
+	})
+}
