@@ -1,0 +1,12 @@
+// Retake is a regression gate for AI agents. Run "retake help" for its commands.
+package main
+
+import (
+	"os"
+
+	"github.com/retake/retake/action"
+)
+
+func main() {
+	os.Exit(action.Main(os.Args[1:]))
+}

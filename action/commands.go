@@ -1,0 +1,60 @@
+package action
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// commands lists the subcommands, sorted by name.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.versionCommand(),
+	}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "retake",
+		Short: "A regression gate for AI agents",
+		Long: `Retake is a regression gate for AI agents. It replays recorded runs against
+your changed agent, in the world that each recording saw, and says whether the
+agent still decides well.
+
+Exit codes: 0 the gate holds, 1 a regression, 2 bad usage or input,
+3 could not judge.`,
+		Example: `  retake init
+  retake record refund --input "Refund order 41"
+  retake run`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("retake {{.Version}}\n")
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(usageError)
+	root.PersistentFlags().StringVarP(&a.manifest, "config", "c", "", "the manifest `FILE` (default: retake.yaml, looked for upward)")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// usageError adds the next step to an error in the command line.
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
+}
+
+// takes accepts from least to most arguments; most is -1 for no bound.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; use: %s", cmd.UseLine())
+		case most >= 0 && len(args) > most:
+			return fmt.Errorf("unexpected argument %q; use: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,58 @@
+package action
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// interactive reports whether a person is there to answer a question.
+func (a *app) interactive() bool {
+	return isTerminal(a.stdin) && isTerminal(a.stderr)
+}
+
+// ask puts a question and returns the line typed, trimmed. The error is io.EOF
+// at the end of input.
+func (a *app) ask(ctx context.Context, question string) (string, error) {
+	if a.typed == nil {
+		a.typed = make(chan string)
+		go func() { // a read of a terminal cannot be cancelled
+			defer close(a.typed)
+			for lines := bufio.NewScanner(a.stdin); lines.Scan(); {
+				a.typed <- lines.Text()
+			}
+		}()
+	}
+	fmt.Fprint(a.stderr, harmless(question), " ")
+	select {
+	case line, ok := <-a.typed:
+		if ok {
+			return strings.TrimSpace(line), nil
+		}
+		fmt.Fprintln(a.stderr)
+		return "", io.EOF
+	case <-ctx.Done():
+		fmt.Fprintln(a.stderr)
+		return "", ctx.Err()
+	}
+}
