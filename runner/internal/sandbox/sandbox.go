@@ -106,10 +106,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		p.router.close()
 		return nil, err
 	}
-	release := context.AfterFunc(ctx, func() {
-		p.router.interrupted.Store(true)
-		p.tree.kill()
-	})
+	release := context.AfterFunc(ctx, p.tree.kill)
 	go func() {
 		defer close(p.done)
 		p.code, p.err = p.tree.wait()

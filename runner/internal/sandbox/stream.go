@@ -55,7 +55,7 @@ func (r *router) newStream(conn net.Conn, to destination) *stream {
 	s.closed = sync.OnceFunc(func() {
 		release()
 		switch {
-		case r.interrupted.Load():
+		case r.interrupted.Load() || r.ctx.Err() != nil:
 		case s.scheme == "https":
 			r.doubt(s.to, false, whyUnusedTLS)
 		default:
@@ -115,27 +115,27 @@ func (r *router) route(s *stream, server net.Conn) {
 
 // sniff routes s by its first bytes.
 func (r *router) sniff(s *stream, server net.Conn) {
-	var err error
+	var greeted bool
 	switch {
 	case len(s.ahead) > 0:
 	case r.expectsHTTP(s.to):
-		err = s.readAhead(0)
+		_ = s.readAhead(0) // here and below, what counts is whether bytes came
 	case r.spec.Open:
-		server, err = r.firstWord(s, server)
+		server, greeted = r.firstWord(s, server)
 	default:
-		err = s.readAhead(silenceLimit)
+		if errors.Is(s.readAhead(silenceLimit), os.ErrDeadlineExceeded) && r.expectsHTTP(s.to) {
+			_ = s.readAhead(0)
+		}
 	}
-	for err == nil && classify(s.ahead) == undecided {
-		err = s.readAhead(silenceLimit)
+	for len(s.ahead) > 0 && classify(s.ahead) == undecided && s.readAhead(silenceLimit) == nil {
 	}
-	kind := classify(s.ahead)
-	gone := len(s.ahead) == 0 && !errors.Is(err, os.ErrDeadlineExceeded)
-	if server != nil && (gone || kind == plainHTTP) {
+	kind, silent := classify(s.ahead), len(s.ahead) == 0 && !greeted
+	if server != nil && (silent || kind == plainHTTP) {
 		server.Close()
 	}
 	switch {
-	case gone:
-		s.Close()
+	case silent:
+		s.Close() // which leaves a doubt
 	case kind == plainHTTP:
 		r.serve(s)
 	case kind == clientHello && s.scheme == "http":
@@ -147,13 +147,11 @@ func (r *router) sniff(s *stream, server net.Conn) {
 	}
 }
 
-// firstWord waits until either the client or the real server speaks. It fails with os.ErrDeadlineExceeded if the
-// server was first, as the wait of a router that is not Open does.
-func (r *router) firstWord(s *stream, server net.Conn) (net.Conn, error) {
-	if server == nil {
-		if err := s.readAhead(greetingDelay); !errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil, err
-		}
+// firstWord waits until the client or the real server speaks or hangs up. It returns the connection to the server,
+// if there is one by then, and whether the server has spoken.
+func (r *router) firstWord(s *stream, server net.Conn) (net.Conn, bool) {
+	if server == nil && !errors.Is(s.readAhead(greetingDelay), os.ErrDeadlineExceeded) {
+		return nil, false
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
@@ -180,14 +178,14 @@ func (r *router) firstWord(s *stream, server net.Conn) (net.Conn, error) {
 		<-woken
 		_ = server.SetReadDeadline(time.Time{})
 	}()
-	err := s.readAhead(0)
+	_ = s.readAhead(0)
 	cancel()
 	<-done
 	_ = s.SetReadDeadline(time.Time{})
 	if greeted == nil {
-		return nil, err
+		return nil, false
 	}
-	return greeted, err
+	return greeted, len(greeted.ahead) > 0
 }
 
 // notHTTP connects s for real if the router is Open, and blocks it otherwise.
@@ -242,7 +240,7 @@ var (
 		return regexp.MustCompile(`^[A-Za-z_-]{1,24} [^\x00-\x20]+ HTTP/1\.[01]\r?\n`)
 	})
 	requestLineStart = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[A-Z_-]{0,24}( [^\x00-\x20]*( [HTP/1.0]{0,8}\r?)?)?$`)
+		return regexp.MustCompile(`^[A-Za-z_-]{0,24}( [^\x00-\x20]*( [HTP/1.0]{0,8}\r?)?)?$`)
 	})
 )
 

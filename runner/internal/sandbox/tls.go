@@ -21,12 +21,14 @@ var otherTLSPorts = []int{465, 636, 853, 993, 995, 5671, 6379, 6380, 8883, 9093,
 func (r *router) terminateTLS(s *stream, server net.Conn) {
 	hello := peekHello(s)
 	name := canonicalHost(hello.ServerName)
-	if s.to = s.to.as(name); name == "" {
+	switch {
+	case name != "":
+	case len(s.to.aliases) > 0: // a client sends no name when it was given an address
+		name = s.to.aliases[0]
+	default:
 		name = s.to.host
-		if len(s.to.aliases) > 0 { // a client sends no name when it was given an address
-			name = s.to.aliases[0]
-		}
 	}
+	s.to = s.to.as(name)
 	offersHTTP := slices.ContainsFunc(hello.SupportedProtos, func(p string) bool {
 		return p == "h2" || strings.HasPrefix(p, "http/1.")
 	})
