@@ -1,0 +1,80 @@
+package importer
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+// first returns the value at the first of the paths that has one other than null.
+func first(v gjson.Result, paths ...string) gjson.Result {
+	for _, path := range paths {
+		if found := v.Get(path); present(found) {
+			return found
+		}
+	}
+	return gjson.Result{}
+}
+
+func present(v gjson.Result) bool { return v.Type != gjson.Null }
+
+// raw returns a value's JSON, or nil where it is absent or null.
+func raw(v gjson.Result) trace.JSON {
+	if !present(v) {
+		return nil
+	}
+	return trace.JSON(v.Raw)
+}
+
+// unquote returns the object or list that a string holds, or else v itself.
+// Tracers put JSON inside strings, some of them twice over.
+func unquote(v gjson.Result) gjson.Result {
+	for inner := v; inner.Type == gjson.String; {
+		text := strings.TrimSpace(inner.Str)
+		if text == "" || !strings.Contains(`{["`, text[:1]) || trace.Valid([]byte(text)) != nil {
+			break
+		}
+		if inner = gjson.Parse(text); inner.Type == gjson.JSON {
+			return inner
+		}
+	}
+	return v
+}
+
+// An object builds a JSON object in the order of its calls.
+type object []byte
+
+// set adds a member, unless value is empty.
+func (o object) set(key string, value trace.JSON) object {
+	if len(value) == 0 {
+		return o
+	}
+	separator := byte(',')
+	if len(o) == 0 {
+		separator = '{'
+	}
+	return append(append(append(append(o, separator), trace.String(key)...), ':'), value...)
+}
+
+func (o object) text(key, value string) object { return o.set(key, trace.String(value)) }
+
+// json returns the object, or nil if it has no members.
+func (o object) json() trace.JSON {
+	if len(o) == 0 {
+		return nil
+	}
+	return trace.JSON(append(o, '}'))
+}
+
+func list(items ...trace.JSON) trace.JSON {
+	out := trace.JSON("[")
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item...)
+	}
+	return append(out, ']')
+}
