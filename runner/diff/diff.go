@@ -55,7 +55,8 @@ type Hunk struct {
 	Lines   []TextLine `json:"lines"`
 }
 
-// A TextLine is a line without its ending. Op is Same, Added or Removed.
+// A TextLine is a line without its line feed. A carriage return stays, so that
+// a change of line endings shows. Op is Same, Added or Removed.
 type TextLine struct {
 	Op   Op     `json:"op"`
 	Text string `json:"text"`

@@ -1,0 +1,48 @@
+package verdict
+
+// Decide sets Version, Verdict and Reason from the cases. It may be called
+// again after they have changed.
+func (r *Result) Decide() {
+	var fails, inconclusive, touched, touchedUnchecked, unchecked int
+	for i := range r.Cases {
+		c := &r.Cases[i]
+		fails += count(c.Fails())
+		inconclusive += count(c.Outcome == Inconclusive)
+		touched += count(c.Touched)
+		touchedUnchecked += count(c.Touched && c.Unchecked)
+		unchecked += count(c.Unchecked)
+	}
+	r.Version, r.Verdict, r.Reason = Version, Undecided, ""
+	switch {
+	case fails > 0:
+		r.Verdict = Fail
+	case r.Interrupted:
+		r.Reason = "The run was interrupted before every case was judged; run it again."
+	case inconclusive > 0:
+	case len(r.Cases) == 0 && r.Shard == nil:
+		r.Reason = `No case was run; "retake record NAME" adds one.`
+	case touched > 0 && touchedUnchecked == touched, unchecked > 0 && unchecked == len(r.Cases):
+		r.Reason = "Every case that the change touches is unchecked: its reply differs, and it has no write or expectation to gate on. " +
+			`Add expectations, or "same_facts: true" to the manifest.`
+	default:
+		r.Verdict = Pass
+	}
+}
+
+// ExitCode is 0 where the gate holds, 1 for a regression, and else 3.
+func (r *Result) ExitCode() int {
+	switch r.Verdict {
+	case Pass:
+		return 0
+	case Fail:
+		return 1
+	}
+	return 3
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
