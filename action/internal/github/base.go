@@ -1,0 +1,126 @@
+package github
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// fetchTimeout bounds the fetch of one commit.
+const fetchTimeout = 5 * time.Minute
+
+// A Checkout is the job's clone of the repository.
+type Checkout struct {
+	// Dir is any folder inside it.
+	Dir     string
+	Environ []string
+	// Token is used for a fetch that the checkout's own credentials cannot make.
+	Token string
+}
+
+// Base returns the id of the commit to test against, fetching it if the
+// checkout lacks it. That is ref, or else the event's base; it is "" where
+// there is neither.
+func (c Checkout) Base(ctx context.Context, e *Event, ref string) (string, error) {
+	if ref != "" {
+		return c.obtain(ctx, e, ref)
+	}
+	if e.Base == "" {
+		return "", nil
+	}
+	if e.Pull == 0 {
+		return c.obtain(ctx, e, e.Base)
+	}
+	// The payload's base can be older than the one that GitHub merged into.
+	if parents := c.parents(ctx); len(parents) == 2 && parents[1] == e.Head {
+		return c.obtain(ctx, e, parents[0])
+	}
+	// The branch itself is checked out. What the base has gained since they
+	// parted is no change of this pull request's.
+	base, err := c.obtain(ctx, e, e.Base)
+	if err != nil {
+		return "", err
+	}
+	if common, err := c.git(ctx, nil, "merge-base", base, "HEAD"); err == nil {
+		return common, nil
+	}
+	return base, nil
+}
+
+// parents reads HEAD's parents from the commit itself, since a shallow clone
+// hides them from every other command.
+func (c Checkout) parents(ctx context.Context) (ids []string) {
+	commit, _ := c.git(ctx, nil, "cat-file", "commit", "HEAD")
+	header, _, _ := strings.Cut(commit, "\n\n")
+	for line := range strings.Lines(header) {
+		if id, ok := strings.CutPrefix(line, "parent "); ok {
+			ids = append(ids, strings.TrimSpace(id))
+		}
+	}
+	return ids
+}
+
+func (c Checkout) obtain(ctx context.Context, e *Event, ref string) (string, error) {
+	if strings.HasPrefix(ref, "-") || strings.ContainsAny(ref, ":*") {
+		return "", fmt.Errorf("%q is not a branch, a tag or a commit", ref)
+	}
+	if id, err := c.resolve(ctx, ref); err == nil {
+		return id, nil
+	}
+	shallow, err := c.git(ctx, nil, "rev-parse", "--is-shallow-repository")
+	if err != nil {
+		return "", err
+	}
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
+	if shallow == "true" { // a depth would cut a full clone's history
+		fetch = append(fetch, "--depth=1")
+	}
+	fetch = append(fetch, "origin", strings.TrimPrefix(ref, "origin/"))
+
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	_, err = c.git(ctx, nil, fetch...)
+	if err != nil && c.Token != "" && e.ServerURL != "" {
+		_, err = c.git(ctx, c.credentials(e.ServerURL), fetch...)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot fetch %s: %w", ref, err)
+	}
+	return c.resolve(ctx, "FETCH_HEAD")
+}
+
+func (c Checkout) resolve(ctx context.Context, ref string) (string, error) {
+	return c.git(ctx, nil, "rev-parse", "--verify", "--quiet", ref+"^{commit}")
+}
+
+// credentials returns the variables that make git send the token to server
+// and to no other. They keep it out of the command line and of .git/config.
+func (c Checkout) credentials(server string) []string {
+	key := "http." + server + "/.extraheader"
+	return []string{
+		"GIT_CONFIG_COUNT=2",
+		"GIT_CONFIG_KEY_0=" + key, "GIT_CONFIG_VALUE_0=", // drops the checkout's own header
+		"GIT_CONFIG_KEY_1=" + key,
+		"GIT_CONFIG_VALUE_1=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+c.Token)),
+	}
+}
+
+func (c Checkout) git(ctx context.Context, env []string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.Dir, &stderr, time.Second
+	cmd.Env = slices.Concat(c.Environ, env, []string{"GIT_TERMINAL_PROMPT=0"})
+	out, err := cmd.Output()
+	if err != nil {
+		said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+		return "", errors.New(cmp.Or(strings.TrimPrefix(said, "fatal: "), err.Error()))
+	}
+	return strings.TrimSpace(string(out)), nil
+}

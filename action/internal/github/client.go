@@ -1,0 +1,160 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v93/github"
+)
+
+const (
+	requestTimeout = 20 * time.Second
+	// maxTries bounds the attempts at one step, and maxWait the waits of all steps together.
+	maxTries = 3
+	maxWait  = 3 * time.Minute
+)
+
+// ErrReadOnly is GitHub's refusal of a request that the token may not make.
+var ErrReadOnly = errors.New("the token may not write to this pull request")
+
+// A Client talks to the REST API of the GitHub that runs the job.
+type Client struct {
+	api         *gh.Client
+	event       *Event
+	owner, repo string
+	// login is who the token is, once asked.
+	login  *string
+	waited time.Duration
+	sleep  func(context.Context, time.Duration) error
+}
+
+// NewClient returns a client for the event's repository.
+func NewClient(e *Event, token string) (*Client, error) {
+	owner, repo, ok := strings.Cut(e.Repository, "/")
+	switch {
+	case token == "":
+		return nil, errors.New(`the input "github-token" is empty`)
+	case e.APIURL == "":
+		return nil, errors.New("GITHUB_API_URL is not set")
+	case !ok:
+		return nil, fmt.Errorf("GITHUB_REPOSITORY is %q, not owner/name", e.Repository)
+	}
+	api, err := gh.NewClient(
+		gh.WithURLs(&e.APIURL, &e.APIURL), // as given: Enterprise Server's has a path
+		gh.WithAuthToken(token),
+		gh.WithUserAgent("retake"),
+		gh.WithTimeout(requestTimeout),
+		gh.WithDisableRateLimitCheck(), // retry does the waiting
+	)
+	if err != nil {
+		return nil, fmt.Errorf("GITHUB_API_URL: %w", err)
+	}
+	return &Client{api: api, event: e, owner: owner, repo: repo, sleep: sleep}, nil
+}
+
+// retry runs step until it works, fails for good, or has used up its tries or
+// the client's patience.
+func (c *Client) retry(ctx context.Context, step func() error) error {
+	for try := 1; ; try++ {
+		err := step()
+		if err == nil {
+			return nil
+		}
+		wait, again := backoff(err, try)
+		if !again || try == maxTries || ctx.Err() != nil {
+			return explain(err)
+		}
+		if c.waited += wait; c.waited > maxWait {
+			return fmt.Errorf("%w, and asks for a wait of %s", explain(err), wait.Round(time.Second))
+		}
+		if c.sleep(ctx, wait) != nil {
+			return explain(err)
+		}
+	}
+}
+
+// backoff says whether an error may pass, and after how long.
+func backoff(err error, try int) (wait time.Duration, again bool) {
+	resp, message := refusal(err)
+	if resp == nil || resp.StatusCode >= 500 {
+		return time.Duration(try) * time.Second, true
+	}
+	if !limited(resp, message) {
+		return 0, false
+	}
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	reset, err := strconv.ParseUint(resp.Header.Get("X-Ratelimit-Reset"), 10, 32)
+	if err != nil || resp.Header.Get("X-Ratelimit-Remaining") != "0" {
+		return time.Duration(try) * time.Minute, true
+	}
+	now, err := http.ParseTime(resp.Header.Get("Date")) // the reset is by GitHub's clock
+	if err != nil {
+		now = time.Now()
+	}
+	return max(time.Unix(int64(reset), 0).Sub(now), 0) + time.Second, true
+}
+
+// limited tells a rate limit from the other meanings of 403.
+func limited(resp *http.Response, message string) bool {
+	return resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden &&
+		(resp.Header.Get("Retry-After") != "" || resp.Header.Get("X-Ratelimit-Remaining") == "0" ||
+			strings.Contains(strings.ToLower(message), "rate limit"))
+}
+
+// refusal returns the reply behind err, or nil where GitHub gave none.
+func refusal(err error) (resp *http.Response, message string) {
+	if e, ok := errors.AsType[*gh.ErrorResponse](err); ok {
+		return e.Response, e.Message
+	}
+	if e, ok := errors.AsType[*gh.RateLimitError](err); ok {
+		return e.Response, e.Message
+	}
+	if e, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
+		return e.Response, e.Message
+	}
+	return nil, ""
+}
+
+func status(err error) int {
+	if resp, _ := refusal(err); resp != nil {
+		return resp.StatusCode
+	}
+	return 0
+}
+
+// passing reports whether err is one that retry would wait out.
+func passing(err error) bool {
+	_, again := backoff(err, 1)
+	return err != nil && again
+}
+
+func explain(err error) error {
+	resp, message := refusal(err)
+	switch {
+	case resp == nil:
+		return fmt.Errorf("no answer from GitHub: %w", err)
+	case limited(resp, message):
+		return errors.New("GitHub's rate limit is spent")
+	case resp.StatusCode == http.StatusForbidden:
+		return fmt.Errorf("%w (GitHub says: %s)", ErrReadOnly, message)
+	case message == "":
+		return fmt.Errorf("GitHub answered %s", resp.Status)
+	}
+	return fmt.Errorf("GitHub answered %d: %s", resp.StatusCode, message)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

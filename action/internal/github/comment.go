@@ -1,0 +1,190 @@
+package github
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	gh "github.com/google/go-github/v93/github"
+)
+
+// CommentLimit is the most bytes of text that Comment takes. With the markers
+// it stays under 65,536, the lower of the limits that GitHub is known to apply.
+const CommentLimit = 64_000
+
+// actionsBot is the author of whatever a job's own token writes.
+const actionsBot = "github-actions[bot]"
+
+// ErrSuperseded says that a comment was left as it is because a better
+// verdict stands there, or is on its way.
+var ErrSuperseded = errors.New("the comment is left as it is")
+
+// A stamp is a comment's second line. It says which run wrote the comment.
+type stamp struct {
+	head string
+	run  Run
+	// relayed marks a verdict taken from another run's artifact.
+	relayed bool
+}
+
+const stampFormat = "<!-- commit %q run %d attempt %d relayed %t -->\n"
+
+// marker returns the first line of the comment that key names. The key is
+// hashed so that no text can end the line early or spell another key.
+func marker(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("<!-- retake %x -->", sum[:8])
+}
+
+func (s stamp) String() string {
+	return fmt.Sprintf(stampFormat, url.QueryEscape(s.head), s.run.ID, s.run.Attempt, s.relayed)
+}
+
+// readStamp returns the zero stamp, the oldest there is, for a damaged line.
+func readStamp(body string) (s stamp) {
+	_, rest, _ := strings.Cut(body, "\n")
+	if _, err := fmt.Sscanf(rest, stampFormat, &s.head, &s.run.ID, &s.run.Attempt, &s.relayed); err != nil {
+		return stamp{}
+	}
+	return s
+}
+
+// Comment makes text the one comment that key has on the pull request, and
+// returns its address. It touches no comment of another key or another author.
+func (c *Client) Comment(ctx context.Context, pull int, key, text string) (address string, err error) {
+	mine := stamp{c.event.Head, c.event.Run, c.event.Source != nil}
+	body := gh.IssueCommentRequest{Body: marker(key) + "\n" + mine.String() + "\n" + text}
+	var superseded error
+	// Every try looks again: a newer run may have written during the wait, and
+	// a create that seemed to fail may have been carried out.
+	err = c.retry(ctx, func() error {
+		head, err := c.head(ctx, pull)
+		if err != nil {
+			return err
+		}
+		found, err := c.find(ctx, pull, marker(key))
+		if err != nil {
+			return err
+		}
+		if superseded = mine.yields(head, found); superseded == nil {
+			address, err = c.write(ctx, pull, found, body)
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return address, superseded
+}
+
+// yields returns ErrSuperseded if the run with stamp s must not write. head is
+// the pull request's present commit, or "" where that is not known.
+func (s stamp) yields(head string, found []*gh.IssueComment) error {
+	if head != "" && s.head != "" && head != s.head {
+		return fmt.Errorf("%w: the pull request has moved on to %.7s", ErrSuperseded, head)
+	}
+	for _, comment := range found {
+		theirs := readStamp(comment.GetBody())
+		if head != "" && theirs.head != head {
+			continue // it is about a commit that is gone
+		}
+		if s.relayed && !theirs.relayed && theirs.head == s.head {
+			return fmt.Errorf("%w: the gate itself has commented on this commit", ErrSuperseded)
+		}
+		if theirs.run.after(s.run) {
+			return fmt.Errorf("%w: a later run has written it", ErrSuperseded)
+		}
+	}
+	return nil
+}
+
+// head returns the pull request's present commit, or "" if the token may not see it.
+func (c *Client) head(ctx context.Context, pull int) (string, error) {
+	pr, _, err := c.api.PullRequests.Get(ctx, c.owner, c.repo, pull)
+	if passing(err) {
+		return "", err
+	}
+	return pr.GetHead().GetSHA(), nil
+}
+
+// find returns Retake's own comments that begin with the marker, oldest first.
+func (c *Client) find(ctx context.Context, pull int, marker string) (found []*gh.IssueComment, err error) {
+	options := &gh.IssueListCommentsOptions{ListOptions: gh.ListOptions{PerPage: 100}}
+	for comment, err := range c.api.Issues.ListCommentsIter(ctx, c.owner, c.repo, pull, options) {
+		if err != nil {
+			return nil, err
+		}
+		if !strings.HasPrefix(comment.GetBody(), marker) {
+			continue
+		}
+		// Anyone can paste a marker, and a token that can comment can also edit theirs.
+		own, err := c.isSelf(ctx, comment.GetUser().GetLogin())
+		if err != nil {
+			return nil, err
+		}
+		if own {
+			found = append(found, comment)
+		}
+	}
+	return found, nil
+}
+
+func (c *Client) isSelf(ctx context.Context, login string) (bool, error) {
+	if login == actionsBot || login == "" {
+		return login != "", nil
+	}
+	if c.login == nil {
+		self, err := c.whoAmI(ctx)
+		if passing(err) {
+			return false, err
+		}
+		c.login = &self
+	}
+	return login == *c.login, nil
+}
+
+// whoAmI returns the login of a personal token or of an app's. REST tells
+// only the first, so an app asks GraphQL.
+func (c *Client) whoAmI(ctx context.Context) (string, error) {
+	user, _, err := c.api.Users.Get(ctx, "")
+	if err == nil || passing(err) || c.event.GraphQLURL == "" {
+		return user.GetLogin(), err
+	}
+	req, err := c.api.NewRequest(ctx, http.MethodPost, c.event.GraphQLURL, map[string]string{"query": "{viewer{login}}"})
+	if err != nil {
+		return "", err
+	}
+	var reply struct {
+		Data struct{ Viewer struct{ Login string } }
+	}
+	if _, err := c.api.Do(req, &reply); err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
+}
+
+// write leaves one comment with the body. Two jobs that raced may each have
+// created one; the later copy goes, or it would keep its old verdict for ever.
+func (c *Client) write(ctx context.Context, pull int, found []*gh.IssueComment, body gh.IssueCommentRequest) (string, error) {
+	for i, old := range found {
+		updated, _, err := c.api.Issues.UpdateComment(ctx, c.owner, c.repo, old.GetID(), body)
+		if status(err) == http.StatusNotFound {
+			continue // deleted since it was listed
+		}
+		if err != nil {
+			return "", err
+		}
+		for _, twin := range found[i+1:] {
+			if _, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, twin.GetID()); err != nil && status(err) != http.StatusNotFound {
+				return "", err
+			}
+		}
+		return updated.GetHTMLURL(), nil
+	}
+	created, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.repo, pull, body)
+	return created.GetHTMLURL(), err
+}
