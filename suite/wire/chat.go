@@ -18,15 +18,18 @@ var chat = Protocol{
 	route:    func(path string) bool { return strings.HasSuffix(path, "/chat/completions") },
 	fields: requestFields{model: "model", messages: "messages", tools: "tools",
 		transport: []string{"stream", "stream_options", "store", "metadata", "user", "safety_identifier", "prompt_cache_key"}},
-	parse:       parseDeployment,
-	endpoint:    func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/chat/completions") },
-	decode:      decodeChat,
-	encode:      encodeChat,
-	setResult:   setChatResult,
-	decodeTools: decodeChatTools,
-	encodeTools: encodeChatTools,
-	answer:      chatAnswer,
-	refusal:     openAIRefusal,
+	parse:      parseDeployment,
+	endpoint:   func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/chat/completions") },
+	decode:     decodeChat,
+	encode:     encodeChat,
+	setResult:  setChatResult,
+	ownsTool:   func(v gjson.Result) bool { return v.Get("function").IsObject() },
+	encodeTool: encodeChatTool,
+	assembler:  func() assembler { return &chatStream{} },
+	stream:     streamChat,
+	families:   []string{"gpt", "chatgpt", "o1", "o3", "o4"},
+	answer:     chatAnswer,
+	refusal:    openAIRefusal,
 }
 
 // On Azure the path names the deployment, and that decides which model answers.
@@ -160,38 +163,20 @@ func setChatResult(raw trace.JSON, _ Part, result trace.Result) trace.JSON {
 	return setRaw(raw, "content", trace.String(result.Text()))
 }
 
-func decodeChatTools(raw trace.JSON) []Tool {
-	var tools []Tool
-	for _, v := range gjson.ParseBytes(raw).Array() {
-		f := v.Get("function")
-		tool := Tool{Name: cmp.Or(f.Get("name").Str, v.Get("custom.name").Str, v.Get("type").Str), Description: f.Get("description").Str, Raw: trace.JSON(v.Raw)}
-		if f.Exists() {
-			tool.Schema = schemaOf(f.Get("parameters"))
-		}
-		tools = append(tools, tool)
-	}
-	return tools
+func encodeChatTool(tool Tool) trace.JSON {
+	return typed("function").child("function", described(nil, tool).set("parameters", tool.Schema)).json()
 }
 
-// schemaOf returns a function's schema; one that declares none takes no arguments.
-func schemaOf(v gjson.Result) trace.JSON {
-	if schema := rawOf(v); schema != nil {
-		return schema
+// withLegacyFunctions writes tools into the field that came before "tools".
+func withLegacyFunctions(params trace.JSON, tools []trace.JSON) trace.JSON {
+	if len(tools) == 0 {
+		return except(gjson.ParseBytes(params), "functions", "function_call").orNil()
 	}
-	return trace.JSON(`{"type":"object","properties":{}}`)
-}
-
-func encodeChatTools(tools []Tool) trace.JSON {
-	var items []trace.JSON
+	var functions []trace.JSON
 	for _, tool := range tools {
-		if gjson.GetBytes(tool.Raw, "function.name").Exists() {
-			items = append(items, tool.Raw)
-		} else if tool.Schema != nil {
-			function := object{}.text("name", tool.Name).text("description", tool.Description).set("parameters", tool.Schema)
-			items = append(items, object{}.text("type", "function").set("function", function.json()).json())
-		}
+		functions = append(functions, trace.JSON(first(gjson.ParseBytes(tool), "function", "@this").Raw))
 	}
-	return list(items)
+	return setRaw(params, "functions", list(functions))
 }
 
 func chatAnswer(raw trace.JSON) (Answer, error) {

@@ -60,15 +60,6 @@ type Media struct {
 	Type, Data, URL, Name string
 }
 
-// A Tool is a tool's definition, in any protocol.
-type Tool struct {
-	Name, Description string
-	// Schema describes the arguments. It is nil for a provider's own tool.
-	Schema trace.JSON
-	// Raw is the whole definition as the request had it.
-	Raw trace.JSON
-}
-
 // Text joins the message's text parts.
 func (m Message) Text() string {
 	var texts []string
@@ -119,72 +110,6 @@ func hash(fields ...string) digest {
 		data = append(append(data, byte(n), byte(n>>8), byte(n>>16), byte(n>>24)), field...)
 	}
 	return sha256.Sum256(data)
-}
-
-// without returns an object's other members, or nil if it has none. Null and an
-// empty list count as absent, since clients write them or not as they please.
-func without(v gjson.Result, known ...string) trace.JSON {
-	var rest object
-	for key, value := range v.ForEach {
-		if value.Type != gjson.Null && value.Raw != "[]" && !slices.Contains(known, key.Str) {
-			rest = rest.set(key.Str, trace.JSON(value.Raw))
-		}
-	}
-	if rest == nil {
-		return nil
-	}
-	return rest.json()
-}
-
-// An object builds a JSON object in the order of its calls.
-type object []byte
-
-// set adds a member, unless value is empty.
-func (o object) set(key string, value trace.JSON) object {
-	if len(value) == 0 {
-		return o
-	}
-	separator := byte(',')
-	if len(o) == 0 {
-		separator = '{'
-	}
-	return append(append(append(append(o, separator), trace.String(key)...), ':'), value...)
-}
-
-func (o object) text(key, value string) object { return o.set(key, trace.String(value)) }
-
-// merge adds the members of another object.
-func (o object) merge(other trace.JSON) object {
-	for key, value := range gjson.ParseBytes(other).ForEach {
-		o = o.set(key.Str, trace.JSON(value.Raw))
-	}
-	return o
-}
-
-func (o object) json() trace.JSON {
-	if len(o) == 0 {
-		return trace.JSON("{}")
-	}
-	return trace.JSON(append(o, '}'))
-}
-
-func list(items []trace.JSON) trace.JSON {
-	out := trace.JSON("[")
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, item...)
-	}
-	return append(out, ']')
-}
-
-// rawOf returns a value's JSON, or nil where it is absent or null.
-func rawOf(v gjson.Result) trace.JSON {
-	if v.Type == gjson.Null {
-		return nil
-	}
-	return trace.JSON(v.Raw)
 }
 
 // arguments reads a call's arguments, sent as an object or as a string that

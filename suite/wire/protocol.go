@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -17,6 +19,8 @@ type Protocol struct {
 	// Provider serves it unless a request says otherwise.
 	Provider string
 
+	// families start the ids of the models that are asked in it by default.
+	families []string
 	// route reports whether a POST to path is a model request.
 	route func(path string) bool
 	// fields names the parts of a request's body.
@@ -38,11 +42,15 @@ type Protocol struct {
 	// instructionText and encodeInstructions handle fields.instructions.
 	instructionText    func(raw trace.JSON) string
 	encodeInstructions func(text string, old trace.JSON) trace.JSON
-	decodeTools        func(raw trace.JSON) []Tool
-	encodeTools        func(tools []Tool) trace.JSON
+	// ownsTool reports whether a function's definition has this protocol's shape, and encodeTool gives it that shape.
+	ownsTool   func(definition gjson.Result) bool
+	encodeTool func(tool Tool) trace.JSON
 
 	// answer reads a whole answer, and fails on an error sent as a success.
 	answer func(raw trace.JSON) (Answer, error)
+	// assembler starts to read a stream, and stream writes a whole answer as one.
+	assembler func() assembler
+	stream    func(answer gjson.Result, t Transport) (contentType string, body []byte)
 	// refusal returns an error body in the provider's shape.
 	refusal func(status int, message string) trace.JSON
 }

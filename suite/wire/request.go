@@ -89,17 +89,6 @@ func (p *Protocol) EncodeRequest(r trace.Request, t Transport) (path string, bod
 	return p.endpoint(r, t), o.merge(r.Params).merge(t.Fields).json()
 }
 
-// Tools lists the tools that a request offers.
-func (p *Protocol) Tools(r trace.Request) []Tool { return p.decodeTools(r.Tools) }
-
-// WithTools returns r with other tools.
-func (p *Protocol) WithTools(r trace.Request, tools []Tool) trace.Request {
-	if r.Tools = nil; len(tools) > 0 {
-		r.Tools = p.encodeTools(tools)
-	}
-	return r
-}
-
 // Encode writes messages as the items of a request.
 func (p *Protocol) Encode(messages ...Message) []trace.JSON { return p.encode(messages) }
 
@@ -117,4 +106,10 @@ func (p *Protocol) Continue(r trace.Request, answer Answer, calls []*trace.Call)
 		r.Messages = append(r.Messages, p.Encode(results)...)
 	}
 	return r
+}
+
+// Ask returns the least request that puts one question to a model.
+func (p *Protocol) Ask(model, instructions, text string) trace.Request {
+	r := trace.Request{Model: model, Messages: p.Encode(Message{Role: RoleUser, Parts: []Part{{Text: text}}})}
+	return p.Read(r, nil).WithInstructions(instructions)
 }

@@ -1,0 +1,224 @@
+package wire
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+var null = trace.JSON("null")
+
+// A reader hands out the members of an object and keeps those that nobody
+// took, so that an unknown field, or a known one of another type, still counts.
+type reader struct{ members []member }
+
+type member struct {
+	name  string
+	value gjson.Result
+}
+
+// read returns a reader of v. A value that is no object stays whole in rest.
+func read(v gjson.Result) *reader {
+	r := &reader{}
+	if !v.IsObject() {
+		r.members = []member{{"", v}}
+		return r
+	}
+	for key, value := range v.ForEach {
+		r.members = append(r.members, member{key.Str, value})
+	}
+	return r
+}
+
+// readProto is read for Google's JSON, which spells each name in two ways.
+func readProto(v gjson.Result) *reader {
+	r := read(v)
+	for i, m := range r.members {
+		r.members[i].name = camel(m.name)
+	}
+	return r
+}
+
+func camel(name string) string {
+	if !strings.Contains(name, "_") {
+		return name
+	}
+	words := strings.Split(name, "_")
+	for i, word := range words[1:] {
+		if word == "" || word[0] < 'a' || word[0] > 'z' {
+			return name
+		}
+		words[i+1] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
+}
+
+func (r *reader) takeIf(name string, fits func(gjson.Result) bool) gjson.Result {
+	for i, m := range r.members {
+		if m.name == name && fits(m.value) {
+			r.members = slices.Delete(r.members, i, i+1)
+			return m.value
+		}
+	}
+	return gjson.Result{}
+}
+
+// take returns a member of any type but null.
+func (r *reader) take(name string) gjson.Result {
+	return r.takeIf(name, func(v gjson.Result) bool { return v.Type != gjson.Null })
+}
+
+func (r *reader) text(name string) string {
+	return r.takeIf(name, func(v gjson.Result) bool { return v.Type == gjson.String }).Str
+}
+
+func (r *reader) object(name string) gjson.Result { return r.takeIf(name, gjson.Result.IsObject) }
+
+func (r *reader) list(name string) []gjson.Result {
+	return r.takeIf(name, gjson.Result.IsArray).Array()
+}
+
+// is takes a member only if it is that string.
+func (r *reader) is(name, value string) bool {
+	return r.takeIf(name, func(v gjson.Result) bool { return v.Type == gjson.String && v.Str == value }).Exists()
+}
+
+// keep puts what is left of a nested object among the rest.
+func (r *reader) keep(name string, inner *reader) {
+	r.members = append(r.members, member{name, gjson.ParseBytes(inner.rest())})
+}
+
+// rest returns the members that nobody took, or nil if there are none. Null and
+// an empty list count as absent, since clients write them or not as they please.
+func (r *reader) rest() trace.JSON {
+	var rest object
+	for _, m := range r.members {
+		if m.value.Type != gjson.Null && (!m.value.IsArray() || strings.Trim(m.value.Raw, "[] \t\r\n") != "") {
+			rest = rest.set(m.name, trace.JSON(m.value.Raw))
+		}
+	}
+	if rest == nil {
+		return nil
+	}
+	return rest.json()
+}
+
+// without returns an object's other members, as rest does.
+func without(v gjson.Result, known ...string) trace.JSON {
+	r := read(v)
+	for _, name := range known {
+		r.take(name)
+	}
+	return r.rest()
+}
+
+// except returns an object's other members, exactly as they are.
+func except(v gjson.Result, names ...string) object {
+	var o object
+	for key, value := range v.ForEach {
+		if !slices.Contains(names, key.Str) {
+			o = o.set(key.Str, trace.JSON(value.Raw))
+		}
+	}
+	return o
+}
+
+// first returns the value at the first of the paths that has one.
+func first(v gjson.Result, paths ...string) gjson.Result {
+	for _, path := range paths {
+		if value := v.Get(path); value.Type != gjson.Null {
+			return value
+		}
+	}
+	return gjson.Result{}
+}
+
+// An object builds a JSON object in the order of its calls. As with append,
+// use each value once.
+type object []byte
+
+// set adds a member, unless value is empty.
+func (o object) set(key string, value trace.JSON) object {
+	if len(value) == 0 {
+		return o
+	}
+	separator := byte(',')
+	if len(o) == 0 {
+		separator = '{'
+	}
+	return append(append(append(append(o, separator), trace.String(key)...), ':'), value...)
+}
+
+func (o object) text(key, value string) object { return o.set(key, trace.String(value)) }
+
+// some adds a string, unless it is empty.
+func (o object) some(key, value string) object {
+	if value == "" {
+		return o
+	}
+	return o.text(key, value)
+}
+
+func (o object) number(key string, n int) object { return o.set(key, trace.JSON(strconv.Itoa(n))) }
+
+func (o object) child(key string, value object) object { return o.set(key, value.json()) }
+
+// copy adds a member of v, if v has it.
+func (o object) copy(key string, v gjson.Result) object {
+	return o.set(key, trace.JSON(v.Get(key).Raw))
+}
+
+// merge adds the members of another object.
+func (o object) merge(other trace.JSON) object {
+	for key, value := range gjson.ParseBytes(other).ForEach {
+		o = o.set(key.Str, trace.JSON(value.Raw))
+	}
+	return o
+}
+
+func (o object) json() trace.JSON {
+	if len(o) == 0 {
+		return trace.JSON("{}")
+	}
+	return trace.JSON(append(o, '}'))
+}
+
+// orNil is json for an object that is left out when it is empty.
+func (o object) orNil() trace.JSON {
+	if len(o) == 0 {
+		return nil
+	}
+	return o.json()
+}
+
+// typed starts an object with its "type".
+func typed(kind string) object { return object{}.text("type", kind) }
+
+func list(items []trace.JSON) trace.JSON {
+	size := 2 + len(items)
+	for _, item := range items {
+		size += len(item)
+	}
+	out := append(make(trace.JSON, 0, size), '[')
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item...)
+	}
+	return append(out, ']')
+}
+
+func listOf(items ...trace.JSON) trace.JSON { return list(items) }
+
+// rawOf returns a value's JSON, or nil where it is absent or null.
+func rawOf(v gjson.Result) trace.JSON {
+	if v.Type == gjson.Null {
+		return nil
+	}
+	return trace.JSON(v.Raw)
+}
