@@ -40,6 +40,10 @@ type Suite struct {
 
 	// Cases are in the manifest's order; a glob's are sorted by path.
 	Cases []*Case
+
+	lock *Lock
+	// unmatched has an error for each glob that matched no file.
+	unmatched []error
 }
 
 // Abs returns the absolute form of a path in the manifest.
@@ -141,6 +145,14 @@ func (c *Case) Recording() string {
 		return c.Fixed
 	}
 	return c.Trace
+}
+
+// Files returns the paths of the case's traces.
+func (c *Case) Files() []string {
+	if c.Fixed != "" {
+		return []string{c.Trace, c.Fixed}
+	}
+	return []string{c.Trace}
 }
 
 // An Expectation is one thing that a take must do. Exactly one of Calls, Never,

@@ -1,0 +1,104 @@
+package suite
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Select returns the cases that the names pick, in the suite's order; no name
+// picks all. A name is a case's name, a glob over names, or the path of a
+// trace. It never returns an empty selection, nor a whole suite in which a glob
+// matched no file.
+func (s *Suite) Select(names []string) ([]*Case, error) {
+	if len(names) == 0 {
+		if len(s.unmatched) == 0 && len(s.Cases) == 0 {
+			return nil, fmt.Errorf(`%s: the suite has no cases; run "retake record NAME" or "retake import FILE"`, s.Path)
+		}
+		if len(s.unmatched) > 0 {
+			return nil, errors.Join(s.unmatched...)
+		}
+		return s.Cases, nil
+	}
+	all := make([]string, len(s.Cases))
+	byName := make(map[string]*Case, len(s.Cases))
+	for i, c := range s.Cases {
+		all[i], byName[c.Name] = c.Name, c
+	}
+	picked := map[*Case]bool{}
+	var errs []error
+	for _, name := range names {
+		if c := byName[name]; c != nil {
+			picked[c] = true
+			continue
+		}
+		matches := s.matching(name)
+		for _, c := range matches {
+			picked[c] = true
+		}
+		if len(matches) == 0 {
+			errs = append(errs, s.noSuchCase(name, all))
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(append(errs, s.unmatched...)...)
+	}
+	return slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return !picked[c] }), nil
+}
+
+// matching takes a path from the working directory or from the manifest.
+func (s *Suite) matching(name string) (cases []*Case) {
+	if name == "" {
+		return nil
+	}
+	glob := cleanPath(name)
+	here, _ := filepath.Abs(filepath.FromSlash(glob)) // on an error it is empty, and no file's path
+	there := s.Abs(glob)
+	for _, c := range s.Cases {
+		named, _ := doublestar.Match(glob, c.Name) // a malformed glob matches nothing
+		if named || wildcard(glob, c.Name) || slices.ContainsFunc(c.Files(), func(file string) bool {
+			return s.Abs(file) == here || s.Abs(file) == there || strings.Contains(glob, "*") && globMatches(glob, file)
+		}) {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func (s *Suite) noSuchCase(name string, all []string) error {
+	const shown = 10
+	if len(all) == 0 {
+		return fmt.Errorf(`%s: no case is named %s, and the suite has none; run "retake record NAME"`, s.Path, quote(name))
+	}
+	// A stem that several folders share is the likeliest slip.
+	if shared := slices.DeleteFunc(slices.Clone(all), func(n string) bool { return !strings.HasSuffix(n, "/"+name) }); len(shared) > 0 {
+		all = shared
+	}
+	valid := slices.Clone(all[:min(len(all), shown)])
+	if more := len(all) - shown; more > 0 {
+		valid = append(valid, fmt.Sprintf("one of %d more", more))
+	}
+	return fmt.Errorf("%s: no case is named %s%s; use %s", s.Path, quote(name), didYouMean(name, all), oneOf(valid))
+}
+
+// Shard returns part index, from 1, of count parts whose sizes differ by at
+// most one. The split depends on the cases' names alone, and of is equal for
+// the parts of one selection.
+func Shard(cases []*Case, index, count int) (part []*Case, of string) {
+	sorted := slices.SortedFunc(slices.Values(cases), func(a, b *Case) int { return cmp.Compare(a.Name, b.Name) })
+	digest := sha256.New()
+	mine := map[*Case]bool{}
+	// Dealing in turn spreads neighbours, which tend to cost the same, over the parts.
+	for i, c := range sorted {
+		fmt.Fprintf(digest, "%s\x00", c.Name)
+		mine[c] = count > 0 && i%count == index-1
+	}
+	part = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return !mine[c] })
+	return part, fmt.Sprintf("%x", digest.Sum(nil)[:8])
+}
