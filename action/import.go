@@ -1,0 +1,186 @@
+package action
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/suite/importer"
+	"github.com/retake/retake/suite/trace"
+)
+
+// An importing is one run of "retake import".
+type importing struct {
+	app              *app
+	options          importer.Options
+	out, name, tools string
+	force            bool
+
+	dir      string
+	redactor *trace.Redactor
+	// imported counts the traces that are in place, and refused what gave none.
+	imported, refused int
+}
+
+func (a *app) importCommand() *cobra.Command {
+	im := &importing{app: a}
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Turn exported runs into traces",
+		Long: `Import turns the runs in other tools' exports into traces, and says what each
+source lacked. A FILE may be a folder, or - for standard input, and may be gzipped.
+
+The traces go to traces/ beside the manifest, which then lists them. With --out
+they are only written. The exit code is 2 if any run was refused; the others are kept.`,
+		Example: `  retake import runs.jsonl --model-id gpt-4o --tools tools.json
+  retake import spans.json.gz --trace-id 4b0b96 --failure
+  retake import exports/ --out traces/healthy`,
+		Args: takes(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error { return im.run(cmd.Context(), args) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&im.out, "out", "", "only write the traces, to `DIR`; no manifest is needed or changed")
+	flags.StringVar(&im.name, "name", "", "the `NAME` of the traces (default: the source's)")
+	flags.StringVar(&im.options.Model, "model-id", "", "the model's `ID`, where the source does not name it")
+	flags.StringVar(&im.tools, "tools", "", "a JSON `FILE` of the tool definitions, where the source does not hold them")
+	flags.StringVar(&im.options.Format, "format", "", "read only this `FORMAT`: "+strings.Join(importer.Formats(), ", "))
+	flags.StringSliceVar(&im.options.IDs, "trace-id", nil, "import only the runs whose `ID` starts so; may be repeated")
+	flags.BoolVar(&im.force, "force", false, "replace a different trace of the same name")
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(importer.Formats(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (im *importing) run(ctx context.Context, args []string) error {
+	if err := im.prepare(); err != nil {
+		return err
+	}
+	sources, err := importSources(args, im.name)
+	if err != nil {
+		return err
+	}
+	for _, source := range sources {
+		if err = im.read(ctx, source); err != nil {
+			break
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case im.refused > 0 && im.imported > 0:
+		return fmt.Errorf("%d refused, %d imported", im.refused, im.imported)
+	case im.refused > 0:
+		return exit(exitUsage)
+	case im.imported == 0 && len(im.options.IDs) > 0:
+		return fmt.Errorf("no run has an id that starts with %s; import with --out to see the ids", strings.Join(im.options.IDs, " or "))
+	case im.imported == 0:
+		return fmt.Errorf("%s: nothing to import; Retake reads %s", strings.Join(args, ", "), strings.Join(importer.Formats(), ", "))
+	}
+	return nil
+}
+
+// prepare checks the flags, and finds where the traces go and how they are redacted.
+func (im *importing) prepare() error {
+	if name := im.options.Format; name != "" && !slices.Contains(importer.Formats(), name) {
+		return fmt.Errorf("unknown format %q; use %s", name, strings.Join(importer.Formats(), ", "))
+	}
+	if im.name != "" && im.name != traceStem(im.name) {
+		return fmt.Errorf("--name %q is no plain file name; use letters, digits, dots, dashes and underscores", im.name)
+	}
+	if im.out == "" {
+		return errors.New("name a folder with --out")
+	}
+	im.dir = im.out
+	return nil
+}
+
+// read imports one source. An error means that no other source would fare better.
+func (im *importing) read(ctx context.Context, source importSource) error {
+	in, name := im.app.stdin, "stdin"
+	if source.path != "-" {
+		f, err := os.Open(source.path)
+		if err != nil {
+			im.refuse(fmt.Sprintf("%s: %v", source.path, pathCause(err)))
+			return nil
+		}
+		defer f.Close()
+		in, name = f, source.path
+	}
+	account := importAccount{source: name}
+	defer account.print(im.app)
+	for run := range importer.Read(name, cancellable{ctx, in}, im.options) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		redactor := im.redactor.Clone()
+		for _, header := range run.Headers {
+			redactor.LearnHeader(header)
+		}
+		if source.found && (errors.Is(run.Err, importer.ErrIsTrace) || errors.Is(run.Err, importer.ErrUnknownFormat) && run.Where == name) {
+			im.app.notef("%s: skipped: it is no export", name)
+			continue
+		}
+		path := filepath.Join(im.dir, traceName(source.stem, run))
+		data, err := []byte(nil), run.Err
+		if err == nil {
+			data, err = trace.Encode(run.Trace, redactor)
+		}
+		present := false
+		if err == nil {
+			present, err = im.occupant(path, data)
+		}
+		if err != nil {
+			im.refuse(redactor.Text(fmt.Sprintf("%s: %v", runLabel(run), err)))
+			continue
+		}
+		if !present {
+			if err := trace.ReplaceFile(path, data); err != nil {
+				return err
+			}
+		}
+		im.imported++
+		account.add(path, run.Trace, present, redactor)
+	}
+	return nil
+}
+
+func (im *importing) refuse(message string) {
+	im.refused++
+	im.app.notef("%s", message)
+}
+
+func runLabel(run importer.Run) string {
+	switch {
+	case run.Number == 0 || run.Only && run.ID == "":
+		return run.Where
+	case run.ID == "":
+		return fmt.Sprintf("%s: run %d", run.Where, run.Number)
+	}
+	return fmt.Sprintf("%s: run %d (%.80s)", run.Where, run.Number, run.ID)
+}
+
+// occupant reports whether path holds this very trace, and fails where it holds something that must stay.
+func (im *importing) occupant(path string, data []byte) (same bool, err error) {
+	old, err := trace.ReadText(path, 512<<20)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), data):
+		return true, nil
+	case !bytes.HasPrefix(old, []byte(`{"type":"trace"`)):
+		return false, fmt.Errorf("%s exists and is no trace; choose another --name or folder", path)
+	case !im.force:
+		return false, fmt.Errorf("%s holds a different trace; choose another --name, or replace it with --force", path)
+	}
+	return false, nil
+}
