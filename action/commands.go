@@ -9,6 +9,7 @@ import (
 // commands lists the subcommands, sorted by name.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.importCommand(),
 		a.versionCommand(),
 	}
 }
