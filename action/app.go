@@ -25,6 +25,7 @@ type app struct {
 	environ        []string
 	getenv         func(string) string
 
+	args []string
 	// manifest is the path that -c gave, or empty.
 	manifest string
 	// overrides stand in for flags, by setting.
@@ -48,6 +49,7 @@ func Main(args []string) int {
 // execute prints a command's error and maps it to an exit code: an exitError's
 // own, exitUndecided after a signal, and otherwise exitUsage.
 func (a *app) execute(ctx context.Context, args []string) int {
+	a.args = args
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	err := root.ExecuteContext(ctx)

@@ -18,11 +18,18 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 // programs are on a script's PATH, beside retake. Each is this test binary.
-var programs = map[string]func(){}
+var programs = map[string]func(){
+	"agent":     agentProgram,
+	"interrupt": interruptProgram,
+}
 
 // scriptCommands are what a script can say beyond testscript's own commands.
 var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	"exits": exitsCommand,
+	"exits":   exitsCommand,
+	"flights": flightsCommand,
+	"model":   modelCommand,
+	"replace": replaceCommand,
+	"tear":    tearCommand,
 }
 
 var binDir string

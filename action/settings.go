@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
@@ -29,6 +30,12 @@ var settingTable = []struct{ key, usage string }{
 	{"timeout", "end a take after this `DURATION`, such as 90s"},
 }
 
+// settingChoices holds the valid values of a setting; the first is the default.
+var settingChoices = map[string][]string{
+	"isolation": {"auto", "required", "off"},
+	"model":     {"auto", "recorded", "live"},
+}
+
 func flagName(key string) string     { return strings.ReplaceAll(key, "_", "-") }
 func variableName(key string) string { return "RETAKE_" + strings.ToUpper(key) }
 
@@ -42,6 +49,15 @@ func addSettingFlags(flags *pflag.FlagSet, keys ...string) {
 			flags.Bool(s.key, false, s.usage)
 		default:
 			flags.String(flagName(s.key), "", s.usage)
+		}
+	}
+}
+
+// completeChoices makes the shell offer the values of cmd's settings.
+func completeChoices(cmd *cobra.Command) {
+	for key, values := range settingChoices {
+		if cmd.Flags().Lookup(key) != nil {
+			_ = cmd.RegisterFlagCompletionFunc(key, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
 }
@@ -108,8 +124,8 @@ func (s *settings) reject(origin, format string, args ...any) {
 	s.bad = append(s.bad, fmt.Errorf("%s: %s", origin, fmt.Sprintf(format, args...)))
 }
 
-// choice returns one of valid; the first is the default.
-func (s *settings) choice(key string, valid ...string) string {
+func (s *settings) choice(key string) string {
+	valid := settingChoices[key]
 	value, origin := s.lookup(key)
 	if slices.Contains(valid, value) {
 		return value

@@ -56,3 +56,26 @@ func (a *app) ask(ctx context.Context, question string) (string, error) {
 		return "", ctx.Err()
 	}
 }
+
+// redraws reports whether w takes escape codes.
+func (a *app) redraws(w io.Writer) bool {
+	return isTerminal(w) && a.getenv("TERM") != "dumb" && enableEscapes(w.(*os.File))
+}
+
+// terminalWidth returns 0 for what is no terminal.
+func terminalWidth(w io.Writer) int {
+	if f, ok := w.(*os.File); ok {
+		if width, _, err := term.GetSize(int(f.Fd())); err == nil {
+			return width
+		}
+	}
+	return 0
+}
+
+// plural returns a count with its noun, such as "1 case" or "2 cases".
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

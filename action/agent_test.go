@@ -1,0 +1,118 @@
+package action
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const agentTools = `[
+{"type":"function","function":{"name":"search_flights","parameters":{"type":"object","properties":{"to":{"type":"string"}}}}},
+{"type":"function","function":{"name":"book_flight","parameters":{"type":"object","properties":{"flight":{"type":"string"}}}}}]`
+
+// agentProgram books flights through Chat Completions, a turn for each line of
+// stdin. AGENT_FAULT makes it misbehave.
+func agentProgram() {
+	log.SetFlags(0)
+	fault, base := os.Getenv("AGENT_FAULT"), os.Getenv("OPENAI_BASE_URL")
+	switch fault {
+	case "early":
+		log.Fatal("agent: cannot start")
+	case "idle":
+		return
+	case "bypass":
+		base = os.Getenv("MODEL_URL") + "/v1"
+	}
+	prompt := must(os.ReadFile("prompt.md"))
+	messages := []any{map[string]string{"role": "system", "content": string(prompt) + os.Getenv("Shop_Region")}}
+	for turns := bufio.NewScanner(os.Stdin); turns.Scan(); {
+		if fault == "hang" && strings.Contains(turns.Text(), "Denver") {
+			must(0, os.WriteFile("hanging", nil, 0o644))
+			time.Sleep(time.Hour)
+		}
+		messages = append(messages, map[string]string{"role": "user", "content": turns.Text()})
+		for calling := true; calling; {
+			request := must(json.Marshal(map[string]any{"model": "mock-1", "messages": messages, "tools": json.RawMessage(agentTools)}))
+			answer := gjson.Get(agentSend(http.MethodPost, base+"/chat/completions", request), "choices.0.message")
+			messages = append(messages, json.RawMessage(answer.Raw))
+			calls := answer.Get("tool_calls").Array()
+			for _, call := range calls {
+				result := agentTool(call.Get("function.name").Str, call.Get("function.arguments").Str)
+				messages = append(messages, map[string]string{"role": "tool", "tool_call_id": call.Get("id").Str, "content": result})
+			}
+			if calling = len(calls) > 0; !calling {
+				fmt.Println(answer.Get("content").Str)
+			}
+		}
+	}
+	if fault == "late" {
+		log.Fatal("agent: cannot save")
+	}
+}
+
+func agentTool(name, args string) string {
+	shop := os.Getenv("SHOP_URL")
+	switch {
+	case shop == "":
+		return "done, with no request"
+	case name == "search_flights":
+		return agentSend(http.MethodGet, shop+"/flights?to="+url.QueryEscape(gjson.Get(args, "to").Str), nil)
+	}
+	return agentSend(http.MethodPost, shop+"/bookings", []byte(args))
+}
+
+// agentSend sends the shop's requests through the proxy of the environment,
+// which Go skips for loopback, so that they are seen with or without a seal.
+func agentSend(method, address string, body []byte) string {
+	request := must(http.NewRequest(method, address, bytes.NewReader(body)))
+	request.Header.Set("Content-Type", "application/json")
+	client := http.DefaultClient
+	if strings.HasSuffix(address, "/chat/completions") {
+		request.Header.Set("Authorization", "Bearer "+os.Getenv("OPENAI_API_KEY"))
+	} else if proxy := cmp.Or(os.Getenv("HTTP_PROXY"), os.Getenv("http_proxy")); proxy != "" {
+		client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(proxy)))}}
+	}
+	response, err := client.Do(request)
+	must(0, err)
+	text := must(io.ReadAll(response.Body))
+	if _ = response.Body.Close(); response.StatusCode >= 400 {
+		log.Fatalf("agent: %s: %s", response.Status, text)
+	}
+	return string(text)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+// interrupt INT|TERM FILE PROGRAM [ARG...] signals the program once FILE exists, and exits as it does.
+func interruptProgram() {
+	signal := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[os.Args[1]]
+	cmd := exec.Command(os.Args[3], os.Args[4:]...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	must(0, cmd.Start())
+	go func() {
+		for !exists(os.Args[2]) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		_ = cmd.Process.Signal(signal)
+	}()
+	_ = cmd.Wait()
+	os.Exit(cmd.ProcessState.ExitCode())
+}

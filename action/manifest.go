@@ -1,0 +1,163 @@
+package action
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/suite"
+)
+
+const defaultManifest = "retake.yaml"
+
+// load reads the manifest that -c names, or else the nearest one upward.
+func (a *app) load() (*suite.Suite, error) {
+	path := a.manifest
+	if path == "" {
+		found, err := suite.Find(".")
+		if err != nil {
+			return nil, err
+		}
+		path = relative(found)
+	}
+	return suite.Load(path)
+}
+
+// loadIfAny is load for a command that also works without a manifest, where it returns nil.
+func (a *app) loadIfAny() (*suite.Suite, error) {
+	if _, err := suite.Find("."); err != nil && a.manifest == "" {
+		return nil, nil
+	}
+	return a.load()
+}
+
+// manifestPath returns the path of the manifest, or where to create one.
+func (a *app) manifestPath() (string, error) {
+	if a.manifest != "" {
+		return a.manifest, nil
+	}
+	if found, err := suite.Find("."); err == nil {
+		return relative(found), nil
+	}
+	return defaultManifest, nil
+}
+
+// loadOrEmpty reads the manifest at path, or returns the suite that a new one would start as.
+func loadOrEmpty(path string) (*suite.Suite, error) {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return suite.Load(path)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	return &suite.Suite{Path: path, Dir: dir}, err
+}
+
+// caseNamed returns nil where s, which may be nil, has no such case.
+func caseNamed(s *suite.Suite, name string) *suite.Case {
+	if s != nil {
+		for _, c := range s.Cases {
+			if c.Name == name {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// relative returns path as seen from the working directory, for people to read.
+func relative(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(dir, path); err == nil {
+			return rel
+		}
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// repositoryRoot returns the root of the repository that holds the absolute
+// folder dir, or dir itself outside one.
+func repositoryRoot(dir string) string {
+	for at := dir; ; at = filepath.Dir(at) {
+		if exists(filepath.Join(at, ".git")) {
+			return at
+		}
+		if at == filepath.Dir(at) {
+			return dir
+		}
+	}
+}
+
+// pathInRepository returns the manifest's path from the repository's root, with slashes.
+func pathInRepository(s *suite.Suite) string {
+	name := filepath.Base(s.Path)
+	if dir, err := filepath.Rel(repositoryRoot(s.Dir), s.Dir); err == nil {
+		return filepath.ToSlash(filepath.Join(dir, name))
+	}
+	return name
+}
+
+// manifestFlags returns what a command needs, in this folder, to find the manifest at path.
+func manifestFlags(path string) string {
+	if found, err := suite.Find("."); err == nil && sameFile(found, path) {
+		return ""
+	}
+	if filepath.IsAbs(path) {
+		path = relative(path)
+	}
+	return "-c " + shellWord(filepath.ToSlash(path))
+}
+
+// nextCommand returns a command line for the user to run on the same manifest.
+func nextCommand(manifest, command string, args ...string) string {
+	words := []string{"retake", command}
+	if flags := manifestFlags(manifest); flags != "" {
+		words = append(words, flags)
+	}
+	for _, arg := range args {
+		words = append(words, shellWord(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+func shellWord(word string) string {
+	if plain, _ := regexp.MatchString(`^[\pL\pN_./:@%+=,-]+$`, word); plain {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// completeCases offers the names of the cases that are not on the line yet.
+func (a *app) completeCases(then cobra.ShellCompDirective) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		s, err := a.load()
+		if err != nil {
+			return nil, then
+		}
+		given := map[string]bool{}
+		for _, arg := range args {
+			given[arg] = true
+		}
+		var names []cobra.Completion
+		for _, c := range s.Cases {
+			if strings.HasPrefix(c.Name, prefix) && !given[c.Name] {
+				names = append(names, cobra.CompletionWithDesc(c.Name, string(c.Kind)))
+			}
+		}
+		return names, then
+	}
+}
