@@ -16,6 +16,8 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -94,6 +96,20 @@ func agentStep(verb, a, b string) (string, error) {
 		return strings.Join(addresses, " "), err
 	case "probe":
 		return "can seal", Probe()
+	case "burst": // opens many connections at once, and counts the answers that name the right URL
+		var right atomic.Int32
+		var all sync.WaitGroup
+		n, _ := strconv.Atoi(a)
+		for i := range n {
+			all.Go(func() {
+				address := fmt.Sprintf("http://host%d.test:%d/", i%7, 1000+i)
+				if answer, _ := agentGet("get", address); answer == address {
+					right.Add(1)
+				}
+			})
+		}
+		all.Wait()
+		return fmt.Sprint(right.Load()), nil
 	case "echo":
 		return a, nil
 	case "port":
@@ -120,12 +136,12 @@ func agentStep(verb, a, b string) (string, error) {
 	return "", errors.New("unknown step")
 }
 
-func agentRoots() *x509.CertPool {
+var agentRoots = sync.OnceValue(func() *x509.CertPool {
 	roots := x509.NewCertPool() // on macOS and Windows, Go ignores the variable
 	bundle, _ := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
 	roots.AppendCertsFromPEM(bundle)
 	return roots
-}
+})
 
 // agentClient sends everything through HTTP_PROXY, loopback too, as curl and Python's clients do.
 func agentClient(verb string) *http.Client {

@@ -103,6 +103,7 @@ func keep() {
 	runtime.LockOSThread() // the agent inherits the capabilities and the filter of the thread that starts it
 	unix.CloseOnExec(controlFD)
 	unix.CloseOnExec(statusFD)
+	withholdDescriptors()
 	_ = unix.SetNonblock(controlFD, true) // so that a read holds no thread; it works either way
 	control := os.NewFile(controlFD, "control")
 	o, err := readOrders(control)
@@ -112,7 +113,7 @@ func keep() {
 	fds, err := prepare(o)
 	var agent int
 	if err == nil {
-		agent, err = startAgent(o.command)
+		agent, err = startAgent(o)
 	}
 	if reply(err, fds...); err != nil {
 		return
@@ -138,7 +139,18 @@ func keep() {
 	_, _ = unix.Write(statusFD, []byte(strconv.Itoa(code))) // Retake may be gone
 }
 
-func startAgent(c command) (int, error) {
+// withholdDescriptors keeps from the agent what the keeper inherited by accident: a socket of Retake's caller, or
+// the uid_map of a parallel take, which package syscall opens without O_CLOEXEC.
+func withholdDescriptors() {
+	entries, _ := os.ReadDir("/dev/fd") // where it is missing they pass, as they would without Retake
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > statusFD {
+			unix.CloseOnExec(fd)
+		}
+	}
+}
+
+func startAgent(c orders) (int, error) {
 	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{
 		Dir: c.dir, Env: c.env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
@@ -149,6 +161,8 @@ func startAgent(c command) (int, error) {
 		return 0, fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, and that its lines do not end in CRLF", c.path)
 	case errors.Is(err, unix.ENOEXEC):
 		return 0, fmt.Errorf("cannot run %s: it is no program for this machine; give a script a #! line, or name its interpreter first", c.path)
+	case errors.Is(err, unix.EACCES) && c.sealed && os.Geteuid() == 0:
+		return 0, fmt.Errorf("cannot run %s in %s: sealed, root has no right to other users' files; run Retake as their owner", c.path, c.dir)
 	case errors.Is(err, unix.E2BIG):
 		return 0, fmt.Errorf("cannot run %s: its arguments or environment are too long; pass large input on stdin", c.path)
 	}

@@ -29,13 +29,14 @@ func TestAgentKeepsItsUserAndHasNoCapabilities(t *testing.T) {
 		fmt.Sprint(os.Geteuid()), fmt.Sprint(os.Getegid()), none, none, none, none, none)
 }
 
-func TestAgentGetsNoDescriptorOfTheSandbox(t *testing.T) {
+func TestAgentGetsOnlyTheStandardDescriptors(t *testing.T) {
 	eachMode(t, func(t *testing.T, k *take) {
-		plain, err := exec.Command("ls", "/proc/self/fd").Output()
+		stray, err := syscall.Open(os.DevNull, syscall.O_RDONLY, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
-		k.run([]string{"ls", "/proc/self/fd"}, strings.Fields(string(plain))...)
+		defer syscall.Close(stray)
+		k.run([]string{"ls", "/proc/self/fd"}, "0", "1", "2", "3") // the last is the listing's own
 	})
 }
 
@@ -220,6 +221,11 @@ func TestEverythingHoldsForAnUnprivilegedUser(t *testing.T) {
 	binary := filepath.Join(dir, "sandbox.test")
 	if err := errors.Join(os.Chown(dir, nobody, nobody), exec.Command("install", agent()[0], binary).Run()); err != nil {
 		t.Fatal(err)
+	}
+	k := newTake(t, true)
+	k.Argv, k.Dir = []string{"true"}, dir
+	if _, err := Start(t.Context(), k.Spec); err == nil || !strings.Contains(err.Error(), "run Retake as their owner") {
+		t.Errorf("root in another user's folder: %v", err)
 	}
 	cmd := exec.Command(binary, "-test.v", "-test.skip=RealClients|Greeting")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir, "GOCOVERDIR=" + dir}

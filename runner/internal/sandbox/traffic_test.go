@@ -255,6 +255,13 @@ func TestParallelTakesKeepTheirTrafficApart(t *testing.T) {
 	})
 }
 
+func TestSimultaneousConnectionsKeepTheirDestinations(t *testing.T) {
+	eachMode(t, func(t *testing.T, k *take) {
+		k.run(agent("burst 100"), "100")
+		k.wantEvents()
+	})
+}
+
 func TestClassify(t *testing.T) {
 	for start, want := range map[string]protocol{
 		"GET / HTTP/1.1\r\n": plainHTTP, "M-SEARCH * HTTP/1.0\n": plainHTTP, "patch /caf\xe9 HTTP/1.1\r\n": plainHTTP,
