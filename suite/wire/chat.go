@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -15,156 +14,221 @@ import (
 var chat = Protocol{
 	Name:     "openai-chat",
 	Provider: "openai",
+	families: []string{"gpt", "chatgpt", "o1", "o3", "o4"},
 	route:    func(path string) bool { return strings.HasSuffix(path, "/chat/completions") },
 	fields: requestFields{model: "model", messages: "messages", tools: "tools",
-		transport: []string{"stream", "stream_options", "store", "metadata", "user", "safety_identifier", "prompt_cache_key"}},
-	parse:      parseDeployment,
-	endpoint:   func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/chat/completions") },
-	decode:     decodeChat,
-	encode:     encodeChat,
-	setResult:  setChatResult,
+		transport: []string{"stream", "stream_options", "store", "metadata", "user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"}},
+	parse: parseDeployment,
+	endpoint: func(r trace.Request, t Transport) string {
+		return withModel(cmp.Or(t.Path, "/chat/completions"), deployments, "/", r.Model)
+	},
+	settings: []setting{
+		{name: maxTokens, path: "max_completion_tokens"},
+		{name: maxTokens, path: "max_tokens"},
+		{name: temperature, path: "temperature"},
+		{name: topP, path: "top_p"},
+		{name: stop, path: "stop"},
+		{name: seed, path: "seed"},
+		{name: presencePenalty, path: "presence_penalty"},
+		{name: frequencyPenalty, path: "frequency_penalty"},
+		{name: effort, path: "reasoning_effort"},
+		{name: callNamed, path: "tool_choice.function.name", when: "tool_choice.type", is: `"function"`},
+		{name: callNamed, path: "function_call.name"},
+		{name: callAny, when: "tool_choice", is: `"required"`},
+		{name: callAny, when: "tool_choice", is: `"any"`},
+		{name: callNone, when: "tool_choice", is: `"none"`},
+		{name: callNone, when: "function_call", is: `"none"`},
+		{name: callOne, when: "parallel_tool_calls", is: "false"},
+		{name: outputSchema, path: "response_format.json_schema.schema", when: "response_format.type", is: `"json_schema"`},
+		{name: schemaName, path: "response_format.json_schema.name"},
+		{name: strictSchema, when: "response_format.json_schema.strict", is: "true"},
+		{name: anyJSON, when: "response_format.type", is: `"json_object"`},
+		{when: "response_format.json_schema.strict", is: "false"},
+		{when: "response_format.type", is: `"text"`},
+		{when: "tool_choice", is: `"auto"`},
+		{when: "function_call", is: `"auto"`},
+		{when: "parallel_tool_calls", is: "true"},
+		{when: "n", is: "1"},
+		{path: "functions"},
+	},
+	complete:    nameSchema("response_format.json_schema"),
+	decodeBlock: decodeChatBlock,
+	decode:      decodeChat,
+	encode:      encodeChat,
+	setResult: func(raw trace.JSON, _ Part, result trace.Result) trace.JSON {
+		return setRaw(raw, "content", resultContent(&result, decodeChatBlock))
+	},
 	ownsTool:   func(v gjson.Result) bool { return v.Get("function").IsObject() },
 	encodeTool: encodeChatTool,
+	answer:     chatAnswer,
 	assembler:  func() assembler { return &chatStream{} },
 	stream:     streamChat,
-	families:   []string{"gpt", "chatgpt", "o1", "o3", "o4"},
-	answer:     chatAnswer,
 	refusal:    openAIRefusal,
 }
 
+const deployments = "/deployments/"
+
+// legacy is the shape of the calls that came before tool_calls.
+const legacy = "function"
+
 // On Azure the path names the deployment, and that decides which model answers.
 func parseDeployment(r *trace.Request, t *Transport) error {
-	if _, rest, ok := strings.Cut(t.Path, "/deployments/"); ok {
-		r.Model, _, _ = strings.Cut(rest, "/")
-	}
+	_, deployment, _ := modelIn(t.Path, deployments, "/")
+	r.Model = cmp.Or(deployment, r.Model)
 	return nil
 }
 
-func decodeChat(raw trace.JSON) Message {
-	v := gjson.ParseBytes(raw)
-	m := Message{Role: Role(v.Get("role").Str)}
-	if !v.IsObject() {
-		return Message{Parts: []Part{{Kind: PartOther, rest: raw}}}
-	}
-	if m.Role == RoleTool || m.Role == "function" {
-		call := trace.Call{ID: v.Get("tool_call_id").String(), Tool: v.Get("name").Str, Result: &trace.Result{Content: content(v.Get("content"))}}
-		return Message{Role: RoleTool, Parts: []Part{{Kind: PartResult, Call: call}}, rest: without(v, "role", "tool_call_id", "name", "content")}
-	}
-	m.rest = without(v, "role", "content", "tool_calls", "function_call")
-	if m.Role == "developer" {
-		m.Role, m.rest = RoleSystem, without(v, "content")
-	}
-	for _, block := range v.Get("content").Array() {
-		if part := decodeChatBlock(block); part.Kind != PartText || part.Text != "" {
-			m.Parts = append(m.Parts, part)
+// readRole takes an OpenAI message's role. One that is not the usual word for
+// its Role stays among the rest.
+func readRole(f *reader) Role {
+	for _, role := range []Role{RoleUser, RoleAssistant, RoleTool, RoleSystem} {
+		if f.is("role", string(role)) {
+			return role
 		}
 	}
-	for _, call := range v.Get("tool_calls").Array() {
+	for _, m := range f.members {
+		if m.name == "role" {
+			return cmp.Or(map[string]Role{"developer": RoleSystem, legacy: RoleTool}[m.value.Str], Role(m.value.Str))
+		}
+	}
+	return ""
+}
+
+func decodeChat(raw trace.JSON) Message {
+	f := read(gjson.ParseBytes(raw))
+	m := Message{Role: readRole(f)}
+	if m.Role == RoleTool {
+		result := &trace.Result{Content: content(f.take("content"), decodeChatBlock)}
+		m.Parts = []Part{{Kind: PartResult, Call: trace.Call{ID: f.take("tool_call_id").String(), Tool: f.text("name"), Result: result}}}
+		m.rest = f.rest()
+		return m
+	}
+	m.Parts = decodeBlocks(f.take("content"), decodeChatBlock)
+	for _, call := range f.list("tool_calls") {
 		m.Parts = append(m.Parts, decodeChatCall(call))
 	}
-	if call := v.Get("function_call"); call.IsObject() {
-		m.Parts = append(m.Parts, Part{Kind: PartCall, Call: trace.Call{Tool: call.Get("name").Str, Args: arguments(call.Get("arguments"))}})
+	if call := f.object("function_call"); call.Exists() {
+		inner := read(call)
+		part := Part{Kind: PartCall, shape: legacy, Call: trace.Call{Tool: inner.text("name"), Args: arguments(inner.take("arguments"))}}
+		part.rest = object{}.set("function_call", inner.rest()).text("type", "function_call").json()
+		m.Parts = append(m.Parts, part)
 	}
+	m.rest = f.rest()
 	return m
 }
 
 func decodeChatBlock(block gjson.Result) Part {
-	whole := trace.JSON(block.Raw)
+	var media Media
 	switch kind := block.Get("type").Str; {
-	case block.Type == gjson.String:
-		return Part{Text: block.Str}
-	case kind == "text":
-		return Part{Text: block.Get("text").Str, rest: without(block, "type", "text")}
+	case kind == "text" && block.Get("text").Type == gjson.String:
+		return Part{Text: block.Get("text").Str, rest: without(block, "type", "text", cacheControl)}
 	case kind == "image_url":
-		return Part{Kind: PartMedia, Media: mediaAt(cmp.Or(block.Get("image_url.url").Str, block.Get("image_url").Str)), rest: whole}
+		media = mediaAt(cmp.Or(block.Get("image_url.url").Str, block.Get("image_url").Str))
+	case kind == "input_audio":
+		media = Media{Type: "audio/" + block.Get("input_audio.format").Str, Data: block.Get("input_audio.data").Str}
 	case kind == "file" && block.Get("file.file_data").Exists():
-		media := mediaAt(block.Get("file.file_data").Str)
-		media.Name = block.Get("file.filename").Str
-		return Part{Kind: PartMedia, Media: media, rest: whole}
+		media = fileIn(block.Get("file"))
+	default:
+		return other(block)
 	}
-	return Part{Kind: PartOther, rest: whole}
+	return Part{Kind: PartMedia, Media: media, rest: without(block, cacheControl)}
 }
 
-// mediaAt reads a URL, which may be a data URL.
-func mediaAt(url string) Media {
-	if rest, ok := strings.CutPrefix(url, "data:"); ok {
-		if kind, data, ok := strings.Cut(rest, ";base64,"); ok {
-			return Media{Type: kind, Data: data}
-		}
+// fileIn reads OpenAI's description of a file, which is a PDF unless it says otherwise.
+func fileIn(v gjson.Result) Media {
+	media := mediaAt(cmp.Or(v.Get("file_data").Str, v.Get("file_url").Str))
+	if media.URL != "" && !strings.Contains(media.URL, "://") {
+		media = Media{Data: media.URL}
 	}
-	return Media{URL: url}
-}
-
-func (m Media) url() string {
-	return cmp.Or(m.URL, "data:"+m.Type+";base64,"+m.Data)
+	media.Type, media.Name = cmp.Or(media.Type, pdf), v.Get("filename").Str
+	return media
 }
 
 func decodeChatCall(v gjson.Result) Part {
-	call := trace.Call{ID: v.Get("id").String(), Tool: v.Get("function.name").Str, Args: arguments(v.Get("function.arguments"))}
-	if custom := v.Get("custom"); custom.IsObject() {
-		call.Tool, call.Args = custom.Get("name").Str, trace.String(custom.Get("input").Str)
+	f := read(v)
+	call := trace.Call{ID: f.take("id").String()}
+	f.take("index")
+	if f.is("type", "custom") {
+		inner := read(f.object("custom"))
+		call.Tool, call.Args = inner.text("name"), trace.String(inner.text("input"))
+		f.keep("custom", inner)
+		return Part{Kind: PartCall, Call: call, rest: typed("custom").merge(f.rest()).json()}
 	}
-	rest := object{}.merge(without(v, "id", "type", "index", "function", "custom")).
-		set("function", without(v.Get("function"), "name", "arguments"))
-	return Part{Kind: PartCall, Call: call, rest: rest.json()}
+	_ = f.is("type", "function") || f.is("type", "")
+	inner := read(f.object("function"))
+	call.Tool, call.Args = inner.text("name"), arguments(inner.take("arguments"))
+	inner.take("parsed_arguments") // a copy that Python's stream helper adds
+	f.keep("function", inner)
+	return Part{Kind: PartCall, Call: call, rest: f.rest()}
 }
 
 func encodeChat(messages []Message) []trace.JSON {
 	var items []trace.JSON
 	for _, m := range messages {
-		var blocks, calls []trace.JSON
-		for _, part := range m.Parts {
-			switch part.Kind {
-			case PartText:
-				blocks = append(blocks, object{}.text("type", "text").text("text", part.Text).json())
-			case PartMedia:
-				blocks = append(blocks, encodeChatMedia(part.Media))
-			case PartCall:
-				if !part.Call.Provider {
-					function := object{}.text("name", part.Call.Tool).text("arguments", argumentText(part.Call.Args))
-					calls = append(calls, object{}.text("id", part.Call.ID).text("type", "function").set("function", function.json()).json())
-				}
-			case PartResult:
-				if !part.Call.Provider {
-					items = append(items, object{}.text("role", "tool").text("tool_call_id", part.Call.ID).text("content", part.Call.Result.Text()).json())
-				}
-			}
-		}
+		items = append(items, encodeBlocks(m.Parts, encodeChatResult)...)
+		blocks, calls := encodeBlocks(m.Parts, encodeChatBlock), encodeBlocks(m.Parts, encodeChatCall)
 		item := object{}.text("role", string(m.Role))
-		if m.has(PartMedia) {
+		if m.Role == RoleTool {
+			item = object{}.text("role", string(RoleUser))
+		}
+		if m.has(PartMedia) && blocks != nil {
 			item = item.set("content", list(blocks))
-		} else if blocks != nil {
+		} else if blocks != nil || calls == nil {
 			item = item.text("content", m.Text())
 		}
 		if calls != nil {
 			item = item.set("tool_calls", list(calls))
 		}
-		if blocks != nil || calls != nil {
+		if blocks != nil || calls != nil || m.has(PartText) && !m.has(PartResult) {
 			items = append(items, item.json())
 		}
 	}
 	return items
 }
 
-func encodeChatMedia(m Media) trace.JSON {
-	if m.URL != "" || strings.HasPrefix(m.Type, "image/") {
-		return object{}.text("type", "image_url").set("image_url", object{}.text("url", m.url()).json()).json()
+func encodeChatResult(part Part) trace.JSON {
+	if part.Kind != PartResult {
+		return nil
 	}
-	return object{}.text("type", "file").set("file", object{}.text("filename", cmp.Or(m.Name, "file")).text("file_data", m.url()).json()).json()
+	item := object{}.text("role", "tool").text("tool_call_id", part.Call.ID)
+	if part.shape == legacy {
+		item = object{}.text("role", legacy).text("name", part.Call.Tool)
+	}
+	return item.set("content", resultContent(resultOf(part.Call), decodeChatBlock)).json()
 }
 
-// argumentText is the inverse of arguments.
-func argumentText(args trace.JSON) string { return gjson.ParseBytes(args).String() }
-
-func setChatResult(raw trace.JSON, _ Part, result trace.Result) trace.JSON {
-	if gjson.GetBytes(result.Content, "0.type").Str == "text" {
-		return setRaw(raw, "content", result.Content)
+func encodeChatCall(part Part) trace.JSON {
+	if part.Kind != PartCall {
+		return nil
 	}
-	return setRaw(raw, "content", trace.String(result.Text()))
+	function := object{}.text("name", part.Call.Tool).text("arguments", argumentText(part.Call.Args))
+	return object{}.text("id", part.Call.ID).text("type", "function").child("function", function).json()
+}
+
+func encodeChatBlock(part Part) trace.JSON {
+	switch m := part.Media; {
+	case part.Kind == PartText:
+		return typed("text").text("text", part.Text).json()
+	case part.Kind != PartMedia:
+	case m.image():
+		return typed("image_url").child("image_url", object{}.text("url", m.url())).json()
+	case m.URL != "" || strings.HasPrefix(m.Type, "video/"):
+	case strings.HasPrefix(m.Type, "audio/"):
+		format := strings.Replace(strings.TrimPrefix(m.Type, "audio/"), "mpeg", "mp3", 1)
+		return typed("input_audio").child("input_audio", object{}.text("data", m.Data).text("format", format)).json()
+	default:
+		return typed("file").child("file", object{}.text("filename", cmp.Or(m.Name, "file.pdf")).text("file_data", m.url())).json()
+	}
+	return nil
 }
 
 func encodeChatTool(tool Tool) trace.JSON {
-	return typed("function").child("function", described(nil, tool).set("parameters", tool.Schema)).json()
+	function := described(nil, tool).set("parameters", tool.Schema).set("strict", rawOf(strictness(tool)))
+	return typed("function").child("function", function).json()
+}
+
+func strictness(tool Tool) gjson.Result {
+	return first(gjson.ParseBytes(tool.Raw), "strict", "function.strict", "toolSpec.strict")
 }
 
 // withLegacyFunctions writes tools into the field that came before "tools".
@@ -179,34 +243,32 @@ func withLegacyFunctions(params trace.JSON, tools []trace.JSON) trace.JSON {
 	return setRaw(params, "functions", list(functions))
 }
 
-func chatAnswer(raw trace.JSON) (Answer, error) {
-	v := gjson.ParseBytes(raw)
-	for _, path := range []string{"error", "choices.0.error"} {
-		if failure := v.Get(path); failure.Type != gjson.Null {
-			return Answer{}, fmt.Errorf("the provider sent an error: %s", cmp.Or(failure.Get("message").Str, failure.String()))
-		}
+// chatAnswer reads the first choice. The others are stored and replayed, but are not decisions.
+func chatAnswer(v gjson.Result) (Answer, error) {
+	choice := v.Get("choices.0")
+	if err := errorIn(choice); err != nil {
+		return Answer{}, err
 	}
-	message := v.Get("choices.0.message")
-	if !message.IsObject() {
+	message := choice.Get("message")
+	switch {
+	case choice.Get("finish_reason").Str == "error":
+		return Answer{}, errors.New(`the provider ended the answer with the reason "error"`)
+	case !message.IsObject():
 		return Answer{}, errors.New("the answer has no choices[0].message")
 	}
-	m := decodeChat(trace.JSON(message.Raw))
+	echo := object{}.text("role", "assistant").merge(without(message, "role", "annotations", "executed_tools")).json()
 	answer := Answer{
-		ID: v.Get("id").Str, Served: v.Get("model").Str, Text: cmp.Or(m.Text(), message.Get("refusal").Str),
-		Usage: trace.Usage{Input: int(v.Get("usage.prompt_tokens").Int()), Output: int(v.Get("usage.completion_tokens").Int())},
-		Echo:  []trace.JSON{object{}.text("role", "assistant").merge(without(message, "role", "annotations")).json()},
+		ID: v.Get("id").Str, Served: v.Get("model").Str, Echo: []trace.JSON{echo},
+		Usage: trace.Usage{Input: tokens(v, "usage.prompt_tokens"), Output: tokens(v, "usage.completion_tokens")},
 	}
-	for _, part := range m.Parts {
-		if part.Kind == PartCall {
-			if part.Call.Tool == "" {
-				return Answer{}, errors.New("the answer has a tool call without a name")
-			}
-			answer.Calls = append(answer.Calls, part.Call)
-		}
+	for _, tool := range message.Get("executed_tools").Array() { // Groq
+		answer.add([]Part{ran("", tool.Get("type").Str+"_call", rawOf(tool.Get("arguments")), rawOf(tool.Get("output")))})
 	}
+	answer.add(decodeChat(echo).Parts)
+	answer.Text = cmp.Or(answer.Text, message.Get("refusal").Str, message.Get("audio.transcript").Str)
 	return answer, nil
 }
 
 func openAIRefusal(_ int, message string) trace.JSON {
-	return object{}.set("error", object{}.text("message", message).text("type", "invalid_request_error").text("code", "retake").json()).json()
+	return object{}.child("error", object{}.text("message", message).text("type", "invalid_request_error").text("code", "retake")).json()
 }

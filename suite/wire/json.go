@@ -120,7 +120,7 @@ func without(v gjson.Result, known ...string) trace.JSON {
 func except(v gjson.Result, names ...string) object {
 	var o object
 	for key, value := range v.ForEach {
-		if !slices.Contains(names, key.Str) {
+		if key.Type == gjson.String && !slices.Contains(names, key.Str) {
 			o = o.set(key.Str, trace.JSON(value.Raw))
 		}
 	}
@@ -175,7 +175,9 @@ func (o object) copy(key string, v gjson.Result) object {
 // merge adds the members of another object.
 func (o object) merge(other trace.JSON) object {
 	for key, value := range gjson.ParseBytes(other).ForEach {
-		o = o.set(key.Str, trace.JSON(value.Raw))
+		if key.Type == gjson.String {
+			o = o.set(key.Str, trace.JSON(value.Raw))
+		}
 	}
 	return o
 }

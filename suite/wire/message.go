@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -51,6 +53,8 @@ type Part struct {
 
 	// path locates the part in its message, for setResult.
 	path string
+	// shape is the protocol's name for a call that is not a plain function's, and for its result.
+	shape string
 	// rest is as in Message. For PartMedia and PartOther it is the whole part.
 	rest trace.JSON
 }
@@ -115,6 +119,9 @@ func hash(fields ...string) digest {
 // arguments reads a call's arguments, sent as an object or as a string that
 // holds one. None at all are {}; a string that is not an object stays a string.
 func arguments(v gjson.Result) trace.JSON {
+	if v.IsObject() {
+		return trace.JSON(v.Raw)
+	}
 	text := strings.TrimSpace(v.String())
 	switch {
 	case text == "" || text == "null":
@@ -125,15 +132,111 @@ func arguments(v gjson.Result) trace.JSON {
 	return trace.String(v.String())
 }
 
-// content reads a result's content. One plain text block equals its text.
-func content(v gjson.Result) trace.JSON {
-	if blocks := v.Array(); v.IsArray() && len(blocks) == 1 && without(blocks[0], "type", "text") == nil {
-		if text := blocks[0].Get("text"); text.Type == gjson.String {
-			return trace.JSON(text.Raw)
-		}
+// argumentText is the inverse of arguments.
+func argumentText(args trace.JSON) string { return cmp.Or(gjson.ParseBytes(args).String(), "{}") }
+
+// argumentObject is for the protocols whose arguments must be an object.
+func argumentObject(args trace.JSON) trace.JSON {
+	if v := gjson.ParseBytes(args); v.IsObject() {
+		return args
 	}
+	return object{}.set("input", args).json()
+}
+
+// content reads a result's content. One plain text block equals its text.
+func content(v gjson.Result, decode func(gjson.Result) Part) trace.JSON {
 	if v.Type == gjson.Null {
 		return trace.JSON(`""`)
 	}
+	if v.IsArray() {
+		if blocks := v.Array(); len(blocks) == 1 && blocks[0].IsObject() {
+			if part := decode(blocks[0]); part.Kind == PartText && part.rest == nil {
+				return trace.JSON(blocks[0].Get("text").Raw)
+			}
+		}
+	}
 	return trace.JSON(v.Raw)
 }
+
+// blocksIn reads a result that is a list of text and media blocks, and is nil for any other.
+func blocksIn(result *trace.Result, decode func(gjson.Result) Part) []Part {
+	v := gjson.ParseBytes(result.Content)
+	if !v.IsArray() {
+		return nil
+	}
+	var parts []Part
+	for _, block := range v.ForEach {
+		part := decode(block)
+		if !block.IsObject() || part.Kind != PartText && part.Kind != PartMedia {
+			return nil
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+// resultContent is the inverse of content: the protocol's own blocks, or else text.
+func resultContent(result *trace.Result, decode func(gjson.Result) Part) trace.JSON {
+	if blocksIn(result, decode) != nil {
+		return result.Content
+	}
+	return trace.String(result.Text())
+}
+
+// resultOf returns a call's result, which is empty where none was seen.
+func resultOf(call trace.Call) *trace.Result {
+	return cmp.Or(call.Result, &trace.Result{Content: trace.JSON(`""`)})
+}
+
+// decodeBlocks reads content: a string, or a list of blocks. Empty text counts as absent.
+func decodeBlocks(v gjson.Result, decode func(gjson.Result) Part) []Part {
+	var parts []Part
+	for i, block := range v.Array() {
+		part := Part{Text: block.Str}
+		if block.Type != gjson.String {
+			part = decode(block)
+		}
+		if part.Kind == PartResult && v.IsArray() {
+			part.path = "." + strconv.Itoa(i) + part.path
+		}
+		if part.Kind != PartText || part.Text != "" || part.rest != nil {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// encodeBlocks writes the parts that the protocol can carry, for which encode is not nil.
+func encodeBlocks(parts []Part, encode func(Part) trace.JSON) []trace.JSON {
+	var blocks []trace.JSON
+	for _, part := range parts {
+		if part.Call.Provider || part.Kind == PartText && part.Text == "" {
+			continue
+		}
+		if block := encode(part); block != nil {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+func other(v gjson.Result) Part { return Part{Kind: PartOther, rest: trace.JSON(v.Raw)} }
+
+// mediaAt reads a URL, which may be a data URL.
+func mediaAt(url string) Media {
+	if rest, ok := strings.CutPrefix(url, "data:"); ok {
+		if kind, data, ok := strings.Cut(rest, ";base64,"); ok {
+			return Media{Type: kind, Data: data}
+		}
+	}
+	return Media{URL: url}
+}
+
+func (m Media) url() string { return cmp.Or(m.URL, "data:"+m.Type+";base64,"+m.Data) }
+
+// image is true of a URL of no stated type too.
+func (m Media) image() bool {
+	return strings.HasPrefix(m.Type, "image/") || m.Type == "" && m.URL != ""
+}
+
+const pdf = "application/pdf"

@@ -3,8 +3,10 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +34,15 @@ type Protocol struct {
 	// t.Path is empty for a request that no agent sent.
 	endpoint func(r trace.Request, t Transport) string
 
+	// finish, if set, undoes in an encoded body what parse did.
+	finish func(body trace.JSON, t Transport) trace.JSON
+	// settings are the parameters that other protocols have too. complete, if
+	// set, adds those that are required, and names those that it had to take out.
+	settings []setting
+	complete func(params trace.JSON) (completed trace.JSON, dropped []string)
+
+	// decodeBlock reads one block of a message's or a result's content.
+	decodeBlock func(block gjson.Result) Part
 	// decode reads one item of a request's messages. It never fails: what it
 	// does not know is a PartOther, or stays in rest.
 	decode func(raw trace.JSON) Message
@@ -47,7 +58,7 @@ type Protocol struct {
 	encodeTool func(tool Tool) trace.JSON
 
 	// answer reads a whole answer, and fails on an error sent as a success.
-	answer func(raw trace.JSON) (Answer, error)
+	answer func(v gjson.Result) (Answer, error)
 	// assembler starts to read a stream, and stream writes a whole answer as one.
 	assembler func() assembler
 	stream    func(answer gjson.Result, t Transport) (contentType string, body []byte)
@@ -63,7 +74,7 @@ type requestFields struct {
 }
 
 // protocols is the one table of protocols.
-func protocols() []*Protocol { return []*Protocol{&chat} }
+func protocols() []*Protocol { return []*Protocol{&chat, &responses, &anthropic, &gemini, &bedrock} }
 
 // Lookup returns the protocol of that name.
 func Lookup(name string) (*Protocol, error) {
@@ -109,6 +120,10 @@ type Answer struct {
 	Usage trace.Usage
 	// Echo is the answer as the messages that a client sends back.
 	Echo []trace.JSON
+
+	// items are the answer's items by id, for a request that refers to one.
+	// One that cannot be sent back is nil.
+	items map[string]trace.JSON
 }
 
 // Answer reads a whole answer. An error that came with a success status, and
@@ -117,7 +132,48 @@ func (p *Protocol) Answer(raw trace.JSON) (Answer, error) {
 	if err := trace.Valid(raw); err != nil {
 		return Answer{}, fmt.Errorf("the answer is %w", err)
 	}
-	return p.answer(raw)
+	v := gjson.ParseBytes(raw)
+	if err := errorIn(v); err != nil {
+		return Answer{}, err
+	}
+	answer, err := p.answer(v)
+	if err == nil && slices.ContainsFunc(answer.Calls, func(c trace.Call) bool { return c.Tool == "" }) {
+		return Answer{}, errors.New("the answer has a tool call without a name")
+	}
+	return answer, err
+}
+
+// add takes the text and the calls of an answer's parts. Providers cut one text
+// into blocks at each citation, so neighbors are joined without a break.
+func (a *Answer) add(parts []Part) {
+	for i, part := range parts {
+		switch {
+		case part.Kind == PartCall:
+			a.Calls = append(a.Calls, part.Call)
+		case part.Kind != PartText || part.Text == "":
+		case a.Text == "" || i > 0 && parts[i-1].Kind == PartText:
+			a.Text += part.Text
+		default:
+			a.Text += "\n" + part.Text
+		}
+	}
+}
+
+// ran returns a tool that the provider ran itself, as a part of an answer.
+func ran(id, tool string, args, result trace.JSON) Part {
+	call := trace.Call{ID: id, Tool: tool, Args: arguments(gjson.ParseBytes(args)), Provider: true}
+	if result != nil {
+		call.Result = &trace.Result{Content: result}
+	}
+	return Part{Kind: PartCall, Call: call}
+}
+
+// tokens adds up the counts at those paths.
+func tokens(usage gjson.Result, paths ...string) (n int) {
+	for _, path := range paths {
+		n += int(usage.Get(path).Int())
+	}
+	return n
 }
 
 // Refusal returns the body of an error, in the shape that the provider's clients read.

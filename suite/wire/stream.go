@@ -112,6 +112,8 @@ func (w *Watcher) take(chunk []byte) {
 		switch chunk[0] {
 		case '[':
 			w.split = splitList()
+		case 0:
+			w.split = splitFrames()
 		default:
 			w.split = splitSSE()
 		}

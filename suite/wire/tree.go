@@ -77,9 +77,9 @@ func (t *tree) update(v gjson.Result) {
 }
 
 // updateAll updates t's members from v's, apart from those named.
-func (t *tree) updateAll(v gjson.Result, except ...string) {
+func (t *tree) updateAll(v gjson.Result, skip ...string) {
 	for key, value := range v.ForEach {
-		if !slices.Contains(except, key.Str) {
+		if key.Type == gjson.String && !slices.Contains(skip, key.Str) {
 			t.at(key.Str).update(value)
 		}
 	}
