@@ -1,0 +1,228 @@
+package report
+
+import (
+	"html"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// A marker lays blocks out as GitHub's markdown. GitHub links mentions and
+// references after parsing, so no escape stops them: whatever could mean
+// anything goes into a code span or a fence.
+type marker struct {
+	out strings.Builder
+	// open is the kind of the last line, if another can follow it directly.
+	open lineKind
+}
+
+type lineKind int
+
+const (
+	closed lineKind = iota
+	inParagraph
+	inList
+)
+
+func (m *marker) String() string { return noCommands(m.out.String()) + "\n" }
+
+// write adds lines: straight after the last where both are of one kind, else after an empty one.
+func (m *marker) write(kind lineKind, text string) {
+	switch {
+	case m.out.Len() == 0:
+	case kind == inParagraph && m.open == kind:
+		m.out.WriteString("  \n")
+	case kind == inList && m.open == kind:
+		m.out.WriteString("\n")
+	default:
+		m.out.WriteString("\n\n")
+	}
+	m.out.WriteString(text)
+	m.open = kind
+}
+
+func (m *marker) paragraph(text string) { m.write(closed, text) }
+
+func (m *marker) verdict(s *story, headline []block) {
+	icon := map[style]string{styleGood: "✅ ", styleWarn: "⚠️ ", styleBad: "❌ "}[s.mood()]
+	m.paragraph(icon + markdownLine(headline[0].line))
+	m.section(headline[1:]...)
+}
+
+func (m *marker) leftOut(what, moreURL string) {
+	if link := markdownLink("See the full report", moreURL); link != "" {
+		m.paragraph(what + " " + link + ".")
+	} else {
+		m.paragraph(what + " `--html` and `--json` write everything.")
+	}
+}
+
+// alert writes lines and bullets in a box.
+func (m *marker) alert(blocks []block) {
+	inner := &marker{}
+	inner.section(blocks...)
+	m.paragraph("> [!WARNING]\n> " + strings.ReplaceAll(strings.ReplaceAll(inner.out.String(), "\n", "\n> "), "> \n", ">\n"))
+}
+
+// section writes blocks apart from what came before.
+func (m *marker) section(blocks ...block) {
+	m.open = closed
+	m.blocks(blocks)
+}
+
+func (m *marker) blocks(blocks []block) {
+	for _, b := range blocks {
+		if b.under != nil {
+			m.open = closed
+		}
+		switch {
+		case b.folded:
+			m.paragraph("<details><summary>" + htmlLine(b.line) + "</summary>")
+		case b.bullet:
+			m.write(inList, "- "+markdownLine(b.line))
+		case b.line != nil:
+			m.write(inParagraph, markdownLine(b.line))
+		}
+		if b.rows != nil {
+			m.paragraph(fence(b.rows))
+		}
+		if m.blocks(b.under); b.folded {
+			m.paragraph("</details>")
+		}
+	}
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// delimit returns text and a run of backticks that it does not hold. Parsers
+// give up on very long runs, so it shortens those.
+func delimit(text string, least int) (safe, ticks string) {
+	const longestRun = 40
+	longest := 0
+	safe = backticks.ReplaceAllStringFunc(text, func(run string) string {
+		longest = max(longest, min(len(run), longestRun))
+		return clip(run, longestRun)
+	})
+	return safe, strings.Repeat("`", max(least, longest+1))
+}
+
+func fence(rows []row) string {
+	language := "diff"
+	lines := make([]string, len(rows))
+	for i, r := range rows {
+		if lines[i] = r.String(); r.mark == 0 {
+			language = "text"
+		}
+	}
+	text, ticks := delimit(strings.Join(lines, "\n"), 3)
+	return ticks + language + "\n" + text + "\n" + ticks
+}
+
+func codeSpan(text string) string {
+	text, ticks := delimit(text, 1)
+	if text == "" || strings.Trim(text, "` ") != text {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+func markdownLine(line words) string {
+	var out strings.Builder
+	for _, w := range inert(line) {
+		switch w.style {
+		case styleOwn:
+			out.WriteString(w.text)
+		case styleCode:
+			out.WriteString(codeSpan(w.text))
+		default:
+			out.WriteString("**" + w.text + "**")
+		}
+	}
+	return strings.TrimSpace(out.String())
+}
+
+// htmlLine is for a summary, where markdown is not parsed but mentions are.
+func htmlLine(line words) string {
+	var out strings.Builder
+	for _, w := range inert(line) {
+		switch w.style {
+		case styleOwn:
+			out.WriteString(w.text)
+		case styleCode:
+			out.WriteString("<code>" + html.EscapeString(w.text) + "</code>")
+		default:
+			out.WriteString("<b>" + w.text + "</b>")
+		}
+	}
+	return out.String()
+}
+
+var (
+	// A harmless word is letters, or a short number, within punctuation.
+	harmless = regexp.MustCompile(`^\(?(?:[\pL\pM]+(?:['’-][\pL\pM]+)*|\d{1,6}(?:[.,/:]\d{1,6})?%?)\)?[.,;:?]?$`)
+	// GitHub links a commit's hash, and a number can start a list.
+	linked    = regexp.MustCompile(`(?i)[a-f]{7}|^\(?www\.`)
+	listStart = regexp.MustCompile(`^\d+[.)]`)
+)
+
+// inert turns prose into words that mean nothing to GitHub, and code for the
+// rest. It puts all text on one line.
+func inert(line words) words {
+	var out words
+	for _, w := range line {
+		if w.style != styleProse {
+			out = append(out, word{w.style, oneLine(w.text)})
+			continue
+		}
+		for i, piece := range phrases(strings.TrimSpace(oneLine(w.text))) {
+			last := len(out) - 1
+			safe := piece == "" || harmless.MatchString(piece) && !linked.MatchString(piece) && (last >= 0 || !listStart.MatchString(piece))
+			switch {
+			case i > 0 && !safe && out[last].style == styleCode:
+				out, piece = out[:last], out[last].text+" "+piece
+			case i > 0:
+				out = append(out, own(" "))
+			}
+			if safe {
+				out = append(out, own(piece))
+			} else {
+				out = append(out, quoted(piece)...)
+			}
+		}
+	}
+	return out
+}
+
+// quoted makes code of a piece of prose, but for the punctuation after it and
+// the quotes around a command.
+func quoted(piece string) words {
+	text, after := piece, ""
+	if n := len(piece) - 1; n > 0 && strings.ContainsAny(piece[n:], ".,;") {
+		text, after = piece[:n], piece[n:]
+	}
+	if strings.HasPrefix(text, `"retake `) && strings.IndexByte(text[1:], '"') == len(text)-2 {
+		text = text[1 : len(text)-1]
+	}
+	if after == "" {
+		return words{code(text)}
+	}
+	return words{code(text), own(after)}
+}
+
+// webAddress returns address if a browser may be sent there, else "".
+func webAddress(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
+		return ""
+	}
+	return u.String()
+}
+
+var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C", "`", "%60", `"`, "%22")
+
+func markdownLink(text, address string) string {
+	if address = webAddress(address); address == "" {
+		return ""
+	}
+	return "[" + text + "](" + linkEscapes.Replace(address) + ")"
+}

@@ -1,0 +1,32 @@
+package verdict
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// ShellWord quotes text as one word of a command that a report suggests. The
+// word holds only printable characters, and nothing that the Actions log obeys.
+func ShellWord(text string) string {
+	needsQuotes := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./+", r)
+	}
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+	switch {
+	case text != "" && !strings.ContainsFunc(text, needsQuotes):
+		return text
+	case !strings.ContainsFunc(text, unprintable):
+		return "'" + strings.NewReplacer("'", `'\''`, "##[", "##''[").Replace(text) + "'"
+	}
+	// A quote is spelled as a byte too, so that a shell without $'...' still sees one word.
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b > unicode.MaxASCII || needsQuotes(rune(b)) {
+			fmt.Fprintf(&out, `\x%02x`, b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return "$'" + out.String() + "'"
+}

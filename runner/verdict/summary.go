@@ -1,0 +1,177 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Standing is how much of a reviewer's attention a case needs. The lower, the more.
+type Standing int
+
+// The standings, worst first.
+const (
+	StandsRegressed Standing = iota
+	StandsRequired           // a required failure that still fails
+	StandsInconclusive
+	StandsSuspect
+	StandsFixed
+	StandsUnchecked
+	StandsFailing
+	StandsChanged
+	StandsSame
+)
+
+// String returns the words that every report uses.
+func (s Standing) String() string {
+	return [...]string{"regressed", "required, still failing", "inconclusive", "suspect", "fixed", "unchecked", "still failing", "changed", "same"}[s]
+}
+
+// Standing returns the case's outcome, refined by its flags.
+func (c *Case) Standing() Standing {
+	switch {
+	case c.Outcome == Regressed:
+		return StandsRegressed
+	case c.Fails():
+		return StandsRequired
+	case c.Outcome == Inconclusive:
+		return StandsInconclusive
+	case c.Suspect:
+		return StandsSuspect
+	case c.Outcome == Fixed:
+		return StandsFixed
+	case c.Outcome == Failing:
+		return StandsFailing
+	case c.Unchecked:
+		return StandsUnchecked
+	case c.Outcome == Changed:
+		return StandsChanged
+	}
+	return StandsSame
+}
+
+// Summary is what every report says about a run as a whole.
+type Summary struct {
+	// Headline is like "1 regression, 2 suspect", and Counts like "Baselines:
+	// 11 held, 1 regressed." Neither holds any text of the user's.
+	Headline, Counts string
+	// Order holds the cases, worst first, and else in the manifest's order.
+	Order []*Case
+	// Outcomes counts the cases.
+	Outcomes map[Outcome]int
+	// Touched counts the cases whose recording the change outdates.
+	Touched, Suspect, Unchecked int
+	// Cost is the sum of the cases'. Its Take and Recording cover only the
+	// cases that have both, so that the two compare.
+	Cost Cost
+	// Models and Tools are merged and sorted.
+	Models []ModelUse
+	Tools  []ToolUse
+}
+
+// Summary sums up the result. Its Order points into r.Cases.
+func (r *Result) Summary() Summary {
+	s := Summary{Outcomes: map[Outcome]int{}}
+	calls := map[ToolUse]int{}
+	required := 0
+	for i := range r.Cases {
+		c := &r.Cases[i]
+		s.Order, s.Models = append(s.Order, c), append(s.Models, c.Models...)
+		s.Outcomes[c.Outcome]++
+		s.Touched += count(c.Touched)
+		s.Suspect += count(c.Suspect)
+		s.Unchecked += count(c.Unchecked)
+		required += count(c.Standing() == StandsRequired)
+		s.Cost.add(c.Cost)
+		for _, use := range c.Tools {
+			calls[ToolUse{Tool: use.Tool, Handling: use.Handling}] += use.Calls
+		}
+	}
+	slices.SortStableFunc(s.Order, func(a, b *Case) int { return cmp.Compare(a.Standing(), b.Standing()) })
+	slices.SortFunc(s.Models, func(a, b ModelUse) int {
+		return cmp.Or(cmp.Compare(a.Served, b.Served), cmp.Compare(a.Recorded, b.Recorded))
+	})
+	s.Models = slices.Compact(s.Models)
+	for use, n := range calls {
+		use.Calls = n
+		s.Tools = append(s.Tools, use)
+	}
+	slices.SortFunc(s.Tools, func(a, b ToolUse) int {
+		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Handling, b.Handling))
+	})
+	s.Headline = r.headline(s, required)
+	s.Counts = strings.TrimSpace(r.counts("Baselines", false) + " " + r.counts("Captured failures", true))
+	return s
+}
+
+func (c *Cost) add(d Cost) {
+	c.Requests += d.Requests
+	c.Saved += d.Saved
+	c.Tokens.Input += d.Tokens.Input
+	c.Tokens.Output += d.Tokens.Output
+	if d.Take.Requests > 0 && d.Recording.Requests > 0 {
+		c.Take.Requests += d.Take.Requests
+		c.Recording.Requests += d.Recording.Requests
+	}
+	if d.Take.Tokens > 0 && d.Recording.Tokens > 0 {
+		c.Take.Tokens += d.Take.Tokens
+		c.Recording.Tokens += d.Recording.Tokens
+	}
+}
+
+// A tally collects the counts that are not zero, in words.
+type tally []string
+
+func (t *tally) add(n int, one, many string) {
+	switch {
+	case n == 1:
+		*t = append(*t, fmt.Sprintf(one, n))
+	case n > 1:
+		*t = append(*t, fmt.Sprintf(cmp.Or(many, one), n))
+	}
+}
+
+func (r *Result) headline(s Summary, required int) string {
+	var t tally
+	t.add(s.Outcomes[Regressed], "%d regression", "%d regressions")
+	t.add(required, "%d required fix missing", "%d required fixes missing")
+	if t == nil && r.Verdict == Fail {
+		t = tally{"the suite as a whole regressed"}
+	}
+	t.add(s.Outcomes[Inconclusive], "could not judge %d case", "could not judge %d cases")
+	switch {
+	case t != nil:
+	case r.Verdict == Pass:
+		t = tally{"no regressions"}
+	default:
+		t = tally{"could not judge this change"}
+	}
+	t.add(s.Suspect, "%d suspect", "")
+	t.add(s.Unchecked, "%d unchecked", "")
+	t.add(len(r.SuiteChanges), "%d suite change to review", "%d suite changes to review")
+	if r.Interrupted {
+		t = append(t, "interrupted")
+	}
+	if r.Shard != nil {
+		return fmt.Sprintf("%s (shard %d of %d)", strings.Join(t, ", "), r.Shard.Index, r.Shard.Count)
+	}
+	return strings.Join(t, ", ")
+}
+
+func (r *Result) counts(title string, failures bool) string {
+	n := map[Outcome]int{}
+	for i := range r.Cases {
+		n[r.Cases[i].Outcome] += count((r.Cases[i].Kind == "failure") == failures)
+	}
+	var t tally
+	t.add(n[Same]+n[Changed], "%d held", "")
+	t.add(n[Fixed], "%d fixed", "")
+	t.add(n[Failing], "%d still failing", "")
+	t.add(n[Regressed], "%d regressed", "")
+	t.add(n[Inconclusive], "%d inconclusive", "")
+	if t == nil {
+		return ""
+	}
+	return title + ": " + strings.Join(t, ", ") + "."
+}
