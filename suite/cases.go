@@ -21,8 +21,7 @@ func (r *reader) cases(m *manifest, lock *Lock) {
 	owner := map[string]*entry{}
 	entries := slices.DeleteFunc(slices.Clone(m.entries), func(e *entry) bool { return e.node == nil || e.path == "" })
 	for _, e := range entries {
-		glob := m.globOf(e.path, lock)
-		if glob == "" {
+		if e.glob = m.globOf(e.path, lock); e.glob == "" {
 			claimed[m.Abs(e.path)] = true
 			if e.fixed != "" {
 				claimed[m.Abs(e.fixed)] = true
@@ -32,7 +31,7 @@ func (r *reader) cases(m *manifest, lock *Lock) {
 		for _, key := range keysOf(e.node, "name", "fixed") {
 			r.errorf(key, "%q is for one trace, and %s can match several; give that trace a line of its own", key.Value, quote(e.path))
 		}
-		matches, err := m.glob(glob, lock)
+		matches, err := m.glob(e.glob, lock)
 		if err != nil {
 			r.errorf(e.node, "cannot expand %s: %v", quote(e.path), err)
 		} else if len(matches) == 0 {
@@ -48,11 +47,10 @@ func (r *reader) cases(m *manifest, lock *Lock) {
 		}
 	}
 	for _, e := range entries {
-		matches, glob := files[e]
-		if !glob {
+		if e.glob == "" {
 			m.Cases = append(m.Cases, m.newCase(e, e.path))
 		}
-		for _, file := range matches {
+		for _, file := range files[e] {
 			if abs := m.Abs(file); !claimed[abs] && owner[abs].node == e.node {
 				m.Cases = append(m.Cases, m.newCase(owner[abs], file))
 			}

@@ -16,10 +16,12 @@ type entry struct {
 	node        *yaml.Node
 	kind        Kind
 	path, fixed string
-	name        string
-	note, link  string
-	expect      []Expectation
-	stubs       []Stub
+	// glob is empty where path names one file.
+	glob       string
+	name       string
+	note, link string
+	expect     []Expectation
+	stubs      []Stub
 }
 
 // caseSettings have a default for the whole suite. The zero value sets nothing.

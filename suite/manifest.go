@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/retake/retake/suite/wire"
 )
 
 // version is the version of the manifest that this release reads.
@@ -12,6 +14,8 @@ const version = 1
 // A manifest is the file as written, before its globs meet the disk.
 type manifest struct {
 	Suite
+	// root has its aliases expanded.
+	root       *yaml.Node
 	agent      agentKeys
 	candidates []named[agentKeys]
 	defaults   caseSettings
@@ -44,8 +48,8 @@ func manifestShape() shape[manifest] {
 			bind("tools", &m.Rules.Tools, mapOf("tool name", toolRule()), "Rules by tool. A tool that is not listed is a write."),
 			bind("services", &m.Rules.Services, serviceRules(), `Rules for HTTP requests, by "[METHOD ]host[:port][/path]". The first that matches applies.`),
 			bind("tool_errors", &m.Rules.Errors, expression(), `A regular expression for the results that mean "did not take effect".`),
-			bind("allow", &m.Allow, listOf(hostPort()), "Services, as host:port, that a replay may really reach."),
-			bind("mask", &m.Masks, listOf(expression()), "Regular expressions for values that do not count as a change in a model request."),
+			bind("allow", &m.Allow, several(hostPort()), "Services, as host:port, that a replay may really reach."),
+			bind("mask", &m.Masks, several(expression()), "Regular expressions for values that do not count as a change in a model request."),
 			bind("redact", &m.Redaction, redaction(), "What to remove from traces, besides credentials."),
 			bind("answers", &m.Answers, filePath(), "A folder of saved model answers, to commit."),
 			bind("drift", &m.AllowDrift, toggle("allow", "refuse"), "allow lets another revision of the recorded model answer."),
@@ -76,8 +80,8 @@ func (m *manifest) settingFields() []field {
 		setting(m, "max_takes", count(1), "How many live takes one case may have."),
 		setting(m, "explain", boolean(), "Find the part of the change that moved each regressed decision."),
 	}
-	for _, name := range []string{"openai", "azure", "anthropic", "gemini", "openrouter", "groq", "mistral", "deepseek", "ollama"} {
-		fields = append(fields, setting(m, name+"_base_url", webAddress(), "Where live requests for "+name+" go."))
+	for _, provider := range wire.Providers() {
+		fields = append(fields, setting(m, provider.Name+"_base_url", webAddress(), "Where live requests for "+provider.Name+" go."))
 	}
 	return fields
 }
@@ -101,6 +105,7 @@ func (r *reader) manifest(text []byte) *manifest {
 		return &manifest{}
 	}
 	m := manifestShape().read(r, "", root)
+	m.root = root
 	m.Agent = r.agentOver(agentKeys{}, m.agent)
 	for _, c := range m.candidates {
 		candidate := r.agentOver(m.agent, c.value)

@@ -12,7 +12,7 @@ import (
 func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []field {
 	return []field{
 		bind("effect", effect, choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone), "A write gates, a read is shown, and none is left out."),
-		bind("ignore", ignore, listOf(text()), "Arguments that do not count, as dotted paths; * is any key."),
+		bind("ignore", ignore, several(text()), "Arguments that do not count, as dotted paths; * is any key."),
 		bind("match", nearest, toggle("nearest", "exact"), "nearest answers a read outside the recording with the nearest recorded one."),
 	}
 }
@@ -61,9 +61,9 @@ func parseService(name string, rule *trace.ServiceRule) bool {
 func redaction() shape[trace.Redaction] {
 	return mapping(`"redact"`, func(to *trace.Redaction) []field {
 		return []field{
-			bind("patterns", &to.Patterns, listOf(expression()), "Regular expressions to replace in all text: the first group, else the whole match."),
-			bind("fields", &to.Fields, listOf(text()), "JSON and form fields whose values are replaced."),
-			bind("keep", &to.Keep, listOf(text()), "Fields that the built-in rules leave alone."),
+			bind("patterns", &to.Patterns, several(expression()), "Regular expressions to replace in all text: the first group, else the whole match."),
+			bind("fields", &to.Fields, several(text()), "JSON and form fields whose values are replaced."),
+			bind("keep", &to.Keep, several(text()), "Fields that the built-in rules leave alone."),
 			bind("email", &to.Email, boolean(), "Replace e-mail addresses."),
 			bind("phone", &to.Phone, boolean(), "Replace phone numbers."),
 			bind("card", &to.Card, boolean(), "Replace payment card numbers."),

@@ -55,19 +55,26 @@ func either[T any](kind yaml.Kind, a, b shape[T]) shape[T] {
 	}, func() schema { return schema{"anyOf": []schema{b.schema(), a.schema()}} }}
 }
 
+// listOf reads a list; null is an empty one.
 func listOf[T any](item shape[T]) shape[[]T] {
 	return shape[[]T]{func(r *reader, key string, n *yaml.Node) (list []T) {
-		for _, child := range items(n) {
+		if n.Kind != yaml.SequenceNode && !isNull(n) {
+			r.errorf(n, `%s must be a list, not %s; start each item with "- "`, key, describe(n))
+			return nil
+		}
+		for _, child := range n.Content {
 			list = append(list, item.read(r, key, child))
 		}
 		return list
-	}, func() schema {
-		one := item.schema()
-		if _, mapping := one["properties"]; mapping {
-			return schema{"type": []string{"array", "null"}, "items": one}
-		}
-		return schema{"anyOf": []schema{{"type": []string{"array", "null"}, "items": one}, one}}
-	}}
+	}, func() schema { return schema{"type": []string{"array", "null"}, "items": item.schema()} }}
+}
+
+// several reads a list, or one value that stands for a list of one.
+func several[T any](item shape[T]) shape[[]T] {
+	list := listOf(item)
+	return shape[[]T]{func(r *reader, key string, n *yaml.Node) []T {
+		return list.read(r, key, &yaml.Node{Kind: yaml.SequenceNode, Content: items(n)})
+	}, func() schema { return schema{"anyOf": []schema{list.schema(), item.schema()}} }}
 }
 
 // A named value stands under a key that the user chose.

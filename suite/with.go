@@ -36,7 +36,7 @@ func operators(m *matcher) []field {
 		return f
 	}
 	exact := then(anyValue(), func(_ *reader, _ *yaml.Node, v trace.JSON) string { return canonical(string(v)) })
-	some := then(listOf(argument()), func(r *reader, n *yaml.Node, parts []*matcher) []*matcher {
+	some := then(several(argument()), func(r *reader, n *yaml.Node, parts []*matcher) []*matcher {
 		if len(parts) == 0 {
 			r.errorf(n, "the matcher needs at least one value")
 		}
