@@ -53,7 +53,7 @@ func (s *story) heading(c *verdict.Case) words {
 func (s *story) preface(c *verdict.Case) []block {
 	var blocks []block
 	if c.Reason != "" {
-		blocks = append(blocks, say(s.sentence(c.Reason)))
+		blocks = append(blocks, say(own("Why: "), s.sentence(s.advice(c.Reason))))
 	}
 	if c.Cause != "" {
 		blocks = append(blocks, say(word{styleStrong, "Cause:"}, own(" "), s.sentence(c.Cause)))

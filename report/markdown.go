@@ -56,24 +56,23 @@ func comment(s *story, moreURL string) string {
 	urgent := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return g.standing() > verdict.StandsFixed })
 	shown, _ := first(urgent, s.cases)
 	t := teller{story: s, spare: s.cases - len(shown)}
-	for i, g := range shown {
-		b := block{line: s.heading(g.cases[0]), folded: i >= mostOpen}
-		if g.what == nil {
-			b.under = s.evidence(g.cases[0])
-		} else {
-			others := t.list(words{own(fmt.Sprintf("The other %d", len(g.cases)-1))}, g.cases[1:], g.standing() != verdict.StandsInconclusive)
-			b.line, b.under = s.groupHeading(g), append(s.example(g), others)
-		}
-		m.section(b)
+	open, _ := first(shown, mostOpen)
+	for _, g := range open {
+		m.section(t.group(g, false))
+	}
+	m.section(s.sharedContexts()...)
+	for _, g := range shown[len(open):] {
+		m.section(t.group(g, true))
 	}
 	rest := map[verdict.Standing][]*verdict.Case{}
 	for _, g := range s.groups[len(shown):] {
 		rest[g.standing()] = append(rest[g.standing()], g.cases...)
 	}
-	m.section(s.sharedContexts()...)
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			m.section(t.list(restTitle(standing, len(cases)), cases, standing != verdict.StandsSame))
+			b := t.list(restTitle(standing, len(cases)), cases, standing != verdict.StandsSame)
+			b.under = append(b.under, s.quietNotes(cases)...)
+			m.section(b)
 		}
 	}
 	if t.untold > 0 {
@@ -106,6 +105,23 @@ func restTitle(standing verdict.Standing, n int) words {
 type teller struct {
 	*story
 	spare, untold int
+}
+
+// group tells a case, or one example of a group and then its other cases.
+func (t *teller) group(g *group, folded bool) block {
+	c := g.cases[0]
+	if g.what == nil {
+		b := block{line: t.heading(c), folded: folded, under: t.evidence(c)}
+		if folded && c.Reason != "" {
+			b.line = append(b.line, own(" · "), prose(clip(c.Reason, t.chars/2)))
+		}
+		return b
+	}
+	tellsMore := func(c *verdict.Case) bool {
+		return c.Outcome != verdict.Inconclusive || len(c.Diff)+len(c.Notes)+len(c.Output)+len(t.ownContext(c)) > 0
+	}
+	others := t.list(words{own(fmt.Sprintf("The other %d", len(g.cases)-1))}, g.cases[1:], slices.ContainsFunc(g.cases[1:], tellsMore))
+	return block{line: t.groupHeading(g), folded: folded, under: append(t.example(g), others)}
 }
 
 // list folds cases under a title: in full while there is room, and then by name.

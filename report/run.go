@@ -114,7 +114,11 @@ func growth(cost verdict.Cost) string {
 	if take == recorded || recorded == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" The agent uses %s %s against %s recorded (%+.0f%%).", rounded(take), unit, rounded(recorded), 100*float64(take-recorded)/float64(recorded))
+	now, before := rounded(take), rounded(recorded)
+	if now == before {
+		now, before = fmt.Sprint(take), fmt.Sprint(recorded)
+	}
+	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%+.0f%%).", now, unit, before, 100*float64(take-recorded)/float64(recorded))
 }
 
 type handling struct {

@@ -40,7 +40,10 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 		if threads && d.Thread > 0 {
 			notes = append(notes, fmt.Sprintf("thread %d", d.Thread))
 		}
-		line := words{r.name(title(&d)), own("  "), r.sentence(body(&d))}
+		line := words{r.name(title(&d))}
+		if text := body(&d); text != "" {
+			line = append(line, own("  "), r.sentence(text))
+		}
 		if notes != nil {
 			line = append(line, own("  ("+strings.Join(notes, ", ")+")"))
 		}
@@ -123,7 +126,7 @@ func traceEnd(t *trace.Trace, r room) []block {
 	}
 	line := words{{styleBad, "Did not finish:"}, own(" "), prose(string(t.End.Fault))}
 	if t.End.Detail != "" {
-		line = append(line, own(": "), r.sentence(t.End.Detail))
+		line = append(line, own(" ("), r.sentence(t.End.Detail), own(")"))
 	}
 	return append([]block{say(line...)}, (&story{room: r}).findings(&verdict.Case{Output: t.End.Output})...)
 }

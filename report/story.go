@@ -169,13 +169,31 @@ func (s *story) sharedContexts() []block {
 	return blocks
 }
 
-// standing returns the cases that stand so.
-func (s *story) standing(standing verdict.Standing) []*verdict.Case {
-	var cases []*verdict.Case
-	for _, c := range s.summary.Order {
-		if c.Standing() == standing {
-			cases = append(cases, c)
+// quietNotes lists, once each, the notes of the unchanged cases, which are only named.
+func (s *story) quietNotes(cases []*verdict.Case) []block {
+	var notes []string
+	holders := map[string][]*verdict.Case{}
+	for _, c := range cases {
+		for _, note := range c.Notes {
+			if c.Standing() != verdict.StandsSame {
+				break
+			}
+			if holders[note] = append(holders[note], c); len(holders[note]) == 1 {
+				notes = append(notes, note)
+			}
 		}
 	}
-	return cases
+	var blocks []block
+	notes, rest := first(notes, s.lines)
+	for _, note := range notes {
+		who := own(plural(len(holders[note]), "case"))
+		if len(holders[note]) == 1 {
+			who = s.name(holders[note][0].Name)
+		}
+		blocks = append(blocks, item(who, own(": "), s.sentence(s.advice(note))))
+	}
+	if rest > 0 {
+		blocks = append(blocks, item(own("and "+plural(rest, "more note"))))
+	}
+	return blocks
 }

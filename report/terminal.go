@@ -51,7 +51,8 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 	}
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			p.section(say(append(words{label(standing), own(fmt.Sprintf(" (%d): ", len(cases)))}, s.nameList(cases)...)...))
+			line := append(words{label(standing), own(fmt.Sprintf(" (%d): ", len(cases)))}, s.nameList(cases)...)
+			p.section(block{line: line, under: s.quietNotes(cases)})
 		}
 	}
 	for _, b := range s.sharedContexts() {
