@@ -64,6 +64,9 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 		case s.Call != nil:
 			d.Kind, d.Tool, d.Args = KindCall, s.Call.Tool, r.Args(s.Call.Tool, s.Call.Args)
 			d.Effect, d.Result, d.Refused = r.callEffect(s.Call), s.Call.Result, r.Refused(s.Call.Result)
+			if d.Result != nil && d.Result.From == FromEarly {
+				d.Effect = EffectRead
+			}
 			d.Batch = s.N
 			if parent != nil && parent.Model != nil {
 				d.Batch, d.Inside = parent.N, parent.Parent != 0

@@ -206,7 +206,7 @@ func (d *decoder) model(line []byte) error {
 		return fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
 	}
 	return d.add(l.stepLine, Step{Model: &Model{
-		Protocol: l.Protocol, Request: request, Answer: l.Answer, Status: l.Status,
+		Protocol: l.Protocol, Host: l.Host, Request: request, Answer: l.Answer, Status: l.Status,
 		Served: l.Served, Text: l.Text, Usage: l.Usage, From: l.From,
 	}})
 }

@@ -35,6 +35,7 @@ type stepLine struct {
 type modelLine struct {
 	stepLine
 	Protocol     string `json:"protocol"`
+	Host         string `json:"host,omitempty"`
 	Model        string `json:"model,omitempty"`
 	Served       string `json:"served,omitempty"`
 	Params       JSON   `json:"params,omitempty"`

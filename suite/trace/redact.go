@@ -79,6 +79,27 @@ func (r *Redactor) Clone() *Redactor {
 // Learn makes r replace a credential wherever it stands.
 func (r *Redactor) Learn(secret string) { r.learn(secret, credentialPlaceholder(secret)) }
 
+// LearnFrom learns the secrets that stand in text where redacted, which is
+// otherwise the same text, has placeholders. A recording can have learned a
+// secret from a field that a later run does not reach before it needs to.
+func (r *Redactor) LearnFrom(redacted, text string) {
+	marks := placeholders.FindAllString(redacted, -1)
+	if marks == nil {
+		return
+	}
+	pieces := placeholders.Split(redacted, -1)
+	for i, piece := range pieces {
+		pieces[i] = regexp.QuoteMeta(piece)
+	}
+	if re, err := regexp.Compile("^" + strings.Join(pieces, `(\S+)`) + "$"); err == nil {
+		for i, value := range re.FindStringSubmatch(text) {
+			if i > 0 && (marks[i-1] == Placeholder || strings.HasSuffix(marks[i-1], digest(value)) || credentialPlaceholders.MatchString(marks[i-1])) {
+				r.learn(value, marks[i-1])
+			}
+		}
+	}
+}
+
 func (r *Redactor) learn(value, with string) {
 	if len(value) < shortestSecret || strings.Contains(value, Placeholder) || strings.Contains(Placeholder+"-key-", value) {
 		return

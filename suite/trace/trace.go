@@ -107,7 +107,9 @@ type Step struct {
 // Model is one exchange with a model.
 type Model struct {
 	Protocol string
-	Request  Request
+	// Host is where the agent sent the request, if not to the gateway. Retake never connects to it.
+	Host    string
+	Request Request
 	// Answer is in the provider's own shape; a stream is assembled.
 	Answer JSON
 	// Status is 0 for an answer, and the HTTP status of a refusal.
@@ -149,6 +151,7 @@ const (
 	FromLive      From = "live"     // a live model, or a service that the manifest allows
 	FromTool      From = "tool"     // the agent's own code computed it
 	FromRepeat    From = "repeat"   // a read asked more often than recorded got its last answer
+	FromEarly     From = "early"    // a write that was made again in its own turn, and counts there
 	FromNearest   From = "nearest"  // the answer of the nearest recorded read
 	FromStub      From = "stub"     // the case's stub
 	FromStandIn   From = "stand-in" // a made-up success for a write outside the recording

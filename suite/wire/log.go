@@ -43,6 +43,7 @@ type Exchange struct {
 	// Turn is the user turn. Parent is the call that the request runs inside, or 0.
 	Turn, Parent int
 
+	asked  *Conversation // as the agent sent it
 	thread *thread
 	link   string
 }
@@ -65,7 +66,8 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 	} else if t.previous != "" {
 		return nil, ErrUnknownHistory
 	}
-	x.Conversation = l.read(p, r)
+	x.asked = l.read(p, r)
+	x.Conversation = x.asked
 	for _, pair := range x.Conversation.Pairs() {
 		if step := l.settle(pair); step != nil {
 			x.Arrivals = append(x.Arrivals, Arrival{pair, step})
@@ -190,7 +192,7 @@ func (l *Log) Close(x *Exchange, m trace.Model) ([]*trace.Step, Answer, error) {
 		l.threads = append(l.threads, x.thread)
 		l.Touch(x.Parent)
 	}
-	x.thread.last = &entry{x.Conversation, answer}
+	x.thread.last = &entry{x.asked, answer}
 	if l.held == nil {
 		l.held = map[string]*entry{}
 	}
