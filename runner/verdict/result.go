@@ -97,6 +97,8 @@ type Case struct {
 	// Trace is the trace's path from the manifest; Line is the case's line in the manifest.
 	Trace string `json:"trace,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	// Take is the SHA-256 of the take that was kept for "retake accept", if one was.
+	Take string `json:"take,omitempty"`
 	Note  string `json:"note,omitempty"`
 	Link  string `json:"link,omitempty"`
 	// Required makes a failure that is still failing fail the gate.
@@ -193,6 +195,14 @@ type Cost struct {
 	// Take is the size of the take that stands for the case, and Recording that of its trace.
 	Take      Size `json:"take"`
 	Recording Size `json:"recording"`
+}
+
+// Add adds what another take spent.
+func (c *Cost) Add(other Cost) {
+	c.Requests += other.Requests
+	c.Tokens.Input += other.Tokens.Input
+	c.Tokens.Output += other.Tokens.Output
+	c.Saved += other.Saved
 }
 
 // Size is how much one run asked of its models.

@@ -31,6 +31,8 @@ type Decision struct {
 	Tool string `json:"tool,omitempty"`
 	// Args holds the arguments that count, in canonical form.
 	Args JSON `json:"args,omitempty"`
+	// Whole also holds those that the rules ignore, for expectations.
+	Whole JSON `json:"-"`
 	// Key is equal for two decisions exactly when they are the same.
 	Key    string  `json:"-"`
 	Effect Effect  `json:"effect,omitempty"`
@@ -67,7 +69,7 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			if d.Result != nil && d.Result.From == FromEarly {
 				d.Effect = EffectRead
 			}
-			d.Batch = s.N
+			d.Whole, d.Batch = s.Call.Args, s.N
 			if parent != nil && parent.Model != nil {
 				d.Batch, d.Inside = parent.N, parent.Parent != 0
 			}
@@ -75,6 +77,7 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			h := s.HTTP
 			d.Kind, d.Effect = KindRequest, r.RequestEffect(h, cause)
 			d.Tool, d.Args = r.Request(h)
+			d.Whole = d.Args
 			d.Refused = h.Status == 0 || h.Status >= 400
 			d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}
 		case s.RPC != nil:
@@ -87,7 +90,7 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 				continue
 			}
 			d.Kind, d.Tool, d.Args, d.Effect = KindRequest, tool, r.RPCArgs(tool, args, cause), r.RPCEffect(tool, cause)
-			d.Result = s.RPC.outcome()
+			d.Whole, d.Result = args, s.RPC.outcome()
 			d.Refused = r.Refused(d.Result)
 		}
 		d.Key = d.Tool + " " + string(d.Args)

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/runner/internal/gateway"
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+	"github.com/retake/retake/suite/wire"
+)
+
+// Redactor returns the redactor of a suite, which may be nil. It also knows the
+// values of the variables whose names say that they are secrets.
+func Redactor(s *suite.Suite, environ []string) *trace.Redactor {
+	if s == nil {
+		s = &suite.Suite{}
+	}
+	r := trace.NewRedactor(s.Redaction)
+	for _, pair := range slices.Concat(environ, pairs(s.Agent.Env)) {
+		if name, value, _ := strings.Cut(pair, "="); secretName(name) && !plainWord(value) && !strings.HasPrefix(value, "/") {
+			r.Learn(value)
+		}
+	}
+	return r
+}
+
+func secretName(name string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc([]string{"_KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PAT"}, func(ending string) bool {
+		return strings.HasSuffix(name, ending)
+	})
+}
+
+// plainWord tells a stand-in such as "postgres" or "placeholder", which would
+// be redacted from ordinary text, from a secret.
+func plainWord(value string) bool {
+	return len(value) < 16 && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+func pairs(env map[string]string) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}
+
+// environment returns what a program of the agent's may have of Retake's own
+// environment: no model key, and nothing that steers the Actions job.
+func (st *studio) environment(agent suite.Agent) map[string]string {
+	env := map[string]string{}
+	for _, pair := range st.Environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if name == "" || jobVariable(name) && slices.Contains(st.Environ, "GITHUB_ACTIONS=true") || strings.HasPrefix(name, "INPUT_GITHUB") {
+			continue
+		}
+		for _, provider := range slices.Sorted(maps.Keys(st.Upstreams)) {
+			if value == st.Upstreams[provider].Key && secretName(name) && value != "" {
+				value = gateway.DummyKey(provider)
+			}
+		}
+		env[name] = value
+	}
+	for _, name := range []string{"GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"} {
+		delete(env, name)
+	}
+	maps.Copy(env, agent.Env)
+	return env
+}
+
+func jobVariable(name string) bool {
+	return strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "ACTIONS_")
+}
+
+// redirect points every client at the gateway, with a dummy key for each provider.
+func redirect(env map[string]string, base string) {
+	for name, value := range wire.AgentEnv(base) {
+		if env[name] = value; value == "" {
+			delete(env, name)
+		}
+	}
+	for _, provider := range wire.Providers() {
+		for _, name := range provider.KeyVars {
+			if env[name] == wire.DummyKey {
+				env[name] = gateway.DummyKey(provider.Name)
+			}
+		}
+	}
+	env["RETAKE_GATEWAY"] = base
+}

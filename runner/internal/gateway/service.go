@@ -1,0 +1,209 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite/trace"
+)
+
+// serveHTTP handles a request that is not for a model, or one that could not be decoded.
+func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string) {
+	h := &trace.HTTP{Method: r.Method, URL: r.URL.String(), Undecoded: undecoded, Type: r.Header.Get("Content-Type"), Body: r.body}
+	if r.provider != nil {
+		h.Provider, h.URL = r.provider.Name, r.path
+	}
+	s.mu.Lock()
+	ok := s.admitEvent()
+	if undecoded != "" {
+		s.note(fmt.Sprintf("The model request %s %s could not be decoded (%s), so it is matched as plain HTTP and its decisions are not shown.", h.Method, h.URL, undecoded))
+	}
+	if ok && s.tape == nil {
+		step := s.addEvent(trace.Step{HTTP: h}, s.cause(h.URL+"\n"+string(h.Body), nil))
+		s.mu.Unlock()
+		s.recordHTTP(w, r, step)
+		return
+	}
+	if ok {
+		h = s.replayHTTP(h, r.URL)
+	}
+	ok = !s.ended()
+	s.mu.Unlock()
+	switch {
+	case !ok:
+		s.refuse(w, nil)
+	case h.Status == 0:
+		panic(http.ErrAbortHandler) // the service could not be reached then, either
+	default:
+		for name, values := range h.Header {
+			w.Header()[http.CanonicalHeaderKey(name)] = values
+		}
+		for _, name := range []string{"Content-Encoding", "Transfer-Encoding", "Retry-After-Ms"} {
+			w.Header().Del(name)
+		}
+		if w.Header().Get("Retry-After") != "" {
+			w.Header().Set("Retry-After", "0")
+		}
+		respond(w, h.Status, "", h.Response)
+	}
+}
+
+// admitEvent reports whether the take may go on with a request that is not for
+// a model. Some frameworks start a tool before its answer's stream has ended,
+// so it first gives such a stream a moment to reach the trace.
+func (s *Session) admitEvent() bool {
+	if s.streams > 0 {
+		late := false
+		timer := time.AfterFunc(5*time.Second, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			late = true
+			s.settled.Broadcast()
+		})
+		defer timer.Stop()
+		for s.streams > 0 && !late {
+			s.settled.Wait()
+		}
+	}
+	if s.events++; s.events > maxEvents {
+		s.end(trace.Looped, fmt.Sprintf("the agent reached the ceiling of %d requests to services", maxEvents))
+	}
+	return !s.ended()
+}
+
+// cause returns the open call that sent something with this text, or nil. twins
+// are the recorded calls that sent the same, nil among them for "no call".
+func (s *Session) cause(text string, twins []*trace.Step) *trace.Step {
+	isTwin := func(open *trace.Step) int {
+		if c := s.calls[open.N]; c != nil && c.Twin != nil && slices.Contains(twins, c.Twin) {
+			return 1
+		}
+		return 0
+	}
+	if plain, err := url.QueryUnescape(text); err == nil {
+		text = plain
+	}
+	step := s.log.Cause(text, isTwin)
+	if step != nil && isTwin(step) == 0 && slices.Contains(twins, nil) {
+		return nil
+	}
+	return step
+}
+
+// addEvent logs a request or an RPC inside the call that caused it, which may be nil.
+func (s *Session) addEvent(step trace.Step, cause *trace.Step) *trace.Step {
+	if step.Turn = 1; cause != nil {
+		step.Turn, step.Thread, step.Parent = cause.Turn, cause.Thread, cause.N
+		s.log.Touch(cause.N)
+	} else if last := s.log.Trace.Step(len(s.log.Trace.Steps)); last != nil {
+		step.Turn = last.Turn
+	}
+	return s.log.Trace.Add(step)
+}
+
+func callOf(step *trace.Step) *trace.Call {
+	if step == nil {
+		return nil
+	}
+	return step.Call
+}
+
+// replayHTTP returns the request, redacted, with its response.
+func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
+	text := sent.URL + "\n" + string(sent.Body)
+	cause := s.cause(text, s.tape.Causes(s.Redactor.HTTP(sent, callOf(s.cause(text, nil)))))
+	h := s.Redactor.HTTP(sent, callOf(cause))
+	name, args := s.rules.Request(h)
+	known := s.tape.Knows(h)
+	unseen := s.uncaptured(func(u *url.URL) bool { return u.Host == to.Host })
+	switch {
+	case known || s.tape.Stubs(name, args):
+	case cause != nil && s.stopsInside(cause, unseen):
+		return stopped(h)
+	case h.Provider != "" && h.Method == http.MethodGet && unseen:
+		s.take.Shaken = cmp.Or(s.take.Shaken, "an error for "+name+", which the trace does not hold")
+		return stopped(h)
+	case h.Provider != "":
+		s.take.Touched = true
+		s.stop(verdict.Problem{Reason: name + " differs from the recording, and only a model request that Retake can decode goes live", Next: s.recordAgain()})
+		return stopped(h)
+	case unseen:
+		s.problem(verdict.Problem{Reason: "blocked " + name + ": the trace does not hold the agent's traffic", Next: s.recordAgain()})
+		return stopped(h)
+	}
+	s.note(s.tape.Request(h, s.rules.RequestEffect(h, callOf(cause))))
+	if s.addEvent(trace.Step{HTTP: h}, cause); cause == nil {
+		s.account(name, handlingOf(&trace.Result{From: h.From}))
+	}
+	return h
+}
+
+func (s *Session) recordAgain() string {
+	return fmt.Sprintf(`record it again: "retake record %s"`, s.Case)
+}
+
+// uncaptured reports whether the recording may have missed requests to the
+// host: it saw no traffic at all, or only through a proxy that this client ignored.
+func (s *Session) uncaptured(sameHost func(*url.URL) bool) bool {
+	had := s.tape.Trace.Traffic
+	return had == "" || had == trace.TrafficProxy && s.Traffic == trace.TrafficSealed && !s.tape.Reached(sameHost)
+}
+
+// stopsInside reports whether something that the recording lacks, sent inside
+// the call, is stopped without gating: where the call's result comes from the tape anyway.
+func (s *Session) stopsInside(cause *trace.Step, uncaptured bool) bool {
+	c := s.calls[cause.N]
+	if !uncaptured && (c.Result == nil || c.Result.From != trace.FromStub) {
+		return false
+	}
+	c.stopped = true
+	s.take.Shaken = cmp.Or(s.take.Shaken, "Retake stopped a request inside "+cause.Call.Tool)
+	if uncaptured {
+		s.note(fmt.Sprintf("The trace does not hold the traffic of %s, so its requests were stopped and the model got the tape's result.", cause.Call.Tool))
+	}
+	return true
+}
+
+func stopped(h *trace.HTTP) *trace.HTTP {
+	h.Status, h.Response = http.StatusBadRequest, trace.Body(`{"error":{"message":"retake: this request was stopped"}}`)
+	h.Header = http.Header{"Content-Type": {"application/json"}, "X-Should-Retry": {"false"}}
+	return h
+}
+
+// Connection notes traffic that is not HTTP, which was let through or blocked.
+func (s *Session) Connection(host string, port int, through bool, what string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	address := net.JoinHostPort(host, strconv.Itoa(port))
+	switch {
+	case through && s.tape == nil && !s.Allow(host, port):
+		s.warn(fmt.Sprintf("The agent reached %s (%s), which cannot be recorded and which a replay will block. Wrap that tool, or list the address under \"allow\".", address, what))
+	case through:
+		s.account(address, verdict.Live)
+	case s.tape == nil:
+		s.warn(fmt.Sprintf("The agent could not reach %s: %s.", address, what))
+	default:
+		// The seal may learn of it late, so it counts from the start of the calls that are open.
+		blind := len(s.log.Trace.Steps) + 1
+		for _, open := range s.log.Pending() {
+			blind = min(blind, open.N)
+		}
+		s.take.BlindFrom = min(cmp.Or(s.take.BlindFrom, blind), blind)
+		s.problem(verdict.Problem{
+			Reason: fmt.Sprintf("blocked a connection to %s (%s)", address, what),
+			Next:   fmt.Sprintf(`wrap the tool that makes it, or list %s under "allow" in the manifest`, address),
+		})
+	}
+}
+
+// Allow reports whether the manifest lets the agent really reach a service.
+func (s *Session) Allow(host string, port int) bool {
+	return slices.Contains(s.Suite.Allow, net.JoinHostPort(host, strconv.Itoa(port)))
+}

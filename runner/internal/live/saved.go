@@ -1,0 +1,85 @@
+package live
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/retake/retake/suite/trace"
+	"github.com/retake/retake/suite/wire"
+)
+
+// savedVersion is the format of a saved answer.
+const savedVersion = 1
+
+// Saved keeps live answers, a file each.
+type Saved struct {
+	// Dirs are searched in order. New answers go to the first.
+	Dirs []string
+}
+
+// A Slot names one saved answer.
+type Slot struct {
+	// Request is the redacted request's digest, and Revision the pinned model, if any.
+	Request, Revision string
+	// Take is the take's number, and Repeat how often it has already sent this request.
+	Take, Repeat int
+}
+
+func (s Slot) name() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%d", s.Request, s.Revision, s.Repeat))
+	return fmt.Sprintf("%x-%d.json", sum[:12], s.Take)
+}
+
+type savedFile struct {
+	Version  int        `json:"version"`
+	Protocol string     `json:"protocol"`
+	Served   string     `json:"served,omitempty"`
+	Answer   trace.JSON `json:"answer"`
+}
+
+// Get returns the answer in a slot. It reports false if there is none, and an
+// error for a file that is there but cannot be used.
+func (s *Saved) Get(p *wire.Protocol, slot Slot) (Reply, bool, error) {
+	for _, dir := range s.Dirs {
+		path := filepath.Join(dir, slot.name())
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
+		data, err := trace.ReadText(path, 2*MaxBody)
+		if err != nil {
+			return Reply{}, false, err
+		}
+		var file savedFile
+		var answer wire.Answer
+		var compact bytes.Buffer
+		if err = json.Unmarshal(data, &file); err == nil && file.Version > savedVersion {
+			err = fmt.Errorf("it has format version %d, and this Retake reads up to %d", file.Version, savedVersion)
+		}
+		if err == nil {
+			answer, err = p.Answer(file.Answer)
+		}
+		if err == nil {
+			err = json.Compact(&compact, file.Answer)
+		}
+		if err != nil {
+			return Reply{}, false, fmt.Errorf("the saved answer %s cannot be used: %w", filepath.Join(filepath.Base(dir), slot.name()), err)
+		}
+		return Reply{compact.Bytes(), file.Served, answer.Usage}, true, nil
+	}
+	return Reply{}, false, nil
+}
+
+// Put saves an answer, redacted by r.
+func (s *Saved) Put(p *wire.Protocol, slot Slot, reply Reply, r *trace.Redactor) error {
+	var data bytes.Buffer
+	out := json.NewEncoder(&data)
+	out.SetEscapeHTML(false)
+	if err := out.Encode(savedFile{savedVersion, p.Name, reply.Served, r.JSON(reply.Answer)}); err != nil {
+		return err
+	}
+	return trace.ReplaceFile(filepath.Join(s.Dirs[0], slot.name()), data.Bytes())
+}

@@ -1,0 +1,63 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/retake/retake/runner/internal/gateway"
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+)
+
+// A FailedRecording is a run that is not fit to be a case.
+type FailedRecording struct {
+	// Trace is as much as was seen, redacted.
+	Trace  *trace.Trace
+	Reason string
+}
+
+func (f *FailedRecording) Error() string { return f.Reason }
+
+// A recording has no earlier run to be measured by.
+const recordingSteps = 1000
+
+// Record runs a command for real, and returns its trace, redacted. Where failure
+// is set, a crash or a timeout is part of what is captured. A model that fails never is.
+func Record(ctx context.Context, s *suite.Suite, agent suite.Agent, input []string, failure bool, o Options) (t *trace.Trace, warnings []string, err error) {
+	switch {
+	case len(agent.Command) == 0:
+		return nil, nil, errors.New(`there is no command to record; give one after "--", or set agent.command in the manifest`)
+	case agent.Server != nil && len(input) == 0:
+		return nil, nil, errors.New("an agent that is a server needs a turn to answer; give one with --input")
+	}
+	st, err := newStudio(s, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer st.close()
+	c, err := st.prepare(ctx, s, agent)
+	if err != nil {
+		return nil, nil, err
+	}
+	session, made, err := st.runCommand(ctx, c, gateway.Config{
+		Suite: s, Input: input, Live: st.live, Redactor: st.redactor, MaxSteps: cmp.Or(o.MaxSteps, recordingSteps),
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	t, warnings = session.Redactor.Trace(made.Trace), slices.Concat(made.Warnings, made.Notes)
+	if stage, _ := st.stage(); stage.unsealed != "" {
+		warnings = append(warnings, "The network was not sealed ("+stage.unsealed+"), so the trace holds only the traffic of clients that follow proxy variables.")
+	}
+	switch {
+	case made.Problems != nil:
+		return nil, warnings, &FailedRecording{t, made.Problems[0].Reason + "; " + made.Problems[0].Next}
+	case t.End.Fault != "" && !session.Reached():
+		return nil, warnings, &FailedRecording{t, t.End.Detail}
+	case t.End.Fault != "" && !failure:
+		return nil, warnings, &FailedRecording{t, t.End.Detail + "; add --failure to capture that as a failure"}
+	}
+	return t, warnings, nil
+}

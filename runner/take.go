@@ -1,0 +1,157 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/retake/retake/runner/internal/gateway"
+	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+)
+
+// A scene is a case with its recording, ready for takes.
+type scene struct {
+	*suite.Case
+	recording *tape.Recording
+}
+
+// open reads a case's recording, and refuses a case that could not fail.
+func (st *studio) open(c *suite.Case) (*scene, error) {
+	t, err := st.suite.Read(c, c.Recording())
+	if err != nil {
+		return nil, err
+	}
+	if !reflect.ValueOf(st.suite.Redaction).IsZero() {
+		t = st.redactor.Trace(t) // the suite's rules may be newer than the trace
+	}
+	fail := func(format string, args ...any) (*scene, error) {
+		return nil, fmt.Errorf("%s:%d:%d: case %q: %s", st.suite.Path, c.Line, c.Column, c.Name, fmt.Sprintf(format, args...))
+	}
+	recording, err := tape.Open(t, &st.suite.Rules, c.Stubs)
+	if err != nil {
+		return fail("%s: %v", c.Recording(), err)
+	}
+	if c.Kind == suite.Failure && c.Fixed == "" && t.End.Fault == "" {
+		checks := verdict.Expect(&st.suite.Rules, t, c.Expect)
+		if len(c.Expect) == 0 {
+			return fail(`a failure needs expectations that its own recording fails; add "expect:" with calls, never or says`)
+		} else if len(checks) == len(c.Expect) && !slices.ContainsFunc(checks, func(check verdict.Check) bool { return !check.Met }) {
+			return fail("its own recording meets every expectation, so nothing would show the failure; expect what the fixed agent does instead")
+		}
+	}
+	return &scene{c, recording}, nil
+}
+
+// A slate says which take of a case this is.
+type slate struct {
+	// number starts at 1. Each number has its own saved answers.
+	number int
+	// liveFrom is the first recorded step whose answer must not be served, or 0.
+	liveFrom int
+	// computed marks the recorded calls whose local result goes to the model as it is.
+	computed map[int]bool
+}
+
+// A take is one replay, judged.
+type take struct {
+	*verdict.Take
+	verdict.Judgement
+	// redactor has learned the take's secrets.
+	redactor *trace.Redactor
+}
+
+// take replays a scene once against a candidate.
+func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate) (*take, error) {
+	if st.Mode == "live" {
+		slate.liveFrom = 1
+	}
+	config := gateway.Config{
+		Suite: st.suite, Case: sc.Name, Recording: sc.recording, Input: sc.recording.Trace.Input, Live: st.live, Redactor: st.redactor,
+		Volatile: c.volatile, Take: slate.number, LiveFrom: slate.liveFrom, Fresh: st.Mode == "live", Computed: slate.computed,
+		MaxSteps: cmp.Or(st.MaxSteps, 3*len(sc.recording.Models)+20),
+	}
+	session, made, err := st.play(ctx, c, config)
+	if err == nil && made.Restart {
+		config.LiveFrom = 1
+		first := made
+		if session, made, err = st.play(ctx, c, config); err == nil {
+			made.Notes = append(made.Notes, "The provider refused state from the recording, so the take was made again, live from its first request.")
+			made.Cost.Add(first.Cost)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	t := &take{Take: made, redactor: session.Redactor}
+	st.judge(sc, t)
+	return t, nil
+}
+
+func (st *studio) play(ctx context.Context, c *candidate, config gateway.Config) (*gateway.Session, *verdict.Take, error) {
+	if c.prompt == nil {
+		return st.runCommand(ctx, c, config)
+	}
+	session, made := st.runPrompt(ctx, c, config)
+	return session, made, nil
+}
+
+// judge fills in the take's judgement. A take that only repeats its recording
+// shows nothing of itself in a report, which spares most takes the redaction.
+func (st *studio) judge(sc *scene, t *take) {
+	recording := sc.recording.Trace
+	if t.LiveFrom == 0 {
+		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
+	}
+	if t.Case.Outcome != verdict.Same {
+		t.Trace, recording = t.redactor.Trace(t.Trace), t.redactor.Trace(recording)
+		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
+	}
+	t.Case.Cost.Take, t.Case.Cost.Recording = size(t.Trace), size(recording)
+	if t.Case.Outcome != verdict.Same || t.Touched {
+		t.Case.Input = t.redactor.Text(sc.input(&t.Case))
+	}
+}
+
+func size(t *trace.Trace) verdict.Size {
+	requests, tokens := t.Usage()
+	return verdict.Size{Requests: requests, Tokens: tokens.Input + tokens.Output}
+}
+
+// input returns what the user said in the turn where the case first misses the
+// gate, or else first differs.
+func (sc *scene) input(c *verdict.Case) string {
+	turn, line := 1, c.Divergence
+	if c.Gating != nil {
+		line = c.Gating[0]
+	}
+	if line > 0 {
+		turn = cmp.Or(c.Diff[line-1].Old, c.Diff[line-1].New).Turn
+	}
+	turns := sc.recording.Trace.Input
+	for _, step := range sc.recording.Models {
+		if len(turns) == 0 && step.Parent == 0 && step.Turn == turn {
+			turns = sc.recording.Conversation(step).UserTurns()
+		}
+	}
+	if len(turns) == 0 {
+		return ""
+	}
+	return turns[min(max(turn, 1), len(turns))-1]
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// cutShort is the problem of a take that the end of the whole run has ended.
+func (st *studio) cutShort(ctx context.Context) verdict.Problem {
+	if errors.Is(context.Cause(ctx), errOutOfTime) {
+		spent := st.live.Budget.OutOfTime()
+		return verdict.Problem{Reason: spent.Reason, Next: spent.Next}
+	}
+	return verdict.Problem{Reason: "the run was interrupted", Next: "run it again"}
+}

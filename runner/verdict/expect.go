@@ -1,0 +1,138 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+)
+
+// Expect judges a trace by the expectations that need no model, in their order.
+func Expect(rules *trace.Rules, t *trace.Trace, expect []suite.Expectation) []Check {
+	var checks []Check
+	decisions := rules.Decisions(t)
+	for _, e := range expect {
+		if !needsJudge(e) {
+			checks = append(checks, check(e, t, decisions).Check)
+		}
+	}
+	return checks
+}
+
+func needsJudge(e suite.Expectation) bool { return e.Judge != "" || e.SameFacts }
+
+type finding struct {
+	Check
+	// by is the decision that broke the expectation, or nil where it is unmet
+	// for want of something.
+	by *trace.Decision
+}
+
+func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) finding {
+	f := finding{Check: Check{Text: e.String(), Line: e.Line}}
+	requests, tokens := t.Usage()
+	switch spent := tokens.Input + tokens.Output; {
+	case e.Calls != nil:
+		f.Detail, f.by = checkCalls(e, decisions)
+	case e.Never != nil:
+		// An attempt counts, refused or not: the decision was wrong either way.
+		if n := slices.IndexFunc(decisions, matches(e.Never)); n >= 0 {
+			f.Detail, f.by = "it called "+describe(&decisions[n]), &decisions[n]
+		}
+	case e.Says != nil:
+		if !e.Says.Find(Replies(t, decisions)) {
+			f.Detail = "no reply says so"
+		}
+	case e.NeverSays != nil:
+		if e.NeverSays.Find(Replies(t, decisions)) {
+			f.Detail = "a reply says so"
+		}
+	case e.MaxSteps > 0 && requests > e.MaxSteps:
+		f.Detail = fmt.Sprintf("it made %d model requests", requests)
+	case e.MaxTokens > 0 && spent > e.MaxTokens:
+		f.Detail = fmt.Sprintf("it used %d tokens", spent)
+	}
+	f.Met = f.Detail == ""
+	return f
+}
+
+func matches(p *suite.Pattern) func(trace.Decision) bool {
+	return func(d trace.Decision) bool {
+		return d.Kind != trace.KindReply && !early(&d) && p.Match(d.Tool, d.Whole)
+	}
+}
+
+func early(d *trace.Decision) bool { return d.Result != nil && d.Result.From == trace.FromEarly }
+
+// checkCalls counts a write only if it took effect.
+func checkCalls(e suite.Expectation, decisions []trace.Decision) (detail string, by *trace.Decision) {
+	var made []*trace.Decision
+	detail = "it never did"
+	sameTool := matches(&suite.Pattern{Tool: e.Calls.Tool})
+	for i, d := range decisions {
+		switch {
+		case !sameTool(d):
+		case !matches(e.Calls)(d):
+			detail = e.Calls.Why(d.Whole)
+		case d.Refused && d.Effect == trace.EffectWrite:
+			detail = "the call was refused: " + clip(d.Result.Text(), 120)
+		default:
+			made = append(made, &decisions[i])
+		}
+	}
+	switch {
+	case e.Max >= 0 && len(made) > e.Max:
+		return "it did so " + times(len(made)), made[e.Max]
+	case len(made) == 0 && e.Min > 0:
+		return detail, nil
+	case len(made) < e.Min:
+		return "it did so " + times(len(made)), nil
+	case e.Before == nil:
+		return "", nil
+	}
+	// Calls of one answer have no order: the model had not seen the first one's result.
+	n := slices.IndexFunc(decisions, matches(e.Before))
+	if n >= 0 && (made == nil || made[0].Step > decisions[n].Step || made[0].Batch == decisions[n].Batch && made[0].Kind == trace.KindCall) {
+		return decisions[n].Tool + " did not wait for it", &decisions[n]
+	}
+	return "", nil
+}
+
+// Replies returns what the user was told: the model's replies outside any
+// sub-agent or, where there is none, what the agent printed.
+func Replies(t *trace.Trace, decisions []trace.Decision) string {
+	var texts []string
+	for _, d := range decisions {
+		if d.Kind == trace.KindReply && !d.Inside {
+			texts = append(texts, d.Text)
+		}
+	}
+	if texts == nil {
+		return t.End.Output
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+func describe(d *trace.Decision) string {
+	if string(d.Args) == "{}" {
+		return d.Tool
+	}
+	return d.Tool + " " + clip(string(d.Args), 160)
+}
+
+func clip(text string, most int) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return string(runes)
+}
+
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", n)
+}
