@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/retake/retake/report"
 )
 
 // The exit codes.
@@ -96,12 +98,12 @@ func exit(code int) error {
 
 // printf writes a line to stdout. Users' text in it cannot drive the terminal.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stdout, report.Plain(fmt.Sprintf(format, args...)))
 }
 
 // notef is printf for stderr.
 func (a *app) notef(format string, args ...any) {
-	fmt.Fprintln(a.stderr, harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, report.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) warnf(format string, args ...any) {

@@ -10,6 +10,8 @@ import (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.importCommand(),
+		a.initCommand(),
+		a.schemaCommand(),
 		a.versionCommand(),
 	}
 }
@@ -57,5 +59,17 @@ func takes(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("unexpected argument %q; use: %s", args[most], cmd.UseLine())
 		}
 		return nil
+	}
+}
+
+// splitCommand separates the arguments from the command that follows "--".
+func splitCommand(cmd *cobra.Command, args []string) (before, command []string, err error) {
+	switch dash := cmd.ArgsLenAtDash(); dash {
+	case -1:
+		return args, nil, nil
+	case len(args):
+		return nil, nil, fmt.Errorf("the command after -- is missing; use: %s", cmd.UseLine())
+	default:
+		return args[:dash], args[dash:], nil
 	}
 }

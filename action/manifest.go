@@ -5,15 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 )
-
-const defaultManifest = "retake.yaml"
 
 // load reads the manifest that -c names, or else the nearest one upward.
 func (a *app) load() (*suite.Suite, error) {
@@ -44,7 +42,7 @@ func (a *app) manifestPath() (string, error) {
 	if found, err := suite.Find("."); err == nil {
 		return relative(found), nil
 	}
-	return defaultManifest, nil
+	return suite.FileName, nil
 }
 
 // loadOrEmpty reads the manifest at path, or returns the suite that a new one would start as.
@@ -55,6 +53,8 @@ func loadOrEmpty(path string) (*suite.Suite, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	return &suite.Suite{Path: path, Dir: dir}, err
 }
+
+func hasAgent(s *suite.Suite) bool { return len(s.Agent.Command) > 0 || s.Agent.Line > 0 }
 
 // caseNamed returns nil where s, which may be nil, has no such case.
 func caseNamed(s *suite.Suite, name string) *suite.Case {
@@ -119,7 +119,7 @@ func manifestFlags(path string) string {
 	if filepath.IsAbs(path) {
 		path = relative(path)
 	}
-	return "-c " + shellWord(filepath.ToSlash(path))
+	return "-c " + verdict.ShellWord(filepath.ToSlash(path))
 }
 
 // nextCommand returns a command line for the user to run on the same manifest.
@@ -129,16 +129,9 @@ func nextCommand(manifest, command string, args ...string) string {
 		words = append(words, flags)
 	}
 	for _, arg := range args {
-		words = append(words, shellWord(arg))
+		words = append(words, verdict.ShellWord(arg))
 	}
 	return strings.Join(words, " ")
-}
-
-func shellWord(word string) string {
-	if plain, _ := regexp.MatchString(`^[\pL\pN_./:@%+=,-]+$`, word); plain {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // completeCases offers the names of the cases that are not on the line yet.

@@ -7,19 +7,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"golang.org/x/term"
-)
 
-func harmless(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
+	"github.com/retake/retake/report"
+)
 
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
@@ -43,7 +35,7 @@ func (a *app) ask(ctx context.Context, question string) (string, error) {
 			}
 		}()
 	}
-	fmt.Fprint(a.stderr, harmless(question), " ")
+	fmt.Fprint(a.stderr, report.Plain(question), " ")
 	select {
 	case line, ok := <-a.typed:
 		if ok {

@@ -1,0 +1,125 @@
+package action
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/action/internal/github"
+	"github.com/retake/retake/action/internal/scaffold"
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [flags] [-- COMMAND...]",
+		Short: "Start a suite and a workflow in this repository",
+		Long: `Write a commented retake.yaml in this folder, and a GitHub workflow that gates
+pull requests with it. The agent is COMMAND, or else the Python, JavaScript or Go
+program here that looks most like one. A file that exists is left as it is.`,
+		Example: `  retake init
+  retake init -- python3 -m shop.agent`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args, command, err := splitCommand(cmd, args)
+			if err != nil {
+				return err
+			}
+			if err := takes(0, 0)(cmd, args); err != nil {
+				return err
+			}
+			return a.startSuite(command)
+		},
+	}
+}
+
+func (a *app) startSuite(command []string) error {
+	manifest := cmp.Or(a.manifest, suite.FileName)
+	s, err := loadOrEmpty(manifest)
+	if err != nil {
+		return err
+	}
+	dir := os.DirFS(s.Dir)
+	if len(s.Agent.Command) > 0 {
+		command = s.Agent.Command
+	}
+	agent := scaffold.Agent{Command: command, Setup: scaffold.Setup(dir, command)}
+	if len(agent.Setup) == 0 && (len(command) > 0 || !hasAgent(s)) {
+		if guess := scaffold.Detect(dir); len(command) == 0 {
+			agent = guess
+		} else {
+			agent.Setup = guess.Setup
+		}
+	}
+	wrote, err := a.writeNew(manifest, scaffold.Manifest(agent))
+	switch {
+	case err != nil:
+		return err
+	case wrote && agent.File != "":
+		a.printf("  The agent seems to be %s, started as: %s", agent.File, strings.Join(agent.Command, " "))
+	case wrote && len(command) == 0:
+		a.printf("  No agent was found: give its command when you record.")
+	}
+	if err := a.startWorkflow(s, agent.Setup); err != nil {
+		return err
+	}
+	record := nextCommand(manifest, "record", "first", "--input", "What a user would say")
+	if !hasAgent(s) && (!wrote || len(agent.Command) == 0) {
+		record += " -- COMMAND"
+	}
+	a.printf("\nNext, with your model's key set:\n  %s\n  %s", record, nextCommand(manifest, "run"))
+	return nil
+}
+
+// startWorkflow names the file after the manifest, so that each suite of a repository has its own.
+func (a *app) startWorkflow(s *suite.Suite, setup []string) error {
+	root, manifest, name := repositoryRoot(s.Dir), pathInRepository(s), "retake"
+	if manifest != suite.FileName {
+		stem := strings.TrimSuffix(strings.TrimSuffix(manifest, path.Ext(manifest)), "/retake")
+		name += "-" + strings.ReplaceAll(stem, "/", "-")
+	}
+	setup = slices.Clone(setup)
+	for i, step := range setup {
+		if dir := path.Dir(manifest); dir != "." && strings.HasPrefix(step, "run:") {
+			setup[i] += "\nworking-directory: '" + strings.ReplaceAll(dir, "'", "''") + "'"
+		}
+	}
+	text := github.Workflow(github.WorkflowOptions{Manifest: manifest, Branch: defaultBranch(root), Setup: setup})
+	_, err := a.writeNew(relative(filepath.Join(root, ".github", "workflows", name+".yml")), text)
+	return err
+}
+
+// defaultBranch asks the remote's HEAD, and else looks for a master with no main.
+func defaultBranch(root string) string {
+	git := func(args ...string) string {
+		out, _ := exec.Command("git", append([]string{"-C", root}, args...)...).Output()
+		return strings.TrimSpace(string(out))
+	}
+	if branch, ok := strings.CutPrefix(git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"), "refs/remotes/origin/"); ok {
+		return branch
+	}
+	if git("branch", "--list", "--format=%(refname:short)", "main", "master") == "master" {
+		return "master"
+	}
+	return "main"
+}
+
+// writeNew never replaces a file.
+func (a *app) writeNew(path string, data []byte) (wrote bool, err error) {
+	if exists(path) {
+		a.printf("Kept %s, which exists.", path)
+		return false, nil
+	}
+	if err := trace.ReplaceFile(path, data); err != nil {
+		return false, err
+	}
+	a.printf("Wrote %s.", path)
+	return true, nil
+}

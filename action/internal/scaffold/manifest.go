@@ -1,0 +1,54 @@
+package scaffold
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const manifestText = `# Retake's suite. Paths are relative to this file. "retake check" finds what is
+# amiss in it, and "retake schema" prints a JSON Schema of it for your editor.
+version: 1
+
+# What is tested. It starts once for each take, with its model's base URL set to
+# Retake. The user's text is on stdin, in RETAKE_INPUT, and in an argument "{input}".
+%s
+# What each tool does: a write gates, a read is only shown, none is left out.
+# "retake record" proposes a line for each tool that it sees.
+tools:
+
+# A baseline is a healthy run that must hold. A failure is a bad run to be fixed:
+#   - failure: traces/wrong-flight.jsonl
+#     expect:
+#       - calls: book_flight
+#         with: {flight: UA212}
+# "retake record NAME --input TEXT" adds a case.
+cases:
+`
+
+// Manifest returns a commented manifest, with the agent if it has a command.
+func Manifest(agent Agent) []byte {
+	block := "# agent:\n#   command: [python3, agent.py]\n"
+	if len(agent.Command) > 0 {
+		block = "agent:\n"
+		if len(agent.Build) > 0 {
+			block += "  build: " + flowList(agent.Build) + "\n"
+		}
+		block += "  command: " + flowList(agent.Command) + "\n"
+	}
+	return fmt.Appendf(nil, manifestText, block)
+}
+
+func flowList(words []string) string {
+	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, word := range words {
+		item := &yaml.Node{}
+		if item.SetString(word); strings.Contains(word, "\n") {
+			item.Style = yaml.DoubleQuotedStyle
+		}
+		list.Content = append(list.Content, item)
+	}
+	text, _ := yaml.Marshal(list) // a list of strings always encodes
+	return strings.TrimSpace(string(text))
+}
