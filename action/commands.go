@@ -9,9 +9,15 @@ import (
 // commands lists the subcommands, sorted by name.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.acceptCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
 		a.importCommand(),
 		a.initCommand(),
+		a.recordCommand(),
+		a.runCommand(),
 		a.schemaCommand(),
+		a.showCommand(),
 		a.versionCommand(),
 	}
 }

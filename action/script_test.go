@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/retake/retake/runner"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -35,6 +37,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 var binDir string
 
 func TestMain(m *testing.M) {
+	runner.Init()
 	testscript.Main(withBinDir{m}, programs)
 }
 

@@ -5,8 +5,10 @@ import (
 	"os"
 
 	"github.com/retake/retake/action"
+	"github.com/retake/retake/runner"
 )
 
 func main() {
+	runner.Init()
 	os.Exit(action.Main(os.Args[1:]))
 }

@@ -1,0 +1,190 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/report"
+	"github.com/retake/retake/runner"
+	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite"
+)
+
+func (a *app) acceptCommand() *cobra.Command {
+	var all bool
+	var from string
+	cmd := &cobra.Command{
+		Use:   "accept [CASE...]",
+		Short: "Keep the take that was just reviewed",
+		Long: `Keep the take that the last run showed, without running anything again.
+
+A baseline's trace is replaced. A fixed failure is locked: its trace stays, the
+take is stored beside it, and from then on the case gates. With no argument, on
+a terminal, accept walks through the last run's changed cases.`,
+		Example: `  retake accept refund
+  retake accept --all
+  retake accept --from ~/Downloads/retake refund`,
+		ValidArgsFunction: a.completeCases(cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			walk := !all && len(args) == 0
+			if all && len(args) > 0 {
+				return errors.New("--all takes no case names; give one or the other")
+			} else if walk && !a.interactive() {
+				return errors.New("there is no terminal to ask on; name the cases, or use --all")
+			}
+			s, err := a.load()
+			if err != nil {
+				return err
+			}
+			run, err := reviewedRun(s, from)
+			if err != nil {
+				return err
+			}
+			cases := acceptCandidates(s, run.result)
+			if len(args) > 0 {
+				if cases, err = s.Select(args); err != nil {
+					return err
+				}
+			}
+			if err := a.fetch(cmd.Context(), s, cases); err != nil {
+				return err
+			}
+			return a.accept(cmd.Context(), s, run, cases, walk)
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "accept every case that the last run changed")
+	cmd.Flags().StringVar(&from, "from", "", "use the run in `DIR`, a downloaded artifact with result.json and takes/")
+	_ = cmd.MarkFlagDirname("from")
+	return cmd
+}
+
+func reviewedRun(s *suite.Suite, from string) (*pastRun, error) {
+	if from == "" {
+		return lastRun(s)
+	}
+	run, err := readRun(from)
+	switch {
+	case isFile(from) || errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("--from: %s holds no %s; give the folder of the unpacked artifact", from, lastResultFile)
+	case err == nil && filepath.Base(run.result.Suite) != filepath.Base(s.Path):
+		return nil, fmt.Errorf("--from: %s holds a run of %s, not of %s; name that manifest with -c", from, run.result.Suite, s.Path)
+	}
+	return run, err
+}
+
+// acceptCandidates leaves out the failures that still fail: that is no news.
+func acceptCandidates(s *suite.Suite, r *verdict.Result) []*suite.Case {
+	changed := map[string]bool{}
+	for _, c := range r.Cases {
+		changed[c.Name] = c.Outcome != verdict.Failing && (c.Outcome != verdict.Same || c.Take != "")
+	}
+	var cases []*suite.Case
+	for _, c := range s.Cases {
+		if changed[c.Name] {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// accept keeps each take that it can. One refusal does not hold up the others.
+func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []*suite.Case, walk bool) error {
+	var refused []error
+	kept, offered := 0, 0
+	redactor := runner.Redactor(s, a.environ)
+	for i, c := range cases {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		judged := run.judged[c.Name]
+		if judged == nil {
+			refused = append(refused, fmt.Errorf("case %q: it was not in the run; run %q", c.Name, nextCommand(s.Path, "run", c.Name)))
+			continue
+		}
+		take, err := runner.Review(s, c, judged, run.dir)
+		if errors.Is(err, runner.ErrNothingToAccept) {
+			continue
+		} else if err != nil {
+			refused = append(refused, err)
+			continue
+		}
+		offered++
+		if walk {
+			yes, err := a.confirmTake(ctx, judged, take, fmt.Sprintf("%d/%d", i+1, len(cases)))
+			if errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return err
+			} else if !yes {
+				continue
+			}
+		}
+		if err := take.Keep(redactor); err != nil {
+			refused = append(refused, err)
+			continue
+		}
+		kept++
+		if c.Kind == suite.Failure {
+			a.printf("Locked %s: its fix is %s, and it gates from now on.", c.Name, relative(s.Abs(take.Path)))
+		} else {
+			a.printf("Accepted %s: replaced %s.", c.Name, relative(s.Abs(take.Path)))
+		}
+		if !walk {
+			a.warnOfTake(c.Name, take)
+		}
+	}
+	if offered == 0 && len(refused) == 0 {
+		a.printf("Nothing to accept: no take differs from its recording.")
+	}
+	if kept > 0 {
+		a.remindOfStore(s)
+	}
+	return errors.Join(refused...)
+}
+
+func (a *app) warnOfTake(name string, take *runner.Acceptance) {
+	for _, warning := range take.Warnings {
+		a.warnf("case %q: %s; record the case again to get a real one", name, warning)
+	}
+}
+
+func (a *app) remindOfStore(s *suite.Suite) {
+	if s.Store != "" {
+		a.printf("The suite's traces live in a store: run %q.", nextCommand(s.Path, "store", "push"))
+	}
+}
+
+// confirmTake shows a take and asks whether to keep it. Quitting is io.EOF.
+func (a *app) confirmTake(ctx context.Context, judged *verdict.Case, take *runner.Acceptance, place string) (bool, error) {
+	options := a.terminalOptions(a.stderr)
+	for show := true; ; {
+		if show {
+			fmt.Fprintln(a.stderr)
+			if err := report.Difference(a.stderr, judged, options); err != nil {
+				return false, err
+			}
+			a.warnOfTake(judged.Name, take)
+		}
+		answer, err := a.ask(ctx, fmt.Sprintf("[%s] Accept %s? y(es), n(o), f(ull diff), q(uit):", place, judged.Name))
+		if err != nil {
+			return false, err
+		}
+		switch show = false; strings.ToLower(answer) {
+		case "y", "yes":
+			return true, nil
+		case "n", "no":
+			return false, nil
+		case "f", "full":
+			show, options.Verbose = true, true
+		case "q", "quit":
+			return false, io.EOF
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package action
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/runner"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Say whether the suite is fit to replay, and this machine to run it",
+		Long: `Say whether the suite is fit to replay, and this machine to run it, with a fix
+for each finding. It starts no agent and asks no model. The exit code is 0 where
+there is only advice, and 2 where the suite cannot replay.`,
+		Example:           "  retake check",
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.load()
+			if err != nil {
+				return err
+			}
+			o, err := a.options(cmd.Flags(), s)
+			if err != nil {
+				return err
+			}
+			var findings []runner.Finding
+			if err := a.fetch(cmd.Context(), s, s.Cases); err != nil {
+				findings = append(findings, runner.Finding{Blocks: true, Text: err.Error()})
+			}
+			errs := 0
+			findings = append(findings, runner.Check(s, o, time.Now())...)
+			for _, f := range findings {
+				if a.printFinding(f, verbose); f.Blocks {
+					errs++
+				}
+			}
+			network := "sealed"
+			if len(s.Agent.Command) == 0 {
+				network = "not used"
+			} else if o.Isolation == "off" || runner.CanSeal() != nil {
+				network = "best effort"
+			}
+			models := "none, so a changed request is inconclusive"
+			if len(o.Upstreams) > 0 {
+				models = strings.Join(slices.Sorted(maps.Keys(o.Upstreams)), ", ")
+			}
+			a.printf("Network: %s. Live models: %s.", network, models)
+			counts := fmt.Sprintf("%s, %s, %s", plural(len(s.Cases), "case"), plural(errs, "error"), plural(len(findings)-errs, "warning"))
+			if errs > 0 {
+				a.printf("The suite cannot replay: %s.", counts)
+				return exit(exitUsage)
+			}
+			a.printf("The suite can replay: %s.", counts)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "cut no list short")
+	addSettingFlags(cmd.Flags(), "isolation")
+	completeChoices(cmd)
+	return cmd
+}
+
+func (a *app) printFinding(f runner.Finding, verbose bool) {
+	const shown = 8
+	label := "warning"
+	if f.Blocks {
+		label = "error"
+	}
+	a.printf("%s: %s", label, f.Text)
+	if n := len(f.Subjects); n > shown && !verbose {
+		a.printf("  %s and %d more (--verbose lists them)", strings.Join(f.Subjects[:shown], ", "), n-shown)
+	} else if n > 0 {
+		a.printf("  %s", strings.Join(f.Subjects, ", "))
+	}
+	if f.Fix != "" {
+		a.printf("  fix: %s", f.Fix)
+	}
+	a.printf("")
+}
