@@ -20,6 +20,8 @@ type shape struct {
 	// parameters are the keys beside a message list that are parameters.
 	parameters []string
 	answer     func(items []trace.JSON, r reply) trace.JSON
+	// silence is the messages of an answer that says nothing.
+	silence []trace.JSON
 }
 
 // A reply is what is known of an answer, apart from its messages.
@@ -30,14 +32,14 @@ type reply struct {
 }
 
 var (
-	chatShape = &shape{path: "/v1/chat/completions", answer: chatAnswer, parameters: []string{
+	chatShape = &shape{path: "/v1/chat/completions", answer: chatAnswer, silence: []trace.JSON{trace.JSON(`{"role":"assistant","content":""}`)}, parameters: []string{
 		"temperature", "top_p", "max_tokens", "max_completion_tokens", "seed", "stop", "tool_choice", "parallel_tool_calls",
 		"response_format", "reasoning_effort", "frequency_penalty", "presence_penalty", "logit_bias", "verbosity"}}
 	responsesShape = &shape{path: "/v1/responses", answer: responsesAnswer, instructions: []string{"instructions"}, parameters: []string{
 		"temperature", "top_p", "max_output_tokens", "tool_choice", "parallel_tool_calls", "reasoning", "text", "truncation"}}
-	anthropicShape = &shape{path: "/v1/messages", answer: anthropicAnswer, instructions: []string{"system"}, parameters: []string{
+	anthropicShape = &shape{path: "/v1/messages", answer: anthropicAnswer, silence: []trace.JSON{trace.JSON(`{}`)}, instructions: []string{"system"}, parameters: []string{
 		"temperature", "top_p", "top_k", "max_tokens", "stop_sequences", "tool_choice", "thinking", "output_config"}}
-	geminiShape = &shape{path: "/v1beta/models/m:generateContent", answer: geminiAnswer, instructions: []string{"systemInstruction", "system_instruction"},
+	geminiShape = &shape{path: "/v1beta/models/m:generateContent", answer: geminiAnswer, silence: []trace.JSON{trace.JSON(`{"role":"model","parts":[]}`)}, instructions: []string{"systemInstruction", "system_instruction"},
 		parameters: []string{"generationConfig", "generation_config", "toolConfig", "tool_config", "safetySettings", "safety_settings"}}
 )
 

@@ -22,12 +22,15 @@ import (
 
 // The limits; docs/importing.md lists them.
 const (
-	maxRecord    = 256 << 20 // bytes in one JSON value, one cassette or one run
-	maxMessages  = 10_000    // in one conversation
-	maxRows      = 100_000   // spans or exchanges in one run
-	maxInflation = 500       // times that gzip may grow, past freeInflated bytes
-	freeInflated = 64 << 20
-	maxStrangers = 100 // records that nothing reads, before a source is given up
+	maxRecord      = 256 << 20 // bytes in one JSON value or one run
+	maxMessages    = 10_000    // in one conversation
+	maxRows        = 100_000   // spans or exchanges in one run
+	maxInflation   = 500       // times that gzip may grow, past freeInflated bytes
+	freeInflated   = 64 << 20
+	maxYAML        = 32 << 20
+	maxYAMLDepth   = 200
+	maxAliasGrowth = 20  // times that aliases may multiply a cassette
+	maxStrangers   = 100 // records that nothing reads, before a source is given up
 )
 
 // A format is one kind of export.
@@ -47,6 +50,12 @@ type format struct {
 // formats is the one table of formats, in the order in which they are tried.
 func formats() []*format {
 	return []*format{
+		{name: "vcr", claims: isCassette, read: readCassette},
+		{name: "har", claims: isHAR, read: readHAR},
+		{name: "atif", claims: isATIF, id: atifID, read: readATIF},
+		{name: "langsmith", claims: isLangSmith, split: splitLangSmith, read: readLangSmith},
+		{name: "otel", claims: isOTel, split: splitOTel, read: readOTel},
+		{name: "langfuse", claims: isLangfuse, split: splitLangfuse, read: readLangfuse},
 		{name: "messages", claims: isMessageList, id: messageListID, read: readMessageList},
 	}
 }
@@ -122,6 +131,13 @@ func (s *source) read(in io.Reader) error {
 	head, _ := text.Peek(text.Size())
 	if bytes.HasPrefix(head, []byte(`{"type":"trace","version":`)) {
 		return ErrIsTrace
+	}
+	if start := bytes.TrimSpace(head); !bytes.HasPrefix(start, []byte("{")) && cassetteHead.Match(head) {
+		cassette, err := readYAML(text)
+		if err == nil && !s.take(0, gjson.Parse(cassette), 0) {
+			err = s.unknown()
+		}
+		return err
 	}
 	return s.scan(&scanner{in: text, line: 1})
 }

@@ -1,7 +1,10 @@
 package importer
 
 import (
+	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -77,4 +80,63 @@ func list(items ...trace.JSON) trace.JSON {
 		out = append(out, item...)
 	}
 	return append(out, ']')
+}
+
+// callArguments reads a call's arguments as trace.Call has them.
+func callArguments(v gjson.Result) trace.JSON {
+	switch inner := unquote(v); {
+	case inner.IsObject():
+		return trace.JSON(inner.Raw)
+	case strings.TrimSpace(v.String()) == "":
+		return trace.JSON("{}")
+	}
+	return trace.String(v.String())
+}
+
+// parseTime reads a time as exporters write it: as text, taken as UTC if it
+// names no zone, or as seconds, or a thousandth part of them, since 1970.
+func parseTime(v gjson.Result) time.Time {
+	if n, err := strconv.ParseFloat(v.String(), 64); err == nil && n > 1e8 && n < 4e18 {
+		if n > 1e17 {
+			return time.Unix(0, v.Int()).UTC()
+		}
+		for n < 1e17 {
+			n *= 1000
+		}
+		return time.Unix(0, int64(min(n, 4e18))).UTC()
+	}
+	text := v.Str
+	if len(text) > 10 && text[4] == '-' && text[10] == ' ' {
+		text = text[:10] + "T" + text[11:]
+	}
+	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05.999999999", http.TimeFormat} {
+		if t, err := time.Parse(layout, text); err == nil && t.Year() > 1 && t.Year() < 9999 {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// either returns the first of the values that is not null.
+func either(values ...gjson.Result) gjson.Result {
+	for _, v := range values {
+		if present(v) {
+			return v
+		}
+	}
+	return gjson.Result{}
+}
+
+func objectOnly(v gjson.Result) gjson.Result {
+	if v.IsObject() {
+		return v
+	}
+	return gjson.Result{}
+}
+
+func listOnly(v gjson.Result) gjson.Result {
+	if v.IsArray() {
+		return v
+	}
+	return gjson.Result{}
 }

@@ -1,9 +1,10 @@
 package importer
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -15,12 +16,17 @@ import (
 var listKeys = []string{"messages", "traj", "contents", "trajectory", "conversation", "history"}
 
 func isMessage(v gjson.Result) bool {
-	return v.IsObject() && (v.Get("role").Type == gjson.String || isResponsesItem(v)) &&
+	return v.IsObject() && (v.Get("role").Type == gjson.String || isResponsesItem(v) || isLangChainMessage(v)) &&
 		!first(v, listKeys...).IsArray() && !first(v, "trace_id", "traceId").Exists()
 }
 
 func isResponsesItem(v gjson.Result) bool {
 	return slices.Contains([]string{"function_call", "function_call_output", "reasoning", "custom_tool_call", "web_search_call"}, v.Get("type").Str)
+}
+
+func isLangChainMessage(v gjson.Result) bool {
+	m, role := unwrap(v)
+	return role != "" && !v.Get("role").Exists() && m.Get("content").Exists()
 }
 
 func messagesOf(v gjson.Result) gjson.Result {
@@ -39,88 +45,99 @@ func messageListID(v gjson.Result) string {
 	return first(v, "id", "trace_id", "run_id", "conversation_id", "session_id").String()
 }
 
-// shapeOf tells a list's protocol by the marks that only that protocol has.
+// shapeOf tells a list's protocol by the marks that only that protocol has. It
+// returns nil for a list in the words of a framework.
 func shapeOf(v gjson.Result, messages []gjson.Result) *shape {
-	anthropic := present(v.Get("system")) || v.Get("tools.0.input_schema").Exists()
+	s := chatShape
+	if present(v.Get("system")) || v.Get("tools.0.input_schema").Exists() {
+		s = anthropicShape
+	}
+	var found *shape
 	for _, m := range messages {
-		switch role := m.Get("role").Str; {
-		case role == "tool" || present(m.Get("tool_calls")):
-			return chatShape
-		case m.Get("parts").IsArray() && !m.Get("parts.0.type").Exists():
-			return geminiShape
+		role := m.Get("role").Str
+		switch {
 		case isResponsesItem(m):
-			return responsesShape
+			found = responsesShape
+		case role == "" && isLangChainMessage(m), role == "human", role == "ai", m.Get("parts.0.type").Exists(), m.Get("additional_kwargs").Exists(),
+			m.Get("tool_calls.0").Exists() && !first(m, "tool_calls.0.function", "tool_calls.0.custom").Exists():
+			return nil
+		case m.Get("parts").IsArray():
+			found = geminiShape
+		case role == "tool" || m.Get("tool_calls.0").Exists():
+			found = cmp.Or(found, chatShape)
 		}
-		for _, kind := range m.Get("content.#.type").Array() {
-			switch kind.Str {
+		for _, block := range listOnly(m.Get("content")).Array() {
+			switch block.Get("type").Str {
 			case "input_text", "output_text":
-				return responsesShape
+				found = cmp.Or(found, responsesShape)
 			case "tool_use", "tool_result", "thinking":
-				anthropic = true
+				s = anthropicShape
+			case "tool-call", "tool-result":
+				return nil
+			case "":
+				if block.IsObject() {
+					return nil
+				}
 			}
 		}
 	}
-	if anthropic {
-		return anthropicShape
-	}
-	return chatShape
+	return cmp.Or(found, s)
 }
 
 // readMessageList makes a model step of each of the assistant's messages, whose request is all that came before.
 func readMessageList(b *builder, rows []gjson.Result) error {
-	v := rows[0]
-	messages := messagesOf(v).Array()
+	v, messages := objectOnly(rows[0]), messagesOf(rows[0]).Array()
 	if len(messages) > maxMessages {
 		return errTooLong
 	}
-	s := shapeOf(v, messages)
-	p := s.protocol()
-	if p == nil {
-		return errors.New("its messages are in a shape that Retake cannot read")
+	r := trace.Request{Model: v.Get("model").Str}
+	for i, m := range messages {
+		if !m.IsObject() || !first(m, "role", "type", "parts").Exists() {
+			return fmt.Errorf("message %d has no role", i+1)
+		}
+		if role := m.Get("role"); present(role) && roles[role.Str] == "" {
+			return fmt.Errorf("message %d has the unknown role %s; use system, user, assistant or tool", i+1, role.Raw)
+		}
+		r.Messages = append(r.Messages, raw(m))
 	}
-	r := trace.Request{Model: v.Get("model").Str, Instructions: raw(first(v, s.instructions...))}
-	if tools := unquote(v.Get("tools")); tools.Get("0").IsObject() {
+	s, tools := shapeOf(v, messages), listOnly(unquote(v.Get("tools")))
+	if tools.Get("0").IsObject() {
 		r.Tools = raw(tools)
+	}
+	if s == nil {
+		var said transcript
+		said.add(wire.RoleSystem, said.parts(v.Get("system")))
+		if said.read(messagesOf(rows[0]), wire.RoleUser); said.lost != nil {
+			b.lack(trace.LacksText, 0, "it holds content that cannot be sent again: "+strings.Join(said.lost, ", "))
+		}
+		s, r.Messages, r.Tools = chatShape, chatShape.protocol().Encode(said.messages...), toolDefinitions(append(tools.Array(), said.tools...))
 	}
 	var params object
 	for _, key := range s.parameters {
 		params = params.set(key, raw(v.Get(key)))
 	}
-	r.Params = params.json()
-	for i, m := range messages {
-		if !m.IsObject() || !m.Get("role").Exists() && !m.Get("type").Exists() && !m.Get("parts").Exists() {
-			return fmt.Errorf("message %d has no role", i+1)
-		}
-		r.Messages = append(r.Messages, raw(m))
+	r.Params, r.Instructions = params.json(), raw(first(v, s.instructions...))
+	// A log of Anthropic's messages may keep the instructions among them, where its API takes none.
+	if s == anthropicShape && r.Instructions == nil && len(messages) > 0 && isSystem(messages[0]) {
+		r.Instructions, r.Messages = raw(messages[0].Get("content")), r.Messages[1:]
 	}
-	r, lacks := b.complete(p, r)
-	whole := p.Read(r, nil)
-	if whole.Instructions() == "" {
-		lacks = append(lacks, trace.LacksInstructions)
-	}
-	for _, what := range lacks {
-		b.lack(what, 0, "")
-	}
-	b.main = whole
-	return b.converse(s, whole, func(int) reply { return reply{} })
+	r, lacks := b.complete(s.protocol(), r)
+	b.trace.Lacks = append(b.trace.Lacks, lacks...)
+	return b.converse(s, s.protocol().Read(r, nil))
 }
 
-// converse logs each answer within a conversation; about tells what else is
-// known of the one that starts at a message.
-func (b *builder) converse(s *shape, whole *wire.Conversation, about func(message int) reply) error {
+// converse logs each answer within a conversation.
+func (b *builder) converse(s *shape, whole *wire.Conversation) error {
 	all, messages := whole.Request.Messages, whole.Messages()
 	open := func(n int) (*wire.Exchange, error) {
 		r := whole.Request
 		r.Messages = all[:n:n]
 		return b.log.Open(whole.Protocol, r, wire.Transport{})
 	}
+	b.trace.Input = whole.UserTurns()
 	for n := 0; n < len(messages); n++ {
-		switch role := messages[n].Role; role {
-		case wire.RoleAssistant:
-		case wire.RoleSystem, wire.RoleUser, wire.RoleTool, "":
+		if messages[n].Role != wire.RoleAssistant {
 			continue
-		default:
-			return fmt.Errorf("message %d has the unknown role %q; use system, user, assistant or tool", n+1, role)
 		}
 		start := n
 		for s == responsesShape && n+1 < len(messages) && messages[n+1].Role == wire.RoleAssistant {
@@ -130,8 +147,8 @@ func (b *builder) converse(s *shape, whole *wire.Conversation, about func(messag
 		if err != nil {
 			return err
 		}
-		x.Parent, x.Turn = 0, max(1, len(x.Conversation.UserTurns())) // a list is one conversation, whatever call is still open
-		steps, err := b.answer(x, s, all[start:n+1], about(start))
+		b.within(x, 0) // a list is one conversation, whatever call is still open
+		steps, err := b.close(x, trace.Model{Answer: b.envelope(s, all[start:n+1], reply{})})
 		if err != nil {
 			return fmt.Errorf("message %d: %w", start+1, err)
 		}

@@ -1,0 +1,75 @@
+package importer
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+func isHAR(v gjson.Result) bool { return v.Get("log.entries").IsArray() }
+
+func readHAR(b *builder, rows []gjson.Result) error {
+	var exchanges []exchange
+	for i, v := range rows[0].Get("log.entries").Array() {
+		request, response := v.Get("request"), v.Get("response")
+		x := exchange{
+			method: strings.ToUpper(request.Get("method").Str), url: request.Get("url").Str, status: int(response.Get("status").Int()),
+			start: parseTime(v.Get("startedDateTime")), duration: time.Duration(v.Get("time").Float() * float64(time.Millisecond)),
+		}
+		var err error
+		if x.request, err = harMessage(request, request.Get("postData")); err == nil {
+			x.response, err = harMessage(response, response.Get("content"))
+		}
+		if err != nil {
+			return fmt.Errorf("entry %d: a body is not in the encoding that it names: %w", i+1, err)
+		}
+		exchanges = append(exchanges, x)
+	}
+	// The format does not promise an order, and Polly.js has its own.
+	slices.SortStableFunc(exchanges, func(a, b exchange) int { return a.start.Compare(b.start) })
+	return b.exchanges(exchanges)
+}
+
+func harMessage(v, content gjson.Result) (httpMessage, error) {
+	m := httpMessage{header: http.Header{}}
+	for _, h := range v.Get("headers").Array() {
+		if name := h.Get("name").Str; !strings.HasPrefix(name, ":") {
+			m.header.Add(name, h.Get("value").String())
+		}
+	}
+	if kind := content.Get("mimeType").Str; kind != "" && m.header.Get("Content-Type") == "" {
+		m.header.Set("Content-Type", kind)
+	}
+	text := content.Get("text")
+	decode := base64.StdEncoding.DecodeString
+	switch {
+	case !text.Exists():
+		form := url.Values{}
+		for _, param := range content.Get("params").Array() {
+			form.Add(param.Get("name").Str, param.Get("value").Str)
+		}
+		m.body, m.absent = []byte(form.Encode()), content.Get("size").Int() > 0
+		return m, nil
+	case content.Get("_isBinary").Bool():
+		decode = hex.DecodeString
+	case content.Get("encoding").Str != "base64":
+		m.body = []byte(text.Str)
+		return m, nil
+	}
+	// Polly.js keeps a list of the chunks, each encoded by itself.
+	for _, chunk := range unquote(text).Array() {
+		data, err := decode(chunk.Str)
+		if err != nil {
+			return m, err
+		}
+		m.body = append(m.body, data...)
+	}
+	return m, nil
+}
