@@ -81,16 +81,17 @@ func wantComments(t *testing.T, s *githubtest.Server, want ...string) {
 	}
 }
 
-func TestCommentIsUpdatedInPlaceUnderEveryKindOfToken(t *testing.T) {
+func TestCommentIsUpdatedInPlaceOnEitherServerUnderEveryKindOfToken(t *testing.T) {
 	for _, token := range []string{githubtest.Token, githubtest.PersonalToken, githubtest.AppToken} {
-		s := githubtest.Start(t, pull)
-		first, err := clientFor(t, s, githubtest.PullRequest(pull), 1, token).Comment(t.Context(), 7, "shop", "red")
-		must(t, err)
-		second, err := clientFor(t, s, githubtest.PullRequest(pull), 2, token).Comment(t.Context(), 7, "shop", "green")
-		must(t, err)
-		wantComments(t, s, "green")
-		if first != second || !strings.Contains(first, "#issuecomment-") {
-			t.Errorf("%s: addresses %q and %q, want one comment's", token, first, second)
+		for _, s := range []*githubtest.Server{githubtest.Start(t, pull), githubtest.StartEnterprise(t, pull)} {
+			first, err := clientFor(t, s, githubtest.PullRequest(pull), 1, token).Comment(t.Context(), 7, "shop", "red")
+			must(t, err)
+			second, err := clientFor(t, s, githubtest.PullRequest(pull), 2, token).Comment(t.Context(), 7, "shop", "green")
+			must(t, err)
+			wantComments(t, s, "green")
+			if first != second || !strings.Contains(first, "#issuecomment-") {
+				t.Errorf("%s at %s: addresses %q and %q, want one comment's", token, s.APIURL, first, second)
+			}
 		}
 	}
 }

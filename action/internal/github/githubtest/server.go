@@ -54,9 +54,9 @@ type Fault struct {
 // A Server is GitHub's REST API. Like GitHub, it lets a token that can write
 // edit anyone's comment.
 type Server struct {
-	// APIURL has a path, as GitHub Enterprise Server's does.
 	APIURL, GraphQLURL string
 
+	repoPath string
 	mux      *http.ServeMux
 	mu       sync.Mutex
 	pulls    []Pull
@@ -66,16 +66,21 @@ type Server struct {
 	requests []string
 }
 
-const (
-	apiPath  = "/api/v3"
-	repoPath = apiPath + "/repos/" + Repository
-)
-
 // Start returns a server that lives until the end of the test.
 func Start(t testing.TB, pulls ...Pull) *Server {
-	s := &Server{mux: http.NewServeMux(), pulls: pulls, lastID: 1 << 32}
+	return start(t, "", "/graphql", pulls)
+}
+
+// StartEnterprise is Start with the paths of GitHub Enterprise Server.
+func StartEnterprise(t testing.TB, pulls ...Pull) *Server {
+	return start(t, "/api/v3", "/api/graphql", pulls)
+}
+
+func start(t testing.TB, apiPath, graphQLPath string, pulls []Pull) *Server {
+	repoPath := apiPath + "/repos/" + Repository
+	s := &Server{repoPath: repoPath, mux: http.NewServeMux(), pulls: pulls, lastID: 1 << 32}
 	s.mux.HandleFunc("GET "+apiPath+"/user", s.user)
-	s.mux.HandleFunc("POST /api/graphql", s.viewer)
+	s.mux.HandleFunc("POST "+graphQLPath, s.viewer)
 	s.mux.HandleFunc("GET "+repoPath+"/pulls", s.listPulls)
 	s.mux.HandleFunc("GET "+repoPath+"/pulls/{number}", s.getPull)
 	s.mux.HandleFunc("GET "+repoPath+"/issues/{number}/comments", s.listComments)
@@ -84,7 +89,7 @@ func Start(t testing.TB, pulls ...Pull) *Server {
 	s.mux.HandleFunc("DELETE "+repoPath+"/issues/comments/{id}", s.deleteComment)
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
-	s.APIURL, s.GraphQLURL = server.URL+apiPath, server.URL+"/api/graphql"
+	s.APIURL, s.GraphQLURL = server.URL+apiPath, server.URL+graphQLPath
 	return s
 }
 
@@ -141,7 +146,7 @@ func (s *Server) Count(match string) (n int) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	request := r.Method + " " + strings.TrimPrefix(r.URL.Path, repoPath)
+	request := r.Method + " " + strings.TrimPrefix(r.URL.Path, s.repoPath)
 	s.requests = append(s.requests, request)
 	for i, f := range s.faults {
 		if !strings.HasPrefix(request, f.Match) {
@@ -162,7 +167,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case logins[token(r)] == "":
 		refuse(w, http.StatusUnauthorized, "Bad credentials")
-	case token(r) == ReadOnlyToken && r.Method != http.MethodGet && strings.HasPrefix(r.URL.Path, apiPath):
+	case token(r) == ReadOnlyToken && r.Method != http.MethodGet && strings.HasPrefix(r.URL.Path, s.repoPath):
 		refuse(w, http.StatusForbidden, "Resource not accessible by integration")
 	default:
 		s.mux.ServeHTTP(w, r)
