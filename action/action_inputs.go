@@ -41,7 +41,7 @@ func (a *app) readInputs(job *github.Job) (stepInputs, error) {
 	in := stepInputs{
 		manifest:           manifestAt(cmp.Or(job.Input("suite"), a.manifest)),
 		token:              job.Input("github-token"),
-		base:               job.Input("base"),
+		base:               cmp.Or(job.Input("base"), "auto"),
 		label:              job.Input("label"),
 		shard:              job.Input("shard"),
 		results:            job.Input("results"),
