@@ -50,7 +50,7 @@ func (st *step) comment(ctx context.Context, text string) error {
 	return err
 }
 
-// markdown returns the report with the action's own closing lines, in at most limit bytes.
+// markdown returns the report with the action's own lines around it, in at most limit bytes.
 func (st *step) markdown(r *verdict.Result, limit int) string {
 	var notes []string
 	if r.Verdict == verdict.Undecided && !r.Interrupted && !st.in.failOnInconclusive {
@@ -60,16 +60,21 @@ func (st *step) markdown(r *verdict.Result, limit int) string {
 		return c.Outcome == verdict.Changed || c.Outcome == verdict.Regressed || c.Outcome == verdict.Fixed
 	})
 	if len(acceptable) > 0 && st.uploads() && st.event.Run.ID != 0 {
-		dir := shellWord(path.Join(path.Dir(st.in.suite), ".retake", fmt.Sprint("run-", st.event.Run.ID)))
+		dir := verdict.ShellWord(path.Join(path.Dir(st.in.suite), ".retake", fmt.Sprint("run-", st.event.Run.ID)))
 		notes = append(notes, fmt.Sprintf("To accept the very take shown here: %s, then %s.",
 			codeSpan(fmt.Sprintf("gh run download %d -n %s -D %s", st.event.Run.ID, st.in.artifactName(), dir)),
 			codeSpan(strings.TrimSpace("retake accept "+r.Flags)+" --from "+dir+" CASE")))
 	}
+	var header string
 	if st.relaying() {
+		if conclusion := st.event.Source.Conclusion; r.Verdict == verdict.Pass && conclusion != "success" {
+			header = "> [!WARNING]\n> This result passes, but the run behind it ended in " + codeSpan(conclusion) + ". Read its log before you merge.\n\n"
+		}
 		notes = append(notes, "This is what the pull request's own run reported. Its author can change that run, so review any edit to the workflow.")
 	}
 	footer := st.footer(notes...)
-	return string(report.Markdown(r, report.MarkdownOptions{Limit: limit - len(footer), MoreURL: st.event.RunURL()})) + footer
+	options := report.MarkdownOptions{Limit: limit - len(header) - len(footer), MoreURL: st.event.RunURL()}
+	return header + string(report.Markdown(r, options)) + footer
 }
 
 // errorMarkdown returns the comment of a run that has no verdict.

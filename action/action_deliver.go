@@ -111,7 +111,7 @@ func (st *step) writeArtifact(r *verdict.Result) error {
 }
 
 func copyTake(from, to, name string) error {
-	if from == "" || !filepath.IsLocal(runner.TakePath(".", name)) {
+	if from == "" {
 		return nil
 	}
 	data, err := os.ReadFile(runner.TakePath(from, name))

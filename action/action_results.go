@@ -13,9 +13,6 @@ import (
 	"github.com/retake/retake/runner/verdict"
 )
 
-// maxResultBytes bounds all the results in a folder together. A fork writes them.
-const maxResultBytes = 256 << 20
-
 // findSourcePull sets the pull request that the run behind a workflow_run event
 // tested. It reports false where there is nothing to comment on.
 func (st *step) findSourcePull(ctx context.Context) (bool, error) {
@@ -77,8 +74,11 @@ func (st *step) mergeResults(context.Context) (*verdict.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if st.relaying() {
-		st.distrust(result)
+	if st.relaying() { // these become part of commands that a maintainer pastes
+		result.Suite, result.Flags = st.in.suite, ""
+		if suiteID(st.in.suite) != "." {
+			result.Flags = "-c " + verdict.ShellWord(st.in.suite)
+		}
 	}
 	return result, nil
 }
@@ -90,20 +90,6 @@ func (st *step) tested(commit string) bool {
 	}
 	// "retake run" names what is checked out, which for a pull request is the test merge.
 	return st.event.Head == "" || commit == st.event.Head || commit == st.app.getenv("GITHUB_SHA")
-}
-
-// distrust replaces what a stranger's result could turn against its reader.
-func (st *step) distrust(r *verdict.Result) {
-	// Flags become part of commands that a maintainer pastes.
-	r.Suite, r.Flags = st.in.suite, ""
-	if suiteID(r.Suite) != "." {
-		r.Flags = "-c " + shellWord(r.Suite)
-	}
-	r.Decide()
-	if conclusion := st.event.Source.Conclusion; r.Verdict == verdict.Pass && conclusion != "success" {
-		warning := fmt.Sprintf("This result passes, but GitHub says that the run behind it ended in %q. Read its log before you merge.", conclusion)
-		r.Warnings = slices.Insert(r.Warnings, 0, warning)
-	}
 }
 
 // resultFiles returns the results in dir and in the folders directly below it,
@@ -128,8 +114,8 @@ func resultFiles(dir string) (files []string, err error) {
 			files, total = append(files, file), total+info.Size()
 		}
 	}
-	if total > maxResultBytes {
-		return nil, fmt.Errorf("the results in %s are larger than the limit of %d MiB", dir, maxResultBytes>>20)
+	if total > verdict.MaxResult {
+		return nil, fmt.Errorf("the results in %s are larger than the limit of %d MiB", dir, verdict.MaxResult>>20)
 	}
 	return files, nil
 }

@@ -10,6 +10,7 @@ import (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.acceptCommand(),
+		a.actionCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
 		a.importCommand(),
