@@ -5,14 +5,43 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
-func readAnthropic(_ *Server, r *Request) error {
+var errNoThread = errors.New("no thread was found for previous_message_id")
+
+// An anthropicThread asks the provider to hold a conversation, or names the one to go on with.
+type anthropicThread struct {
+	Type     string
+	Previous string `json:"previous_message_id"`
+}
+
+// resume starts r from the thread's history, instructions and tools.
+func (s *Server) resume(r *Request, thread anthropicThread) error {
+	if thread.Type != "" && !strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "message-threads-") {
+		return errors.New("thread: Extra inputs are not permitted")
+	}
+	if thread.Type != "continue" {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held, known := s.stored[thread.Previous]
+	if !known {
+		return errNoThread
+	}
+	r.Instructions, r.Tools, r.Messages = held.Instructions, held.Tools, slices.Clone(held.Messages)
+	return nil
+}
+
+func readAnthropic(s *Server, r *Request) error {
 	var in struct {
 		Model     string
 		Stream    bool
 		MaxTokens int `json:"max_tokens"`
 		System    content
+		Thread    anthropicThread
 		Messages  []struct {
 			Role    string
 			Content content
@@ -37,6 +66,9 @@ func readAnthropic(_ *Server, r *Request) error {
 			return fmt.Errorf("tools.%d.custom.input_schema: Field required", i)
 		}
 		r.Tools = append(r.Tools, t.Name)
+	}
+	if err := s.resume(r, in.Thread); err != nil {
+		return err
 	}
 	for i, m := range in.Messages {
 		if m.Role != "user" && m.Role != "assistant" {
@@ -71,7 +103,7 @@ func readAnthropic(_ *Server, r *Request) error {
 	return nil
 }
 
-func writeAnthropic(_ *Server, r *Request, reply Reply) (object, []event) {
+func writeAnthropic(s *Server, r *Request, reply Reply) (object, []event) {
 	var events []event
 	emit := func(name string, fields object) {
 		events = append(events, event{name, with(fields, object{"type": name})})
@@ -93,8 +125,9 @@ func writeAnthropic(_ *Server, r *Request, reply Reply) (object, []event) {
 	}
 
 	in, out := tokens(r, reply)
+	id := newID("msg_")
 	head := object{
-		"id": newID("msg_"), "type": "message", "role": "assistant", "model": reply.Model, "content": []object{},
+		"id": id, "type": "message", "role": "assistant", "model": reply.Model, "content": []object{},
 		"stop_reason": nil, "stop_sequence": nil, "usage": object{"input_tokens": in, "output_tokens": 1},
 	}
 	emit("message_start", object{"message": head})
@@ -107,13 +140,18 @@ func writeAnthropic(_ *Server, r *Request, reply Reply) (object, []event) {
 		add(object{"type": "text", "text": reply.Text}, object{"text": ""}, deltas("text_delta", "text", reply.Text))
 	}
 	stop := "end_turn"
-	for _, c := range reply.Calls {
-		stop = "tool_use"
-		add(object{"type": "tool_use", "id": cmp.Or(c.ID, newID("toolu_")), "name": c.Name, "input": json.RawMessage(c.Args)},
+	for i := range reply.Calls {
+		c := &reply.Calls[i]
+		c.ID, stop = cmp.Or(c.ID, newID("toolu_")), "tool_use"
+		add(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": json.RawMessage(c.Args)},
 			object{"input": object{}}, deltas("input_json_delta", "partial_json", c.Args))
 	}
 	emit("message_delta", object{"delta": object{"stop_reason": stop, "stop_sequence": nil}, "usage": object{"output_tokens": out}})
 	emit("message_stop", nil)
+	var asked struct{ Thread anthropicThread }
+	if json.Unmarshal(r.Body, &asked) == nil && asked.Thread.Type != "" {
+		s.store(id, r, reply)
+	}
 	return with(head, object{"content": blocks, "stop_reason": stop, "usage": object{"input_tokens": in, "output_tokens": out}}), events
 }
 
@@ -122,5 +160,9 @@ func anthropicFailure(status int, message string) object {
 		400: "invalid_request_error", 401: "authentication_error", 403: "permission_error", 404: "not_found_error",
 		413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error",
 	}
-	return object{"type": "error", "error": object{"type": cmp.Or(kinds[status], "api_error"), "message": message}}
+	e := object{"type": cmp.Or(kinds[status], "api_error"), "message": message}
+	if message == errNoThread.Error() {
+		e["details"] = object{"error_code": "thread_not_found"}
+	}
+	return object{"type": "error", "error": e}
 }

@@ -22,7 +22,7 @@ type Request struct {
 	Model        string
 	Stream       bool
 	Instructions string    // every system or developer text, a line each
-	Messages     []Message // with the history that a previous_response_id stands for
+	Messages     []Message // with the history that a previous_response_id or a thread stands for
 	Tools        []string  // the names on offer
 }
 

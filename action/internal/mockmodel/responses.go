@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -53,7 +54,7 @@ func readResponses(s *Server, r *Request) error {
 	if in.Previous != "" && !known {
 		return fmt.Errorf("previous response with id '%s' not found", in.Previous)
 	}
-	r.Messages = slices.Clone(history)
+	r.Messages = slices.Clone(history.Messages)
 	for i, item := range items {
 		if err := s.readItem(r, item); err != nil {
 			return fmt.Errorf("input[%d]: %w", i, err)
@@ -193,12 +194,10 @@ func writeResponses(s *Server, r *Request, reply Reply) (object, []event) {
 	w.emit("response.completed", object{"response": whole})
 
 	if store {
+		s.store(id, r, reply)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.stored[id] = append(slices.Clone(r.Messages), Message{Role: "assistant", Text: reply.Text, Calls: reply.Calls})
-		for id, m := range w.items {
-			s.items[id] = m
-		}
+		maps.Copy(s.items, w.items)
 	}
 	return whole, w.events
 }

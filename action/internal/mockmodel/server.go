@@ -25,8 +25,8 @@ type Server struct {
 	mu       sync.Mutex
 	model    Model
 	requests []*Request
-	stored   map[string][]Message // Responses: the conversation up to and including each response
-	items    map[string]Message   // Responses: each output item, for item_reference
+	stored   map[string]Request // by the id of an answer: the conversation up to and including it
+	items    map[string]Message // Responses: each output item, for item_reference
 }
 
 // A protocol is one provider's API.
@@ -48,7 +48,7 @@ var protocols = []protocol{
 
 // Start serves model on a free loopback port until Close.
 func Start(model Model) *Server {
-	s := &Server{model: model, closed: make(chan struct{}), stored: map[string][]Message{}, items: map[string]Message{}}
+	s := &Server{model: model, closed: make(chan struct{}), stored: map[string]Request{}, items: map[string]Message{}}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL = s.http.URL
 	return s
@@ -113,6 +113,9 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	s.mu.Unlock()
 
 	if err != nil {
+		if errors.Is(err, errNoThread) {
+			status = http.StatusNotFound
+		}
 		sendJSON(w, status, p.failure(status, err.Error()), false)
 		return
 	}
@@ -220,6 +223,15 @@ func (r *Request) instruct(text string) {
 		r.Instructions += "\n"
 	}
 	r.Instructions += text
+}
+
+// store keeps a conversation for the requests that will name its last answer.
+func (s *Server) store(id string, r *Request, reply Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	whole := *r
+	whole.Messages = slices.Concat(r.Messages, []Message{{Role: "assistant", Text: reply.Text, Calls: reply.Calls}})
+	s.stored[id] = whole
 }
 
 // newID returns an id that no other run repeats, as a provider's are.
