@@ -1,0 +1,60 @@
+package clients
+
+import (
+	"testing"
+
+	"github.com/retake/retake/runner/verdict"
+)
+
+func TestFlightsPassWithNoLiveRequest(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"auto", "off"} {
+		t.Run("isolation="+isolation, func(t *testing.T) {
+			p := copyExample(t, "flights")
+			p.env = append(p.env, "RETAKE_ISOLATION="+isolation)
+			live := p.provider("-> status 500")
+
+			p.outcomes(p.run(0), map[string]verdict.Outcome{"wrong-flight": verdict.Fixed})
+			if live.Hits() > 0 {
+				t.Errorf("%d live requests; run examples/flights/regenerate", live.Hits())
+			}
+		})
+	}
+}
+
+func TestFlightsWithAnEditedPrompt(t *testing.T) {
+	t.Parallel()
+	p := copyExample(t, "flights")
+	const old, new = "take the cheapest.", "take the one that lands first."
+	p.edit("prompt.md", old, new)
+
+	r := p.run(3)
+	p.contains("the terminal report without a model", r.terminal, "cheapest.", "one that lands first.")
+	p.contains("the comment without a model", r.markdown, old, new)
+
+	p.provider(`
+		start                -> call search_flights {"to":"DEN","date":"2027-03-02"}
+		after search_flights -> call book_flight {"flight":"UA540","date":"2027-03-02"}
+		                     -> say "Booked."`)
+	r = p.run(1, "cheapest-to-denver")
+	p.outcomes(r, map[string]verdict.Outcome{"cheapest-to-denver": verdict.Regressed})
+	p.contains("the comment", r.markdown, "WN1733", "UA540")
+}
+
+func TestFlightsCandidates(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		prompt string
+		code   int
+		want   map[string]verdict.Outcome
+	}{
+		{"prompts/careful.md", 0, map[string]verdict.Outcome{"wrong-flight": verdict.Failing}},
+		{"prompts/nonstop.md", 1, map[string]verdict.Outcome{"wrong-flight": verdict.Fixed, "cheapest-to-denver": verdict.Regressed}},
+	} {
+		t.Run(tt.prompt, func(t *testing.T) {
+			p := copyExample(t, "flights")
+			p.write("prompt.md", p.read(tt.prompt))
+			p.outcomes(p.run(tt.code), tt.want)
+		})
+	}
+}
