@@ -22,6 +22,7 @@ var anthropic = Protocol{
 		return path == "/messages" || strings.HasSuffix(path, "/v1/messages") || strings.HasSuffix(path, "/anthropic/messages")
 	},
 	fields:   requestFields{model: "model", messages: "messages", tools: "tools", instructions: "system", transport: []string{"stream", "metadata"}},
+	parse:    parseThread,
 	endpoint: func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/v1/messages") },
 	finish: func(body trace.JSON, _ Transport) trace.JSON {
 		return except(gjson.ParseBytes(body), betaParam).json()
@@ -73,6 +74,18 @@ const cacheControl = "cache_control"
 // betaParam holds the anthropic-beta header among a request's parameters.
 const betaParam = "anthropic_beta"
 
+// parseThread reads the link to history that Anthropic holds. A thread of a kind
+// that is not known here stays among the parameters.
+func parseThread(r *trace.Request, t *Transport) error {
+	f := read(gjson.GetBytes(r.Params, "thread"))
+	previous := f.text("previous_message_id")
+	if (previous == "" && f.is("type", "create") || previous != "" && f.is("type", "continue")) && f.rest() == nil {
+		t.previous, t.inherits = previous, true
+		move(r, "thread")
+	}
+	return nil
+}
+
 // Significant returns r with the request headers that can change the answer
 // among its parameters. EncodeRequest leaves them out, and Headers returns them.
 func (p *Protocol) Significant(r trace.Request, h http.Header) trace.Request {
@@ -83,7 +96,7 @@ func (p *Protocol) Significant(r trace.Request, h http.Header) trace.Request {
 	for beta := range strings.SplitSeq(strings.Join(h.Values("Anthropic-Beta"), ","), ",") {
 		beta = strings.TrimSpace(beta)
 		transport := func(prefix string) bool { return strings.HasPrefix(beta, prefix) }
-		if beta != "" && !slices.ContainsFunc([]string{"fine-grained-tool-streaming-", "prompt-caching-", "extended-cache-ttl-", "oauth-"}, transport) {
+		if beta != "" && !slices.ContainsFunc([]string{"fine-grained-tool-streaming-", "prompt-caching-", "extended-cache-ttl-", "message-threads-", "oauth-"}, transport) {
 			betas = append(betas, beta)
 		}
 	}

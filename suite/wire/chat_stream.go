@@ -230,15 +230,21 @@ func streamChat(v gjson.Result, t Transport) (string, []byte) {
 		open := func(delta object) trace.JSON { return with(delta).set("finish_reason", null).json() }
 		message := choice.Get("message")
 		calls := message.Get("tool_calls").Array()
+		delta := object{}.text("role", cmp.Or(message.Get("role").Str, "assistant")).merge(except(message, "role", "tool_calls").json())
 		if len(calls) == 0 {
-			send(nil, open(except(message)))
-		} else {
-			send(nil, open(except(message, "tool_calls")))
+			delta = delta.copy("tool_calls", message)
 		}
+		send(nil, open(delta))
 		for n, call := range calls {
 			send(nil, open(object{}.set("tool_calls", list([]trace.JSON{object{}.number("index", n).merge(except(call, "index").json()).json()}))))
 		}
-		last := with(nil).merge(except(choice, "index", "message", "delta").json()).json()
+		reason := choice.Get("finish_reason").Str
+		if reason == "" { // an imported answer may lack one, and clients require it
+			if reason = "stop"; len(calls) > 0 {
+				reason = "tool_calls"
+			}
+		}
+		last := with(nil).text("finish_reason", reason).merge(except(choice, "index", "message", "delta", "finish_reason").json()).json()
 		if apart || i < len(choices)-1 {
 			send(nil, last)
 		} else {

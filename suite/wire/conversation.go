@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -131,9 +132,9 @@ func (c *Conversation) WithResults(pairs []Pair) *Conversation {
 // computeMarks identifies the history after the instructions, part by part.
 // Parallel results stand in the order of their calls.
 func (c *Conversation) computeMarks() []digest {
-	order := map[[2]int]int{}
+	pairs := map[[2]int]Pair{}
 	for _, pair := range c.Pairs() {
-		order[[2]int{pair.message, pair.part}] = pair.order
+		pairs[[2]int{pair.message, pair.part}] = pair
 	}
 	type result struct {
 		order int
@@ -150,8 +151,10 @@ func (c *Conversation) computeMarks() []digest {
 	}
 	for m := c.lead(); m < len(c.items); m++ {
 		for i, mark := range c.items[m].digests() {
-			if n, ok := order[[2]int{m, i}]; ok {
-				results = append(results, result{n, mark})
+			if pair, ok := pairs[[2]int{m, i}]; ok {
+				// A result may repeat its call's tool or not, but another name is a change.
+				name := cmp.Or(c.items[m].message().Parts[i].Call.Tool, pair.Call.Tool)
+				results = append(results, result{pair.order, hash(string(mark[:]), name)})
 				continue
 			}
 			flush()

@@ -37,8 +37,9 @@ func ReadFailure(status int, h http.Header, body []byte) Failure {
 		} else if detail.Get("type").Str == "invalid_request_error" {
 			status = http.StatusBadRequest
 		}
-		if !detail.IsObject() {
-			f.Message = "the answer is cut or cannot be read"
+		if !detail.IsObject() && !errors.As(streamError(body), new(*sentError)) {
+			f.Message, f.Retry = "the answer is cut or cannot be read", true
+			return f
 		}
 	}
 	text := strings.ToLower(detail.Raw)
@@ -51,7 +52,7 @@ func ReadFailure(status int, h http.Header, body []byte) Failure {
 		says("insufficient_quota", "credit balance", "api_key_invalid", "billing_hard_limit", "billing_error"):
 		f.Denied = true
 	case refused && (says("previous_response_not_found", "previous response with id", "invalid_encrypted_content", "thought signature", "thought_signature",
-		"different conversation", "without its required", "item with id", "conversation with id", "container is expired") ||
+		"different conversation", "without its required", "item with id", "conversation with id", "container is expired", "thread_not_found") ||
 		says("thinking") && says("signature", "cannot be modified")):
 		f.State = true
 	case status == http.StatusGone, refused && says("model_not_found", "model_decommissioned", "deploymentnotfound", "not a valid model", "invalid model", "invalid_model", "model not exist", "model identifier is invalid"),
@@ -79,11 +80,17 @@ func errorDetail(body []byte) gjson.Result {
 		}
 		return v
 	}
-	w := chat.Watch()
-	if w.take(body); errors.As(w.err, &sent) {
+	if errors.As(streamError(body), &sent) {
 		return sent.detail
 	}
 	return gjson.ParseBytes(trace.String(string(body[:min(len(body), 4096)])))
+}
+
+// streamError finds an error event, which looks alike in every protocol.
+func streamError(body []byte) error {
+	w := chat.Watch()
+	w.take(body)
+	return w.err
 }
 
 func messageOf(detail gjson.Result) string {

@@ -61,8 +61,12 @@ var ErrUnknownHistory = errors.New("it continues a response from outside this ru
 // Open starts an exchange.
 func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error) {
 	x := &Exchange{link: t.conversation}
+	r.Messages = l.resolve(p, r.Messages)
 	if before := l.held[cmp.Or(t.previous, t.conversation)]; before != nil {
 		r.Messages = slices.Concat(before.conversation.Request.Messages, before.answer.Echo, r.Messages)
+		if held := before.conversation.Request; t.inherits && r.Instructions == nil && r.Tools == nil {
+			r.Instructions, r.Tools = held.Instructions, held.Tools
+		}
 	} else if t.previous != "" {
 		return nil, ErrUnknownHistory
 	}

@@ -23,6 +23,10 @@ type Provider struct {
 	roots []string
 	// rootInBase says that clients expect root in the base URL.
 	rootInBase bool
+	// exactBase says that clients add nothing to a base URL, and compatible servers put the API anywhere.
+	exactBase bool
+	// versioned says that the client's version of the API beats the base URL's.
+	versioned bool
 	// keyHeader is empty for a bearer token.
 	keyHeader string
 	// aliasOnly says that a served revision is no model id there.
@@ -34,7 +38,7 @@ type Provider struct {
 var providers = []*Provider{
 	{
 		Name: "openai", KeyVars: []string{"OPENAI_API_KEY"}, URLVars: []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"},
-		DefaultURL: "https://api.openai.com/v1", hosts: []string{"api.openai.com", ".api.openai.com"}, root: "/v1", rootInBase: true,
+		DefaultURL: "https://api.openai.com/v1", hosts: []string{"api.openai.com", ".api.openai.com"}, root: "/v1", rootInBase: true, exactBase: true,
 	},
 	{
 		Name: "azure", KeyVars: []string{"AZURE_OPENAI_API_KEY", "AZURE_API_KEY"}, URLVars: []string{"AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"},
@@ -43,12 +47,12 @@ var providers = []*Provider{
 	},
 	{
 		Name: "anthropic", KeyVars: []string{"ANTHROPIC_API_KEY"}, URLVars: []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"},
-		DefaultURL: "https://api.anthropic.com", hosts: []string{"api.anthropic.com"}, root: "/v1", roots: []string{"/api"}, keyHeader: "X-Api-Key",
+		DefaultURL: "https://api.anthropic.com", hosts: []string{"api.anthropic.com"}, root: "/v1", keyHeader: "X-Api-Key",
 	},
 	{
 		Name: "gemini", KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"}, URLVars: []string{"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"},
 		DefaultURL: "https://generativelanguage.googleapis.com", hosts: []string{"generativelanguage.googleapis.com"},
-		root: "/v1beta", roots: []string{"/v1", "/v1alpha", "/v1beta1", "/upload", "/download"}, keyHeader: "X-Goog-Api-Key",
+		root: "/v1beta", roots: []string{"/v1", "/v1alpha", "/v1beta1", "/upload", "/download"}, versioned: true, keyHeader: "X-Goog-Api-Key",
 	},
 	{
 		Name: "openrouter", KeyVars: []string{"OPENROUTER_API_KEY"}, URLVars: []string{"OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"},
@@ -105,7 +109,7 @@ func hostName(host string) string {
 }
 
 func hostIs(host, pattern string) bool {
-	return host == pattern || pattern[0] == '.' && strings.HasSuffix(host, pattern)
+	return host == pattern || strings.HasPrefix(pattern, ".") && strings.HasSuffix(host, pattern)
 }
 
 // DummyKey is the key that an agent gets. The real one stays in the gateway.
@@ -171,37 +175,28 @@ func (pr *Provider) join(base, path string) string {
 		return base + path // whoever sends the request reports the bad URL
 	}
 	under := func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
+	// site is the base without the root of an API, and root is where the base has the main one.
 	site, root := base, pr.root
 	for _, r := range slices.Concat([]string{pr.root, "/v1"}, pr.roots) {
 		if strings.HasSuffix(strings.TrimRight(u.Path, "/"), r) {
-			site = strings.TrimSuffix(base, r)
-			if !strings.HasPrefix(pr.root, r+"/") {
+			if site = strings.TrimSuffix(base, r); strings.HasPrefix(r, "/v1") || r == "/beta" {
 				root = r
 			}
 			break
 		}
 	}
 	switch {
-	case under(pr.root):
-		if path = path[len(pr.root):]; under("/v1") && pr.Name != "openai" {
-			path = path[len("/v1"):]
-		}
-		if pr.Name == "gemini" {
-			root = pr.root
-		}
-	case slices.ContainsFunc(pr.roots, under):
+	case pr.versioned && under(pr.root), !under(pr.root) && slices.ContainsFunc(pr.roots, under):
 		return site + path
-	case under("/v1"):
-		path = path[len("/v1"):]
+	case under("/deployments"): // Azure's client, given a base URL that should have ended in /openai
+		return site + "/openai" + path
+	case pr.exactBase && site == base && ProviderAt(u.Host) != pr:
+		root = ""
 	}
-	if pr.Name == "azure" && under("/deployments") {
-		root = "/openai"
+	if under(pr.root) {
+		path = path[len(pr.root):]
 	}
-	// Compatible servers put the API anywhere, and OpenAI's clients add nothing to a base URL.
-	if pr.Name == "openai" && site == base && ProviderAt(u.Host) != pr {
-		return base + path
-	}
-	if strings.HasSuffix(root, "/v1") && under("/v1") {
+	if under("/v1") && root != "" {
 		path = path[len("/v1"):]
 	}
 	return site + root + path
@@ -251,9 +246,10 @@ func Pin(requested, served string) string {
 func ServedBy(h http.Header) string { return strings.TrimSpace(h.Get("X-Ms-Served-Model")) }
 
 // telemetry lists where clients report on themselves: a host, as in Provider,
-// or "" for any host, and the start of a path.
+// or "" for the gateway itself, and the start of a path.
 var telemetry = [][2]string{
 	{"", "/v1/traces/ingest"},
+	{"api.openai.com", "/v1/traces/ingest"},
 	{"api.anthropic.com", "/api/event_logging"},
 	{"statsig.anthropic.com", "/"},
 	{".smith.langchain.com", "/runs/multipart"},
@@ -272,7 +268,7 @@ var telemetry = [][2]string{
 func Telemetry(host, path string) bool {
 	host = hostName(host)
 	return slices.ContainsFunc(telemetry, func(t [2]string) bool {
-		return (t[0] == "" || hostIs(host, t[0])) && strings.HasPrefix(path, t[1])
+		return hostIs(host, t[0]) && strings.HasPrefix(path, t[1])
 	})
 }
 

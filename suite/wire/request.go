@@ -25,6 +25,8 @@ type Transport struct {
 
 	// previous and conversation name history that the provider holds.
 	previous, conversation string
+	// inherits says that it holds the instructions and the tools too.
+	inherits bool
 }
 
 // ParseRequest splits the body of a request to path, which may have a query.

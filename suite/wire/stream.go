@@ -79,6 +79,7 @@ type Watcher struct {
 	assembler assembler
 	split     splitter
 	events    int
+	afterCR   bool
 	err       error
 }
 
@@ -87,7 +88,9 @@ func (p *Protocol) Watch() *Watcher { return &Watcher{assembler: p.assembler()} 
 
 // Write takes the next bytes of the stream. It never fails.
 func (w *Watcher) Write(chunk []byte) (int, error) {
-	w.take(chunk)
+	if w.take(chunk); len(chunk) > 0 {
+		w.afterCR = chunk[len(chunk)-1] == '\r'
+	}
 	return len(chunk), nil
 }
 
@@ -102,6 +105,14 @@ func (w *Watcher) Calling() bool {
 func (w *Watcher) Ended() bool {
 	_, ended := w.assembler.progress()
 	return ended || w.err != nil
+}
+
+// Done reports whether the stream has Ended and nothing can follow, not even
+// the rest of a line end. Until then, read on to the end of the body: Gemini may
+// still send its usage, or close its list.
+func (w *Watcher) Done() bool {
+	_, open := w.assembler.(*geminiStream)
+	return w.err != nil || w.Ended() && !open && !w.afterCR
 }
 
 func (w *Watcher) take(chunk []byte) {
@@ -136,6 +147,8 @@ func (w *Watcher) event(e event) {
 	switch v := gjson.ParseBytes(e.data); {
 	case invalid == nil && errorIn(v) != nil:
 		w.err = errorIn(v)
+	case invalid == nil && errorIn(v.Get("response")) != nil:
+		w.err = errorIn(v.Get("response"))
 	case invalid == nil && (e.name == "error" || v.Get("type").Str == "error"):
 		w.err = &sentError{v}
 	case e.name == "error":
