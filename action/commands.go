@@ -16,6 +16,7 @@ func (a *app) commands() []*cobra.Command {
 		a.importCommand(),
 		a.initCommand(),
 		a.recordCommand(),
+		a.reportCommand(),
 		a.runCommand(),
 		a.schemaCommand(),
 		a.showCommand(),

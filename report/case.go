@@ -14,7 +14,7 @@ func tone(s verdict.Standing) style {
 		return styleBad
 	case verdict.StandsInconclusive, verdict.StandsSuspect, verdict.StandsUnchecked:
 		return styleWarn
-	case verdict.StandsFixed:
+	case verdict.StandsFixed, verdict.StandsLocked:
 		return styleGood
 	}
 	return styleStrong
@@ -81,7 +81,7 @@ func (s *story) findings(c *verdict.Case) []block {
 		switch {
 		case !check.Met:
 			unmet = append(unmet, item(line...))
-		case s.lines == 0 || c.Outcome == verdict.Fixed:
+		case s.lines == 0 || c.Standing() == verdict.StandsFixed:
 			line[0] = own("Met: ")
 			met = append(met, item(line...))
 		}
@@ -124,7 +124,7 @@ func (s *story) nextSteps(c *verdict.Case) []block {
 		return append(blocks, say(own("Reproduce: "), code(run)), say(own("Intended? "), code(accept)))
 	case c.Fails(), standing == verdict.StandsSuspect, standing == verdict.StandsInconclusive && c.Next == "":
 		return append(blocks, say(own("Reproduce: "), code(run)))
-	case standing == verdict.StandsFixed && !c.Locked:
+	case standing == verdict.StandsFixed:
 		return append(blocks, say(own("Lock the fix, so that it gates: "), code(accept)))
 	}
 	return blocks

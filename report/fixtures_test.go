@@ -213,7 +213,9 @@ func crowd(n int) *verdict.Result {
 
 // everywhere puts text into each field of a result that holds any.
 func everywhere(text string) *verdict.Result {
-	args := func(value string) string { return "{" + string(trace.String(text)) + ":" + string(trace.String(value)) + "}" }
+	args := func(value string) string {
+		return "{" + string(trace.String(text)) + ":" + string(trace.String(value)) + "}"
+	}
 	context := func() *diff.Context {
 		field := diff.Field{Path: text, Old: trace.String("a"), New: trace.String(text)}
 		return &diff.Context{

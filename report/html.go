@@ -41,8 +41,9 @@ func HTML(r *verdict.Result) ([]byte, error) {
 		Headline: capital(s.summary.Headline), Counts: s.summary.Counts, Mood: toneClass[s.mood()],
 		Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", digest(style), digest(script)),
-		Lead:   htmlBlocks(s.headline()[1:]),
-		Facts:  htmlBlocks(slices.Concat([]block{s.facts()}, s.source(), s.cautions(), s.sharedContexts(), s.tools())),
+		Lead:   htmlBlocks(append(s.headline()[1:], s.warnings()...)),
+		Facts:  htmlBlocks(slices.Concat([]block{s.facts()}, s.source(), s.outdated(), s.sharedContexts(), s.tools())),
+		Tiles:  s.tiles(),
 	}
 	if !r.Started.IsZero() {
 		p.Started = r.Started.UTC().Format("2006-01-02 15:04 UTC")
@@ -82,8 +83,33 @@ type page struct {
 	Style                                   template.CSS
 	Script                                  template.JS
 	Lead, SuiteChanges, Facts               template.HTML
+	Tiles                                   []pageTile
 	Filters                                 []pageFilter
 	Cases                                   []pageCase
+}
+
+type pageTile struct{ Value, Label, Tone string }
+
+// tiles picks out the facts that say how far the run can be trusted, and what it cost.
+func (s *story) tiles() []pageTile {
+	cost := s.summary.Cost
+	calls, live := 0, 0
+	for _, use := range s.summary.Tools {
+		if calls += use.Calls; use.Handling == verdict.Live {
+			live += use.Calls
+		}
+	}
+	warnIf := map[bool]string{true: "warn"}
+	tiles := []pageTile{
+		{oneLine(cmp.Or(s.result.Network, "unknown")), "network", warnIf[s.result.Network == "best effort"]},
+		{fmt.Sprintf("%d of %d", live, calls), "tool calls live", warnIf[live > 0]},
+		{fmt.Sprint(cost.Requests), "live model requests", ""},
+		{rounded(cost.Tokens.Input + cost.Tokens.Output), "tokens spent", ""},
+	}
+	if take, recorded := cost.Take.Tokens, cost.Recording.Tokens; recorded > 0 {
+		tiles = append(tiles, pageTile{percent(take, recorded), "tokens against the recording", ""})
+	}
+	return append(tiles, pageTile{fmt.Sprint(s.summary.Touched), "recordings outdated", ""})
 }
 
 type pageFilter struct {
@@ -182,6 +208,7 @@ func side(d *trace.Decision) *pageSide {
 	if d.Result != nil {
 		s.Results = append(s.Results, pageResult{"Result", indented(resultText(d.Result))})
 		if d.Result.Local != nil {
+			s.Tags = append(s.Tags, "result replaced")
 			s.Results = append(s.Results, pageResult{"What the tool itself gave", indented(resultText(&trace.Result{Content: d.Result.Local}))})
 		}
 	}

@@ -70,7 +70,7 @@ func comment(s *story, moreURL string) string {
 	}
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			b := t.list(restTitle(standing, len(cases)), cases, standing != verdict.StandsSame)
+			b := t.list(restTitle(standing, len(cases)), cases, standing < verdict.StandsLocked)
 			b.under = append(b.under, s.quietNotes(cases)...)
 			m.section(b)
 		}
@@ -95,6 +95,8 @@ func restTitle(standing verdict.Standing, n int) words {
 		return words{own(plural(n, "captured failure") + " still failing")}
 	case verdict.StandsChanged:
 		return words{own(fmt.Sprintf("%d changed in ways that do not gate", n))}
+	case verdict.StandsLocked:
+		return words{own(plural(n, "captured failure") + " still fixed")}
 	case verdict.StandsSame:
 		return words{own(fmt.Sprintf("%d unchanged", n))}
 	}

@@ -100,8 +100,8 @@ func contrast(old, new string, chars int) (before, after []span) {
 	return before, after
 }
 
-// narrowed makes word differences read well: it joins those that only a space
-// parts, and takes the common start off two long ones, such as digests.
+// narrowed makes word differences read well: it joins those that one
+// character parts, and takes the common start off two long ones, such as digests.
 func narrowed(parts []diff.Span) []diff.Span {
 	var out []diff.Span
 	var old, new strings.Builder
@@ -124,7 +124,7 @@ func narrowed(parts []diff.Span) []diff.Span {
 	}
 	worded := func(i int) bool { return i >= 0 && i < len(parts) && strings.TrimSpace(parts[i].Text) != "" }
 	for i, part := range parts {
-		if part.Op == diff.Same && (part.Text != " " || !worded(i-1) || !worded(i+1)) {
+		if part.Op == diff.Same && (len(part.Text) > 1 || part.Text == "\n" || !worded(i-1) || !worded(i+1)) {
 			flush()
 			out = append(out, part)
 			continue

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,8 +54,9 @@ func (s *story) suiteChanges() (title words, items, diffs []block) {
 	return words{{styleWarn, "The suite itself was changed."}, own(" The verdict rests on these edits:")}, items, diffs
 }
 
-// cautions holds the run's warnings, and what the change costs later runs.
-func (s *story) cautions() []block {
+func (s *story) cautions() []block { return append(s.warnings(), s.outdated()...) }
+
+func (s *story) warnings() []block {
 	var blocks []block
 	warnings, rest := first(s.result.Warnings, s.names)
 	for _, warning := range warnings {
@@ -63,14 +65,19 @@ func (s *story) cautions() []block {
 	if rest > 0 {
 		blocks = append(blocks, say(own("And "+plural(rest, "more warning")+".")))
 	}
-	if n := s.summary.Touched; n > 0 {
-		line := words{own("This change outdates the recording of " + plural(n, "case") + ": later runs need saved answers or a live model there.")}
-		if accept := "retake accept" + s.flag + " --all"; s.result.Verdict == verdict.Pass && (s.chars == 0 || len(accept) < 4*s.chars) {
-			line = append(line, own(" To keep the new takes: "), code(accept))
-		}
-		blocks = append(blocks, say(line...))
-	}
 	return blocks
+}
+
+// outdated says what the change costs later runs.
+func (s *story) outdated() []block {
+	if s.summary.Touched == 0 {
+		return nil
+	}
+	line := words{own("This change outdates the recording of " + plural(s.summary.Touched, "case") + ": later runs need saved answers or a live model there.")}
+	if accept := "retake accept" + s.flag + " --all"; s.result.Verdict == verdict.Pass && (s.chars == 0 || len(accept) < 4*s.chars) {
+		line = append(line, own(" To keep the new takes: "), code(accept))
+	}
+	return []block{say(line...)}
 }
 
 // models is like "Model gpt-4o-2024-08-06, as recorded. ".
@@ -118,7 +125,16 @@ func growth(cost verdict.Cost) string {
 	if now == before {
 		now, before = fmt.Sprint(take), fmt.Sprint(recorded)
 	}
-	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%+.0f%%).", now, unit, before, 100*float64(take-recorded)/float64(recorded))
+	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%s).", now, unit, before, percent(take, recorded))
+}
+
+// percent is like "+5%".
+func percent(now, before int) string {
+	change := math.Round(100 * float64(now-before) / float64(before))
+	if change == 0 {
+		return "±0%"
+	}
+	return fmt.Sprintf("%+.0f%%", change)
 }
 
 type handling struct {

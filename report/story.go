@@ -175,7 +175,7 @@ func (s *story) quietNotes(cases []*verdict.Case) []block {
 	holders := map[string][]*verdict.Case{}
 	for _, c := range cases {
 		for _, note := range c.Notes {
-			if c.Standing() != verdict.StandsSame {
+			if c.Standing() < verdict.StandsLocked {
 				break
 			}
 			if holders[note] = append(holders[note], c); len(holders[note]) == 1 {

@@ -39,7 +39,7 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 			for _, c := range g.cases {
 				p.section(block{line: s.heading(c), under: append(s.evidence(c), s.caseFacts(c)...)})
 			}
-		case c.Standing() == verdict.StandsSame || told >= s.cases:
+		case c.Standing() >= verdict.StandsLocked || told >= s.cases:
 			rest[c.Standing()] = append(rest[c.Standing()], g.cases...)
 		case g.what != nil:
 			others := say(append(words{own("The others: ")}, s.nameList(g.cases[1:])...)...)

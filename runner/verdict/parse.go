@@ -108,7 +108,7 @@ func (c *Case) validate() error {
 		return err
 	}
 	for _, n := range append(slices.Clone(c.Gating), c.Divergence) {
-		if n < 0 || n > len(c.Diff) {
+		if n < 0 {
 			return fmt.Errorf("its diff has no line %d", n)
 		}
 	}

@@ -20,12 +20,13 @@ const (
 	StandsUnchecked
 	StandsFailing
 	StandsChanged
+	StandsLocked // a failure whose accepted fix holds
 	StandsSame
 )
 
 // String returns the words that every report uses.
 func (s Standing) String() string {
-	return [...]string{"regressed", "required, still failing", "inconclusive", "suspect", "fixed", "unchecked", "still failing", "changed", "same"}[s]
+	return [...]string{"regressed", "required, still failing", "inconclusive", "suspect", "fixed", "unchecked", "still failing", "changed", "still fixed", "same"}[s]
 }
 
 // Standing returns the case's outcome, refined by its flags.
@@ -39,6 +40,10 @@ func (c *Case) Standing() Standing {
 		return StandsInconclusive
 	case c.Suspect:
 		return StandsSuspect
+	case c.Outcome == Fixed && c.Locked && c.Divergence > 0:
+		return StandsChanged
+	case c.Outcome == Fixed && c.Locked:
+		return StandsLocked
 	case c.Outcome == Fixed:
 		return StandsFixed
 	case c.Outcome == Failing:

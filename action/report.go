@@ -1,0 +1,81 @@
+package action
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite/trace"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var files reportFiles
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "report RESULT.json...",
+		Short: "Merge the shards of a run, or render a result again",
+		Long: `Report reads what "retake run --json" wrote, and renders it again. Given every
+shard of a run, it merges them into one verdict; a missing, doubled or foreign
+shard is an error. A RESULT may be - for standard input.
+
+It needs no manifest and runs no agent. The exit code is the run's.`,
+		Example: `  retake report result.json --html report.html
+  retake report shards/*.json --junit junit.xml --markdown comment.md`,
+		Args: takes(1, -1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return []string{"json"}, cobra.ShellCompDirectiveFilterFileExt
+		},
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if err := a.prepareReports(files, paths...); err != nil {
+				return err
+			}
+			result, err := a.mergeResults(paths)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(a.writeReports(files, result), a.printResult(files, result, verbose)); err != nil {
+				return err
+			}
+			return exit(result.ExitCode())
+		},
+	}
+	files.addFlags(cmd.Flags())
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "print every case in full")
+	return cmd
+}
+
+// mergeResults reads one result, or the shards of one run. It names every file that it cannot use.
+func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
+	var results []*verdict.Result
+	var errs []error
+	for _, path := range paths {
+		result, err := a.parseResult(path)
+		results, errs = append(results, result), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return verdict.Merge(results)
+}
+
+func (a *app) parseResult(path string) (*verdict.Result, error) {
+	var data []byte
+	var err error
+	if path == "-" {
+		path = "standard input"
+		data, err = io.ReadAll(io.LimitReader(trace.TextReader(a.stdin), verdict.MaxResult+1))
+	} else {
+		data, err = trace.ReadText(path, verdict.MaxResult)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := verdict.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
