@@ -139,7 +139,7 @@ func (s *source) read(in io.Reader) error {
 		}
 		return err
 	}
-	return s.scan(&scanner{in: text, line: 1})
+	return s.scan(&scanner{in: text, line: 1, limit: maxRecord})
 }
 
 // open undoes gzip and the text's encoding.

@@ -26,6 +26,8 @@ type scanner struct {
 	in   *bufio.Reader
 	buf  []byte
 	line int
+	// limit is the most bytes that a record may have.
+	limit int
 	// lists counts the top-level lists, and opened is the first line of the open one, or 0.
 	lists, opened int
 	// lineWise is set once a top-level value has ended on the line that it began on.
@@ -136,7 +138,7 @@ func (s *scanner) value(first byte) record {
 			_ = s.in.UnreadByte()
 			break
 		}
-		if len(s.buf) <= maxRecord {
+		if len(s.buf) <= s.limit {
 			s.buf = append(s.buf, c)
 		}
 		switch {
@@ -162,8 +164,8 @@ func (s *scanner) value(first byte) record {
 			last = c
 		}
 	}
-	if len(s.buf) > maxRecord {
-		return record{line: r.line, list: r.list, err: fmt.Errorf("one JSON value is larger than the limit of %d MiB; export a run a line", maxRecord>>20)}
+	if len(s.buf) > s.limit {
+		return record{line: r.line, list: r.list, err: fmt.Errorf("one JSON value is larger than the limit of %d MiB; export a run a line", s.limit>>20)}
 	}
 	if r.err == nil {
 		r.err = trace.Valid(s.buf)
