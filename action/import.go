@@ -2,7 +2,9 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/runner"
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/importer"
 	"github.com/retake/retake/suite/trace"
+	"github.com/retake/retake/suite/wire"
 )
 
 // An importing is one run of "retake import".
@@ -23,8 +28,14 @@ type importing struct {
 	options          importer.Options
 	out, name, tools string
 	force            bool
+	listing          listing
 
-	dir      string
+	// manifest is empty with --out.
+	manifest, dir string
+	// unlisted holds the traces that the manifest is yet to get.
+	unlisted []listed
+	// tooling holds the digests of the tools' names and definitions in them.
+	tooling  map[[sha256.Size]byte]bool
 	redactor *trace.Redactor
 	// imported counts the traces that are in place, and refused what gave none.
 	imported, refused int
@@ -54,6 +65,7 @@ they are only written. The exit code is 2 if any run was refused; the others are
 	flags.StringVar(&im.options.Format, "format", "", "read only this `FORMAT`: "+strings.Join(importer.Formats(), ", "))
 	flags.StringSliceVar(&im.options.IDs, "trace-id", nil, "import only the runs whose `ID` starts so; may be repeated")
 	flags.BoolVar(&im.force, "force", false, "replace a different trace of the same name")
+	im.listing.addFlags(flags)
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(importer.Formats(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -71,6 +83,9 @@ func (im *importing) run(ctx context.Context, args []string) error {
 		if err = im.read(ctx, source); err != nil {
 			break
 		}
+	}
+	if len(im.unlisted) > 0 { // even after an error, so that no failure is left for a baseline's glob
+		err = errors.Join(err, im.app.list(ctx, im.manifest, im.listing, im.unlisted))
 	}
 	switch {
 	case err != nil:
@@ -95,11 +110,73 @@ func (im *importing) prepare() error {
 	if im.name != "" && im.name != traceStem(im.name) {
 		return fmt.Errorf("--name %q is no plain file name; use letters, digits, dots, dashes and underscores", im.name)
 	}
-	if im.out == "" {
-		return errors.New("name a folder with --out")
+	if im.out != "" && im.listing != (listing{}) {
+		return errors.New("--out only writes traces, so the manifest would not get the failure, note or link; leave out one or the other")
 	}
-	im.dir = im.out
+	if err := cmp.Or(im.listing.check(), im.readTools()); err != nil {
+		return err
+	}
+	s, err := im.place()
+	if err == nil {
+		im.redactor = runner.Redactor(s, im.app.environ)
+	}
+	return err
+}
+
+// place sets the traces' folder, and returns the suite whose rules redact them, if there is one.
+func (im *importing) place() (s *suite.Suite, err error) {
+	if im.dir = im.out; im.out != "" {
+		return im.app.loadIfAny()
+	}
+	if im.manifest, err = im.app.manifestPath(); err != nil {
+		return nil, err
+	}
+	im.dir = filepath.Join(filepath.Dir(im.manifest), "traces")
+	return loadOrEmpty(im.manifest)
+}
+
+func (im *importing) readTools() error {
+	if im.tools == "" {
+		return nil
+	}
+	text, err := trace.ReadText(im.tools, 16<<20)
+	if err != nil {
+		return fmt.Errorf("--tools: %w", err)
+	}
+	if im.options.Tools, err = wire.ParseTools(text); err != nil {
+		return fmt.Errorf("--tools: %s: %w", im.tools, err)
+	}
 	return nil
+}
+
+// enlist keeps of a trace what the manifest's entry needs: all of a failure, for
+// its decisions, but nothing of a baseline whose tools others have shown already.
+func (im *importing) enlist(path string, t *trace.Trace, r *trace.Redactor) {
+	if im.out != "" {
+		return
+	}
+	if !im.listing.failure && !im.namesNewTools(t) {
+		t = &trace.Trace{}
+	}
+	im.unlisted = append(im.unlisted, listed{path: path, trace: r.Trace(t)})
+}
+
+func (im *importing) namesNewTools(t *trace.Trace) bool {
+	if im.tooling == nil {
+		im.tooling = map[[sha256.Size]byte]bool{}
+	}
+	before := len(im.tooling)
+	for _, s := range t.Steps {
+		switch {
+		case s.Call != nil:
+			im.tooling[sha256.Sum256([]byte(s.Call.Tool))] = true
+		case s.Model != nil:
+			im.tooling[sha256.Sum256(s.Model.Request.Tools)] = true
+		case s.RPC != nil:
+			return true
+		}
+	}
+	return len(im.tooling) > before
 }
 
 // read imports one source. An error means that no other source would fare better.
@@ -147,6 +224,7 @@ func (im *importing) read(ctx context.Context, source importSource) error {
 			}
 		}
 		im.imported++
+		im.enlist(path, run.Trace, redactor)
 		account.add(path, run.Trace, present, redactor)
 	}
 	return nil

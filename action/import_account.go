@@ -52,7 +52,7 @@ func (c *importAccount) add(path string, t *trace.Trace, present bool, r *trace.
 	}
 	c.format, c.last, c.calls = t.Source, path, c.calls+calls
 	if len(c.shown) < importTracesShown {
-		line := fmt.Sprintf("%s  %s", path, howMany(calls, "tool call"))
+		line := fmt.Sprintf("%s  %s", path, plural(calls, "tool call"))
 		if t.Origin != "" {
 			line += fmt.Sprintf(", id %.80s", r.Text(t.Origin))
 		}
@@ -92,7 +92,7 @@ func (c *importAccount) print(a *app) {
 	if c.runs == 0 {
 		return
 	}
-	head := fmt.Sprintf("%s (%s): %s", c.source, c.format, howMany(c.runs, "run"))
+	head := fmt.Sprintf("%s (%s): %s", c.source, c.format, plural(c.runs, "run"))
 	if c.present == c.runs {
 		head += ", imported before"
 	} else if c.present > 0 {
@@ -100,25 +100,18 @@ func (c *importAccount) print(a *app) {
 	}
 	lines := append([]string{head}, c.shown...)
 	if c.runs > importTracesShown {
-		lines = []string{head, c.shown[0], "...", fmt.Sprintf("%s  %s in all", c.last, howMany(c.calls, "tool call"))}
+		lines = []string{head, c.shown[0], "...", fmt.Sprintf("%s  %s in all", c.last, plural(c.calls, "tool call"))}
 	}
 	for _, lack := range importLacks {
 		switch n := c.lacking[lack.what]; {
 		case n == c.runs:
 			lines = append(lines, "lacks "+lack.words)
 		case n > 0:
-			lines = append(lines, fmt.Sprintf("in %s, lacks %s", howMany(n, "run"), lack.words))
+			lines = append(lines, fmt.Sprintf("in %s, lacks %s", plural(n, "run"), lack.words))
 		}
 	}
 	if lines = append(lines, c.details...); c.more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more like these; \"retake show TRACE\" lists a trace's gaps", c.more))
 	}
 	a.printf("%s", strings.Join(lines, "\n  "))
-}
-
-func howMany(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

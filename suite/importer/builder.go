@@ -19,6 +19,8 @@ type builder struct {
 	headers []http.Header
 	// unanswered says, for a call's step, where its result should have been.
 	unanswered map[int]string
+	// final marks the calls with which a conversation is known to end, such as a structured answer.
+	final map[int]bool
 	// pending holds the gaps of the open exchange, until it has a step.
 	pending []trace.Gap
 	// roots are the conversations that are no sub-agent's, and turn is the latest one's turn.
@@ -33,7 +35,7 @@ type root struct {
 
 func newBuilder(format, id string, o Options) *builder {
 	t := &trace.Trace{Source: format, Origin: id}
-	return &builder{options: o, trace: t, log: wire.Log{Trace: t}, unanswered: map[int]string{}, turn: 1}
+	return &builder{options: o, trace: t, log: wire.Log{Trace: t}, unanswered: map[int]string{}, final: map[int]bool{}, turn: 1}
 }
 
 func (b *builder) lack(what trace.Lack, step int, detail string) {
@@ -125,7 +127,7 @@ func (b *builder) finish() (*trace.Trace, error) {
 			if models++; s.Model.Served == "" {
 				b.lack(trace.LacksRevision, s.N, "")
 			}
-		case s.Call != nil && !s.Call.Provider && s.Call.Result == nil:
+		case s.Call != nil && !s.Call.Provider && s.Call.Result == nil && !b.final[s.N]:
 			b.lack(trace.LacksResult, s.N, cmp.Or(b.unanswered[s.N], "the source holds no result for it"))
 		}
 	}

@@ -62,7 +62,7 @@ func (t *transcript) read(v gjson.Result, usual wire.Role) {
 	case role == wire.RoleTool && !m.Get("tool_call_id").Exists() && first(content, "function.name", "input_schema").Exists():
 		t.tools = append(t.tools, content)
 	case role == wire.RoleTool && !slices.ContainsFunc(content.Array(), isResult):
-		t.add(role, []wire.Part{resultPart(m, content)})
+		t.add(role, t.result(m, content))
 	default:
 		parts := t.parts(content)
 		calls := slices.Concat(unquote(first(m, "tool_calls", "toolCalls")).Array(), m.Get("invalid_tool_calls").Array(), m.Get("function_call").Array())
@@ -149,7 +149,7 @@ func (t *transcript) parts(content gjson.Result) []wire.Part {
 			text = v
 		case isResult(v):
 			v = first(v, "functionResponse", "function_response", "toolResult", "@this")
-			parts = append(parts, resultPart(v, first(v, "response", "result", "output", "content")))
+			parts = append(parts, t.result(v, first(v, "response", "result", "output", "content"))...)
 			continue
 		case call.IsObject():
 			parts = append(parts, callPart(call))
@@ -160,12 +160,12 @@ func (t *transcript) parts(content gjson.Result) []wire.Part {
 		case slices.Contains(thoughtTypes, kind) || v.Get("thought").Bool() || first(v, "reasoningContent", "cachePoint").Exists():
 			continue
 		case kind == "" && !text.Exists() && mediaOf(v) == wire.Media{}:
-			text = v // a structured answer
+			text = v.Get("@ugly") // a structured answer
 		case kind != "" && !strings.HasSuffix(kind, "text") && kind != "refusal" || !text.Exists():
 			if media := mediaOf(v); media != (wire.Media{}) {
 				parts = append(parts, wire.Part{Kind: wire.PartMedia, Media: media})
-			} else if !strings.HasSuffix(kind, "text") && !slices.Contains(t.lost, kind) {
-				t.lost = append(t.lost, kind)
+			} else if !strings.HasSuffix(kind, "text") {
+				t.lose(kind)
 			}
 			continue
 		}
@@ -201,13 +201,24 @@ func callPart(v gjson.Result) wire.Part {
 	}}
 }
 
-func resultPart(v, content gjson.Result) wire.Part {
+// result reads a tool's message or part. One that was logged without its content is none.
+func (t *transcript) result(v, content gjson.Result) []wire.Part {
+	if !present(content) && !v.Get("response").Exists() && !v.Get("result").Exists() && v.Get("type").Str != "tool_result" {
+		t.lose("a tool's message without content")
+		return nil
+	}
 	result := toolResult(content)
 	result.Error = result.Error || v.Get("status").Str == "error" || first(v, "is_error", "isError").Bool()
-	return wire.Part{Kind: wire.PartResult, Call: trace.Call{
+	return []wire.Part{{Kind: wire.PartResult, Call: trace.Call{
 		ID:   first(v, "tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id").String(),
 		Tool: first(v, "name", "toolName").Str, Result: result,
-	}}
+	}}}
+}
+
+func (t *transcript) lose(what string) {
+	if !slices.Contains(t.lost, what) {
+		t.lost = append(t.lost, what)
+	}
 }
 
 // toolResult reads what a tool gave, without the object in which a framework carried it.
@@ -229,7 +240,7 @@ func toolResult(v gjson.Result) *trace.Result {
 			v = text
 		}
 	}
-	if result.Content = raw(v); result.Content == nil {
+	if result.Content = compact(v); result.Content == nil {
 		result.Content = trace.String("")
 	}
 	return result

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -97,6 +98,15 @@ func (b *builder) exchanges(all []exchange) error {
 	}
 	if lastAnswer < 0 {
 		return errors.New("it holds no model request that Retake can read, so there is nothing to replay")
+	}
+	// All traffic is here, so the agent stopped at the calls of a conversation's last answer.
+	last := map[int]int{}
+	for _, s := range slices.Backward(b.trace.Steps) {
+		if s.Call != nil {
+			b.final[s.N] = last[s.Thread] == 0
+		} else if s.Model != nil {
+			last[s.Thread] = s.N
+		}
 	}
 	b.trace.Time = all[0].start
 	return nil

@@ -76,3 +76,13 @@ func TestYAMLKeepsDigitsAndTheStringsOfOlderYAML(t *testing.T) {
 	}
 	same(t, got, `{"z":7300000000000000001,"big":123456789012345678901234567890,"a":[1.50,"1e3","5","2026-03-01",null,true]}`)
 }
+
+func TestACallOnWhichTheAgentStoppedLacksNothing(t *testing.T) {
+	same(t, outline(one(t, cassette(asking(200, answering(calling("NOK")), user), asking(200, answering(calling("PLN")), user, calling("NOK"), user)))), `
+input: Rates? | Rates?
+1 turn 1 thread 1: model, 1 messages
+2 turn 1 thread 1 in 1: rate {"cur":"NOK"}
+3 turn 2 thread 1: model, 3 messages
+4 turn 2 thread 1 in 3: rate {"cur":"PLN"}
+lacks result at 2: no request after request 1 carries its result`)
+}

@@ -19,14 +19,14 @@ import (
 
 // fixtures tell one run in every format: each file's protocol, and what it lacks.
 var fixtures = map[string]string{
-	"atif.json":                "anthropic: revision parameters",
+	"atif.json":                "anthropic-messages: revision parameters",
 	"har-polly.har":            "openai-chat:",
 	"langfuse-blob.jsonl":      "openai-responses: parameters",
 	"langfuse-trace.json":      "openai-chat:",
-	"langsmith-ingest.jsonl":   "anthropic: revision",
-	"langsmith-tree.json":      "anthropic: revision",
+	"langsmith-ingest.jsonl":   "anthropic-messages: revision",
+	"langsmith-tree.json":      "anthropic-messages: revision",
 	"messages-ai-sdk.json":     "openai-chat: model revision tools parameters",
-	"messages-anthropic.json":  "anthropic: model revision tools parameters",
+	"messages-anthropic.json":  "anthropic-messages: model revision tools parameters",
 	"messages-chat.json":       "openai-chat: revision",
 	"messages-gemini.json":     "gemini: model revision tools parameters",
 	"messages-langchain.json":  "openai-chat: model revision tools parameters",
@@ -38,7 +38,7 @@ var fixtures = map[string]string{
 	"otel-openinference.jsonl": "openai-chat: parameters",
 	"otel-otlp.jsonl":          "openai-chat:",
 	"otel-tempo.json":          "gemini: revision parameters",
-	"vcr-bedrock.json":         "bedrock: revision",
+	"vcr-bedrock.json":         "bedrock-converse: revision",
 	"vcr-go.yaml":              "openai-chat:",
 	"vcr-python.yaml":          "openai-chat:",
 	"vcr-ruby.yaml":            "openai-chat:",

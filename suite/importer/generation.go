@@ -46,17 +46,21 @@ type generation struct {
 	whole bool
 }
 
-func hasMessages(s *span) bool {
-	input, _ := s.nested(inputKeys...)
-	return input.Exists() && unquote(input).Raw != "{}"
+// messages is nested for a request or an answer. With content switched off, ADK writes {} for each.
+func (s *span) messages(keys []string) (gjson.Result, string) {
+	v, field := s.nested(keys...)
+	if v = unquote(v); v.Raw == "{}" {
+		return gjson.Result{}, ""
+	}
+	return v, field
 }
 
 func readGeneration(s *span, limit cutter) *generation {
 	g := &generation{where: s.String()}
 	request, response := unquote(s.value(rawInputKeys...)), unquote(s.value(rawOutputKeys...))
-	input, inputField := s.nested(inputKeys...)
-	output, outputField := s.nested(outputKeys...)
-	input, output, g.inputField = unquote(input), unquote(output), inputField
+	input, inputField := s.messages(inputKeys)
+	output, outputField := s.messages(outputKeys)
+	g.inputField = inputField
 	if text, calls := s.value("ai.response.text", "ai.response.object"), s.value("ai.response.toolCalls"); text.Exists() || calls.Exists() {
 		output, outputField = gjson.ParseBytes(object{}.text("role", "assistant").set("content", raw(text)).set("tool_calls", raw(calls)).json()), "ai.response"
 	}
@@ -67,7 +71,7 @@ func readGeneration(s *span, limit cutter) *generation {
 		g.inputField, outputField = inputField, ""
 	}
 	if field := limit.cutAttribute(s, inputField); field != "" {
-		g.lack("%s, %s: the request is cut short", s, field)
+		g.lack("%s, %s: the request is %s", s, field, flaw(s.value(field).Str))
 		input = either(objectOnly(input), listOnly(input))
 	} else if inputField == "" {
 		g.lack("%s does not hold the request's messages", s)
@@ -82,9 +86,9 @@ func readGeneration(s *span, limit cutter) *generation {
 	case outputField == "":
 		g.unanswered = fmt.Sprintf("%s does not hold the model's answer", s)
 	case field != "" && output.Type == gjson.String:
-		g.unanswered = fmt.Sprintf("%s, %s: the answer is cut short", s, field)
+		g.unanswered = fmt.Sprintf("%s, %s: the answer is %s", s, field, flaw(s.value(field).Str))
 	case field != "":
-		g.lack("%s, %s: the answer is cut short", s, field)
+		g.lack("%s, %s: the answer is %s", s, field, flaw(s.value(field).Str))
 	}
 	g.readInput(s, input)
 	g.readOutput(output, s.value("gen_ai.request.choice.count").Int() > 1)

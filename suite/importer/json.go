@@ -31,6 +31,14 @@ func raw(v gjson.Result) trace.JSON {
 	return trace.JSON(v.Raw)
 }
 
+// compact is raw without the file's white space, for a value that will be written into a string.
+func compact(v gjson.Result) trace.JSON {
+	if v.Type == gjson.JSON {
+		v = v.Get("@ugly")
+	}
+	return raw(v)
+}
+
 // unquote returns the object or list that a string holds, or else v itself.
 // Tracers put JSON inside strings, some of them twice over.
 func unquote(v gjson.Result) gjson.Result {
@@ -85,6 +93,8 @@ func list(items ...trace.JSON) trace.JSON {
 // callArguments reads a call's arguments as trace.Call has them.
 func callArguments(v gjson.Result) trace.JSON {
 	switch inner := unquote(v); {
+	case v.IsObject():
+		return compact(v)
 	case inner.IsObject():
 		return trace.JSON(inner.Raw)
 	case strings.TrimSpace(v.String()) == "":

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -129,21 +130,38 @@ func readMessageList(b *builder, rows []gjson.Result) error {
 // converse logs each answer within a conversation.
 func (b *builder) converse(s *shape, whole *wire.Conversation) error {
 	all, messages := whole.Request.Messages, whole.Messages()
-	open := func(n int) (*wire.Exchange, error) {
-		r := whole.Request
-		r.Messages = all[:n:n]
-		return b.log.Open(whole.Protocol, r, wire.Transport{})
-	}
 	b.trace.Input = whole.UserTurns()
+	pairs := map[*trace.Result]trace.Call{}
+	for _, pair := range whole.Pairs() {
+		pairs[pair.Call.Result] = pair.Call
+	}
+	results := map[*trace.Step]*trace.Result{}
+	var open []*trace.Step // the latest answer's calls come first
 	for n := 0; n < len(messages); n++ {
+		for _, part := range messages[n].Parts {
+			call, paired := pairs[part.Call.Result]
+			i := slices.IndexFunc(open, func(s *trace.Step) bool {
+				return paired && s.Call.ID == call.ID && s.Call.Tool == call.Tool && bytes.Equal(s.Call.Args, call.Args)
+			})
+			if i < 0 {
+				continue
+			}
+			if m := gjson.ParseBytes(all[n]); s == chatShape && !present(m.Get("content")) || s == responsesShape && !present(m.Get("output")) {
+				b.unanswered[open[i].N] = fmt.Sprintf("message %d has no content", n+1)
+			} else {
+				results[open[i]] = call.Result
+			}
+			open = slices.Delete(open, i, i+1)
+		}
 		if messages[n].Role != wire.RoleAssistant {
 			continue
 		}
+		r := whole.Request
 		start := n
-		for s == responsesShape && n+1 < len(messages) && messages[n+1].Role == wire.RoleAssistant {
+		for r.Messages = all[:n:n]; s == responsesShape && n+1 < len(messages) && messages[n+1].Role == wire.RoleAssistant; {
 			n++
 		}
-		x, err := open(start)
+		x, err := b.log.Open(whole.Protocol, r, wire.Transport{})
 		if err != nil {
 			return err
 		}
@@ -155,8 +173,13 @@ func (b *builder) converse(s *shape, whole *wire.Conversation) error {
 		for _, call := range steps[1:] {
 			b.unanswered[call.N] = fmt.Sprintf("no message answers the call in message %d", start+1)
 		}
+		open = append(steps[1:], open...)
 	}
-	// The results after the last answer belong to its calls.
-	_, err := open(len(all))
-	return err
+	// The log must guess which of two like calls a request answers; a list's order tells.
+	for _, step := range b.trace.Steps {
+		if step.Call != nil && !step.Call.Provider {
+			step.Call.Result = results[step]
+		}
+	}
+	return nil
 }

@@ -32,7 +32,9 @@ type scanner struct {
 	lists, opened int
 	// lineWise is set once a top-level value has ended on the line that it began on.
 	lineWise bool
-	failed   error
+	// objects says that the last record was an object, and rewound that rewind has been used.
+	objects, rewound bool
+	failed           error
 }
 
 var errTorn = errors.New("the JSON is cut short; export it again")
@@ -45,7 +47,8 @@ func (s *scanner) next() (record, bool) {
 		case !ok:
 			return s.end()
 		case c == '\n':
-			torn := s.opened == s.line && s.startsAfresh(last)
+			next, _ := s.in.Peek(1)
+			torn := s.opened == s.line && (s.startsAfresh(last) || s.objects && last != '[' && string(next) == "[")
 			if s.line++; torn {
 				s.opened = 0
 				return record{line: s.line - 1, list: s.lists, err: errTorn}, true
@@ -56,6 +59,7 @@ func (s *scanner) next() (record, bool) {
 		case c == ']' && s.opened != 0:
 			s.lineWise, s.opened = s.opened == s.line, 0
 		default:
+			s.objects = c == '{'
 			return s.value(c), true
 		}
 	}
@@ -108,6 +112,19 @@ func (s *scanner) startsAfresh(last byte) bool {
 	return s.lineWise && last != '[' || last != ',' && last != '[' && last != ':'
 }
 
+// rewind gives back all but the first line of a broken value, if the second
+// begins a record. A file's first line needs it: torn after a comma or a colon,
+// it looks like the start of a document.
+func (s *scanner) rewind(line int) bool {
+	head, rest, _ := bytes.Cut(s.buf, []byte("\n"))
+	if s.rewound || s.failed != nil || s.opened != 0 || len(s.buf) > s.limit || !bytes.HasPrefix(rest, []byte("{")) {
+		return false
+	}
+	s.in = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(bytes.Clone(rest)), s.in), s.in.Size())
+	s.buf, s.line, s.rewound = head, line+1, true
+	return true
+}
+
 // value reads the value that begins with first.
 func (s *scanner) value(first byte) record {
 	r := record{line: s.line}
@@ -129,6 +146,9 @@ func (s *scanner) value(first byte) record {
 			if nested {
 				r.err = errTorn
 			}
+			if nested && s.rewind(r.line) {
+				break
+			}
 			if cut, ok := s.end(); ok {
 				r.err = cut.err
 			}
@@ -148,7 +168,9 @@ func (s *scanner) value(first byte) record {
 					s.opened = 0
 				}
 			}
-			s.line++
+			if s.line++; r.err == nil && s.line == r.line+2 && (last == '}' || last == ']') && s.startsAfresh(last) && s.rewind(r.line) {
+				r.err = errTorn
+			}
 		case escaped:
 			escaped = false
 		case quoted:

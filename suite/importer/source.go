@@ -78,16 +78,18 @@ func (s *source) scan(records *scanner) error {
 	return nil
 }
 
+var errOtherFormat = errors.New("not in the format")
+
 func (s *source) unknown() error {
 	if s.options.Format != "" {
-		return fmt.Errorf("not in the format %q; leave out --format to detect it", s.options.Format)
+		return fmt.Errorf("%w %q; leave out --format to detect it", errOtherFormat, s.options.Format)
 	}
 	return fmt.Errorf("%w; it reads %s", ErrUnknownFormat, strings.Join(Formats(), ", "))
 }
 
 func (s *source) fault(r record) {
 	looksLikeJSON := r.text == "" || r.text[0] == '{' || r.text[0] == '['
-	j := job{line: r.line, err: r.err, stray: !looksLikeJSON || errors.Is(r.err, ErrUnknownFormat)}
+	j := job{line: r.line, err: r.err, stray: !looksLikeJSON || errors.Is(r.err, ErrUnknownFormat) || errors.Is(r.err, errOtherFormat)}
 	s.spool.damaged(r)
 	if !s.known {
 		s.early = append(s.early, j)

@@ -205,8 +205,14 @@ func newCutter(spans []*span) cutter {
 
 var cutMark = regexp.MustCompile(`(?i)([\[<(][^\[\]<>()\n]{0,40}truncated[^\[\]<>()\n]{0,60}[\]>)]|(\.\.\.|…) ?truncated)[.…\s]*$`)
 
+// hiddenMark is what OpenInference puts in place of content that it is told to hide.
+const hiddenMark = "__REDACTED__"
+
+// flaw says what is wrong with a text that is cut.
+func flaw(text string) string { return pick(text == hiddenMark, "hidden by the tracer", "cut short") }
+
 func (limit cutter) cut(text string) bool {
-	if cutMark.MatchString(text[max(0, len(text)-120):]) {
+	if text == hiddenMark || cutMark.MatchString(text[max(0, len(text)-120):]) {
 		return true
 	}
 	if start := strings.TrimLeft(text, " \n"); len(start) > 1 && (start[0] == '{' || start[0] == '[') {

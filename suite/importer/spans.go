@@ -74,7 +74,10 @@ var errNoAgent = errors.New("none of its spans is a model request or a tool call
 // framework that only wraps a client's own span of the same request.
 func innermost(spans []*span) []*span {
 	wraps := map[*span]bool{}
-	told := func(s *span) bool { return s.kind == modelSpan && hasMessages(s) }
+	told := func(s *span) bool {
+		input, _ := s.messages(inputKeys)
+		return input.Exists()
+	}
 	for _, s := range spans {
 		if s.kind != modelSpan {
 			continue
@@ -114,8 +117,11 @@ func (r *spanRun) model(s *span) error {
 	}
 	r.answers, r.failure = r.answers+1, ""
 	steps[0].Millis = max(0, s.end.Sub(s.start).Milliseconds())
+	// Pydantic AI says which tools only carry a structured answer.
+	outputs := unquote(s.value("model_request_parameters")).Get("output_tools.#.name").Array()
 	for _, call := range steps[1:] {
 		if !call.Call.Provider {
+			r.final[call.N] = slices.ContainsFunc(outputs, func(name gjson.Result) bool { return name.Str == call.Call.Tool })
 			r.free = append(r.free, call)
 			r.unanswered[call.N] = fmt.Sprintf("%s makes the call, and no tool's span or tool message holds its result", s)
 		}
@@ -197,7 +203,7 @@ func (r *spanRun) results() {
 			continue
 		}
 		if call.Result != nil && r.cutter.cut(call.Result.Text()) {
-			call.Result, r.unanswered[step.N] = nil, r.carrier[step.N]+": the result is cut short"
+			call.Result, r.unanswered[step.N] = nil, r.carrier[step.N]+": the result is "+flaw(call.Result.Text())
 			r.lack(trace.LacksText, step.N, r.unanswered[step.N])
 		}
 		if s == nil {
@@ -215,7 +221,7 @@ func (r *spanRun) results() {
 				call.Result = &trace.Result{Content: call.Result.Content, Error: true}
 			}
 		case present(v) && r.cutter.cut(result.Text()):
-			r.unanswered[step.N] = fmt.Sprintf("%s, %s: the result is cut short", s, field)
+			r.unanswered[step.N] = fmt.Sprintf("%s, %s: the result is %s", s, field, flaw(result.Text()))
 		case present(v):
 			call.Result, result.Error = result, result.Error || s.failure != ""
 		case s.failure != "":
