@@ -73,8 +73,8 @@ func (r *Repo) Checkout(commit string) *Repo {
 	r.t.Helper()
 	clone := NewRepo(r.t)
 	clone.Git("remote", "add", "origin", r.URL())
-	clone.Git("fetch", "--quiet", "--depth=1", "origin", commit)
-	clone.Git("checkout", "--quiet", "--detach", "FETCH_HEAD")
+	clone.Git("fetch", "--quiet", "--depth=1", "origin", commit+":refs/remotes/pull/1/merge")
+	clone.Git("checkout", "--quiet", "--detach", commit)
 	return clone
 }
 
