@@ -20,6 +20,7 @@ func (a *app) commands() []*cobra.Command {
 		a.runCommand(),
 		a.schemaCommand(),
 		a.showCommand(),
+		a.storeCommand(),
 		a.versionCommand(),
 	}
 }

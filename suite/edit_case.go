@@ -88,7 +88,7 @@ func (e *Editor) AddCase(c NewCase) error {
 	if stem, _ := defaultName(c.Trace, 0); listed == nil && c.Name == stem || listed != nil && c.Name == listed.Name {
 		c.Name = ""
 	}
-	if listed != nil && e.hasOwnLine(listed) {
+	if listed != nil && !listed.Globbed {
 		return e.amend(listed, c)
 	}
 	kind, members := e.inherited(c.Trace)
@@ -125,8 +125,6 @@ func (e *Editor) entryOf(c *Case) int {
 	})
 	return min(i, len(e.loaded.entries)-1)
 }
-
-func (e *Editor) hasOwnLine(c *Case) bool { return e.loaded.entries[e.entryOf(c)].glob == "" }
 
 // inherited returns what the globs make of a file, as its own line would have
 // to say it. The kind is empty if no glob matches.
@@ -244,7 +242,7 @@ func (e *Editor) Lock(c *Case, fixed string) error {
 		return fmt.Errorf("%s: case %q: %s is not listed as a failure, so it cannot be locked", e.path, c.Name, c.Trace)
 	}
 	value := textNode(e.relative(fixed))
-	if e.hasOwnLine(listed) {
+	if !listed.Globbed {
 		return e.setInCase(e.entryOf(listed), "fixed", value)
 	}
 	_, members := e.inherited(listed.Trace)

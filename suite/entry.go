@@ -97,7 +97,7 @@ func (e *entry) over(base *entry) *entry {
 func (m *manifest) newCase(e *entry, path string) *Case {
 	settings := e.caseSettings.over(m.defaults)
 	c := &Case{
-		Name: e.name, Kind: e.kind, Trace: path, Fixed: e.fixed, Line: e.node.Line, Column: e.node.Column,
+		Name: e.name, Kind: e.kind, Trace: path, Fixed: e.fixed, Line: e.node.Line, Column: e.node.Column, Globbed: e.glob != "",
 		Compare: cmp.Or(settings.compare, CompareWrites), Takes: settings.takes, PassRate: settings.passRate,
 		Required: e.kind == Failure && settings.required != nil && *settings.required,
 		Expect:   slices.Clip(e.expect), Stubs: slices.Clip(e.stubs), Note: e.note, Link: e.link,

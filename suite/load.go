@@ -115,3 +115,17 @@ func (s *Suite) Read(c *Case, path string) (*trace.Trace, error) {
 	}
 	return nil, missingError(fmt.Sprintf("%s: %s is missing; %s", where, path, next))
 }
+
+// Missing returns the error of Read for each of the cases' traces that is not on the disk, or nil.
+func (s *Suite) Missing(cases []*Case) error {
+	var errs []error
+	for _, c := range cases {
+		for _, path := range c.Files() {
+			if _, err := os.Stat(s.Abs(path)); err != nil {
+				_, err = s.Read(c, path)
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

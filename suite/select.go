@@ -18,11 +18,11 @@ import (
 // matched no file.
 func (s *Suite) Select(names []string) ([]*Case, error) {
 	if len(names) == 0 {
-		if len(s.unmatched) == 0 && len(s.Cases) == 0 {
-			return nil, fmt.Errorf(`%s: the suite has no cases; run "retake record NAME" or "retake import FILE"`, s.Path)
+		if err := s.Unmatched(); err != nil {
+			return nil, err
 		}
-		if len(s.unmatched) > 0 {
-			return nil, errors.Join(s.unmatched...)
+		if len(s.Cases) == 0 {
+			return nil, fmt.Errorf(`%s: the suite has no cases; run "retake record NAME" or "retake import FILE"`, s.Path)
 		}
 		return s.Cases, nil
 	}
@@ -51,6 +51,9 @@ func (s *Suite) Select(names []string) ([]*Case, error) {
 	}
 	return slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return !picked[c] }), nil
 }
+
+// Unmatched returns an error with a line for each glob that matched no file, or nil.
+func (s *Suite) Unmatched() error { return errors.Join(s.unmatched...) }
 
 // matching takes a path from the working directory or from the manifest.
 func (s *Suite) matching(name string) (cases []*Case) {

@@ -126,6 +126,8 @@ type Case struct {
 	// is locked: that take is replayed, and a miss is a regression.
 	Fixed        string
 	Line, Column int
+	// Globbed says that the line is a glob, which other cases may share.
+	Globbed bool
 
 	Compare Compare
 	// Required makes a failure gate while it still fails.

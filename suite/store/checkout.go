@@ -1,0 +1,144 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
+)
+
+// A Change is what happened to one trace, or what is amiss with it.
+type Change struct {
+	// Path is the trace's path from the manifest.
+	Path   string
+	Action Action
+}
+
+// Action is the kind of a Change, as a word to print.
+type Action string
+
+// What a push, a pull or a fetch does.
+const (
+	Added    Action = "added"    // to the lock file and the store
+	Changed  Action = "changed"  // the lock file names a new version
+	Uploaded Action = "uploaded" // again, under the digest that it had
+	Removed  Action = "removed"  // from the lock file; the store keeps it
+	Fetched  Action = "fetched"  // it was not on the disk
+	Updated  Action = "updated"  // the disk had a version that the lock file has since left behind
+	Replaced Action = "replaced" // the disk had an edit, and force threw it away
+	Differs  Action = "differs"  // the disk has an edit that is not pushed, and it was left alone
+	Unlisted Action = "unlisted" // the disk has it and the lock file does not
+)
+
+// A checkout is the local side of a store, held against other processes.
+type checkout struct {
+	*suite.Suite
+	lock *suite.Lock
+	// synced holds the digest that each file had when it was last pushed or
+	// fetched. It tells an edit from a copy that the lock file has moved on from.
+	synced     *suite.Lock
+	syncedPath string
+	release    func()
+}
+
+func hold(ctx context.Context, s *suite.Suite) (*checkout, error) {
+	if s.Store == "" {
+		return nil, fmt.Errorf(`%s names no store, so its traces live in git; add "store: FOLDER" or "store: s3://BUCKET"`, s.Path)
+	}
+	scratch, err := s.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	c := &checkout{Suite: s, syncedPath: filepath.Join(scratch, filepath.Base(s.LockPath())+".synced")}
+	if c.release, err = s.Hold(ctx, "store"); err != nil {
+		return nil, err
+	}
+	if c.lock, err = suite.ReadLock(s.LockPath()); err != nil {
+		c.release()
+		return nil, err
+	}
+	// Without this record every difference counts as an edit, which loses nothing.
+	if c.synced, err = suite.ReadLock(c.syncedPath); err != nil || c.synced.Suite != c.lock.Suite {
+		c.synced = &suite.Lock{Traces: map[string]string{}}
+	}
+	return c, nil
+}
+
+func (c *checkout) lockName() string { return filepath.Base(c.LockPath()) }
+
+// remember records the files that now equal what the lock file names.
+func (c *checkout) remember(local map[string]string) error {
+	before := maps.Clone(c.synced.Traces)
+	for path, digest := range local {
+		if digest != "" && digest == c.lock.Traces[path] {
+			c.synced.Traces[path] = digest
+		}
+	}
+	if maps.Equal(before, c.synced.Traces) {
+		return nil
+	}
+	c.synced.Suite = c.lock.Suite
+	return c.synced.Write(c.syncedPath)
+}
+
+// text returns a trace as it is stored, and its digest; both are empty for a
+// missing file. An encoding or line endings that git or an editor changed do not count.
+func (c *checkout) text(path string) (text []byte, digest string, err error) {
+	text, err = trace.ReadText(c.Abs(path), maxTrace)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	for bytes.Contains(text, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	return text, fmt.Sprintf("%x", sha256.Sum256(text)), nil
+}
+
+// digests returns the digest of each file of the cases; that of a missing one is empty.
+func (c *checkout) digests(ctx context.Context, cases []*suite.Case) (map[string]string, error) {
+	local := map[string]string{}
+	for _, one := range cases {
+		for _, path := range one.Files() {
+			local[path] = ""
+		}
+	}
+	var mu sync.Mutex
+	return local, each(ctx, sorted(local), func(_ context.Context, path string) error {
+		_, digest, err := c.text(path)
+		mu.Lock()
+		defer mu.Unlock()
+		local[path] = digest
+		return err
+	})
+}
+
+func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// each calls f for the items, several at once, until one fails.
+func each[T any](ctx context.Context, items []T, f func(context.Context, T) error) error {
+	group, inner := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, item := range items {
+		if inner.Err() != nil {
+			break
+		}
+		group.Go(func() error { return f(inner, item) })
+	}
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return ctx.Err()
+}
