@@ -82,6 +82,7 @@ func (a *app) list(ctx context.Context, manifest string, l listing, traces []lis
 				switch wrong, err := a.wrongDecision(ctx, &s.Rules, item, l.wrong); {
 				case wrong != nil:
 					c.Expect = []suite.Draft{suite.DraftNever(*wrong)}
+				case err == nil && item.trace.End.Fault != "": // not to end so is expectation enough
 				default:
 					unsettled, open = append(unsettled, err), append(open, item.path)
 				}

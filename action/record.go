@@ -87,6 +87,9 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 		r.warnf("%s", warning)
 	}
 	if failed, ok := errors.AsType[*runner.FailedRecording](err); ok {
+		if requests, _ := failed.Trace.Usage(); requests == 0 && len(r.input) == 0 {
+			err = fmt.Errorf("%w\nThe agent was given no input; if it needs some, add --input TEXT", err)
+		}
 		return &exitError{exitUndecided, r.setAside(failed.Trace, err)}
 	} else if err != nil {
 		return err
@@ -102,6 +105,9 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 			return err
 		}
 		r.printf("Set the agent in %s.", s.Path)
+		if line := strings.Join(r.command, " "); runner.Redactor(s, r.environ).Text(line) != line {
+			r.warnf("the command holds what looks like a secret; take it out of %s before you commit", s.Path)
+		}
 	}
 	if err := r.list(ctx, s.Path, r.listing, []listed{{path: r.file, trace: t, name: r.name}}); err != nil {
 		return err
@@ -204,7 +210,7 @@ func (r *recording) agent() (suite.Agent, error) {
 // setAside keeps a run that cannot become the case's trace, and adds where to the cause.
 func (r *recording) setAside(t *trace.Trace, cause error) error {
 	if exists(r.file) {
-		cause = fmt.Errorf("%w\n%s is unchanged.", cause, r.file) //nolint:staticcheck // a line for the user
+		cause = fmt.Errorf("%w\n%s is unchanged", cause, r.file)
 	}
 	if t == nil {
 		return cause

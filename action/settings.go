@@ -20,14 +20,14 @@ import (
 var settingTable = []struct{ key, usage string }{
 	{"explain", "find which part of the change caused each regression"},
 	{"isolation", "whether to seal the agent's network: `auto|required|off` (default auto)"},
-	{"jobs", "run `N` takes at once"},
+	{"jobs", "run `N` cases at once"},
 	{"max_requests", "make at most `N` live model requests"},
 	{"max_steps", "end a take after `N` model requests"},
 	{"max_takes", "sample a case at most `N` times"},
-	{"max_time", "stop going live after this `DURATION`, such as 10m"},
+	{"max_time", "end the run after this `DURATION`, such as 10m"},
 	{"max_tokens", "spend at most `N` live tokens"},
 	{"model", "where model answers come from: `auto|recorded|live` (default auto)"},
-	{"timeout", "end a take after this `DURATION`, such as 90s"},
+	{"timeout", "end a take after this `DURATION`, such as 90s (default 2m)"},
 }
 
 // settingChoices holds the valid values of a setting; the first is the default.

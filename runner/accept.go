@@ -152,7 +152,9 @@ func acceptMarks(t *trace.Trace) []string {
 		case step.Call != nil && step.Call.Result != nil:
 			result := step.Call.Result
 			settle(step.Call.Tool, &result.From, &result.Like)
-			result.Local = nil
+			if result.From == "" {
+				result.Local = nil
+			}
 		case step.HTTP != nil:
 			address, _, _ := strings.Cut(step.HTTP.URL, "?")
 			settle(step.HTTP.Method+" "+address, &step.HTTP.From, &step.HTTP.Like)

@@ -37,6 +37,9 @@ type audit struct {
 	findings []*Finding
 	// offered and called hold the tools of all recordings.
 	offered, called map[string]bool
+	// described holds the tools with a schema, and arguments each tool and argument that is known.
+	described map[string]bool
+	arguments map[[2]string]bool
 	// blind says that some recording does not list its tools.
 	blind bool
 	// local holds the tools that ran in a recording with nothing to intercept.
@@ -47,7 +50,8 @@ type audit struct {
 // It starts no agent and reaches no network. What blocks comes first.
 func Check(s *suite.Suite, o Options, now time.Time) []Finding {
 	a := &audit{suite: s, redactor: Redactor(s, o.Environ), now: now,
-		offered: map[string]bool{}, called: map[string]bool{}, local: map[string]bool{}}
+		offered: map[string]bool{}, called: map[string]bool{}, local: map[string]bool{},
+		described: map[string]bool{}, arguments: map[[2]string]bool{}}
 	a.agent()
 	if _, err := s.Select(nil); err != nil {
 		a.block(err.Error(), "")

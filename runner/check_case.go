@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -63,11 +65,14 @@ func (a *audit) collectTools(t *trace.Trace) {
 			last = step.Model.Request.Tools
 			if protocol, err := wire.Lookup(step.Model.Protocol); err == nil {
 				for _, tool := range protocol.Tools(step.Model.Request) {
-					a.offered[tool.Name] = true
+					properties := gjson.GetBytes(tool.Schema, "properties")
+					a.offered[tool.Name], a.described[tool.Name] = true, a.described[tool.Name] || properties.IsObject()
+					a.collectArguments(tool.Name, properties)
 				}
 			}
 		case step.Call != nil:
 			a.called[step.Call.Tool] = true
+			a.collectArguments(step.Call.Tool, gjson.ParseBytes(step.Call.Args))
 			if !intercepted[step.N] && !step.Call.Provider && step.Call.Result != nil {
 				a.local[step.Call.Tool] = true
 			}
@@ -76,6 +81,12 @@ func (a *audit) collectTools(t *trace.Trace) {
 				a.called[name] = true
 			}
 		}
+	}
+}
+
+func (a *audit) collectArguments(tool string, object gjson.Result) {
+	for name := range object.ForEach {
+		a.arguments[[2]string{tool, name.Str}] = true
 	}
 }
 
@@ -111,11 +122,16 @@ func (a *audit) responses(c *suite.Case, t *trace.Trace) {
 func (a *audit) model(c *suite.Case, t *trace.Trace) {
 	if slices.ContainsFunc(t.Steps, func(step *trace.Step) bool {
 		m := step.Model
-		return m != nil && m.Status == 0 && (m.Served == "" || strings.HasSuffix(m.Served, "latest"))
+		return m != nil && m.Status == 0 && (m.Served == "" && !dated(m.Request.Model) || strings.HasSuffix(m.Served, "latest"))
 	}) {
 		a.advise("cases whose model is not pinned: the trace names no revision, so the provider may change it under you",
 			"record each again, or import it with --model-id and a dated id", c.Name)
 	}
+}
+
+// dated reports whether a model's id holds a year, or a month and a day, as revisions do.
+func dated(id string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(id, func(r rune) bool { return r < '0' || r > '9' }), func(digits string) bool { return len(digits) >= 4 })
 }
 
 // gates finds a case that could never turn the gate, or always would.
@@ -124,14 +140,14 @@ func (a *audit) gates(c *suite.Case, t *trace.Trace) {
 	judged := slices.ContainsFunc(c.Expect, func(e suite.Expectation) bool { return e.Judge != "" || e.SameFacts })
 	broken := slices.DeleteFunc(verdict.Expect(&s.Rules, t, c.Expect), func(c verdict.Check) bool { return c.Met })
 	if c.Kind == suite.Failure {
-		if len(broken) == 0 && !judged {
+		if len(broken) == 0 && !judged && t.End.Fault == "" && c.Fixed == "" {
 			a.block(fmt.Sprintf("%s: failure %q has no expectation that its own recording breaks, so a fix cannot be told", a.at(c.Line), c.Name),
 				`add one under "expect", such as "never" with the wrong call`)
 		}
 		return
 	}
 	for _, check := range broken {
-		a.advise(fmt.Sprintf("%s: baselines whose own recording breaks %q, and which regress with no change", a.at(check.Line), check.Text),
+		a.advise(fmt.Sprintf("%s: baselines whose own recording breaks an expectation (%s), and which regress with no change", a.at(check.Line), check.Text),
 			`correct the expectation, or list the trace as a "failure"`, c.Name)
 	}
 	writes := slices.ContainsFunc(s.Rules.Decisions(t), func(d trace.Decision) bool {
@@ -152,7 +168,7 @@ func (a *audit) expectations() {
 	for _, c := range a.suite.Cases {
 		for _, e := range c.Expect {
 			if why := a.cannotFail(e, tools); why != "" {
-				a.advise(fmt.Sprintf("%s: %q cannot fail: %s", a.at(cmp.Or(e.Line, c.Line)), e.String(), why), "correct it, or remove it")
+				a.advise(fmt.Sprintf("%s: an expectation (%s) cannot fail: %s", a.at(cmp.Or(e.Line, c.Line)), e.String(), why), "correct it, or remove it")
 			}
 		}
 	}
@@ -160,14 +176,19 @@ func (a *audit) expectations() {
 
 func (a *audit) cannotFail(e suite.Expectation, tools []string) string {
 	switch {
-	case e.Calls != nil && e.Min == 0 && e.Max < 0 && e.Before == nil:
-		return "it allows any number of calls, and none"
 	case e.Says != nil && e.Says.Find("") && e.Says.Find("any reply at all"):
 		return "every reply matches it"
-	case e.Never != nil && !a.blind && !strings.ContainsAny(e.Never.Tool, " /"):
+	case e.Never != nil && !strings.ContainsAny(e.Never.Tool, " /"):
 		bare := &suite.Pattern{Tool: e.Never.Tool}
-		if !slices.ContainsFunc(tools, func(tool string) bool { return bare.Match(tool, trace.JSON("{}")) }) {
+		tools = slices.DeleteFunc(slices.Clone(tools), func(tool string) bool { return !bare.Match(tool, nil) })
+		if len(tools) == 0 && !a.blind {
 			return "no recording offers or calls a tool of that name"
+		}
+		for name, value := range gjson.ParseBytes(e.Never.Arguments()).ForEach {
+			if len(tools) > 0 && name.Str != "" && name.Str[0] != '$' && !value.Get("$absent").Bool() &&
+				!slices.ContainsFunc(tools, func(tool string) bool { return a.arguments[[2]string{tool, name.Str}] || !a.described[tool] }) {
+				return fmt.Sprintf("the tool has no argument %q", name.Str)
+			}
 		}
 	}
 	return ""
