@@ -194,7 +194,9 @@ func decodeGemini(raw trace.JSON) Message {
 	if m.Role == RoleAssistant && parts.IsArray() {
 		var joined partJoiner
 		for _, part := range parts.ForEach {
-			joined.add(part, true)
+			if without(part) != nil { // Go's client sends empty text back as {}
+				joined.add(part, true)
+			}
 		}
 		parts = joined.parts.value()
 	}

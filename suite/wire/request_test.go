@@ -123,7 +123,7 @@ func TestSpellingsOfOneRequest(t *testing.T) {
 		{&gemini, `{"systemInstruction":{"parts":[]},"generationConfig":{"topP":1},"contents":[{"role":"model","parts":[{"functionCall":{"name":"f"},"thoughtSignature":"a+/b"}]}]}`,
 			`{"model":"models/m","system_instruction":{"parts":[]},"generation_config":{"top_p":1},"contents":{"role":"model","parts":{"function_call":{"name":"f"},"thought_signature":"a-_b"}}}`},
 		{&gemini, `{"contents":[{"parts":[{"text":"hi"}]},{"role":"model","parts":[{"text":"hm","thought":true},{"text":"Hello"}]},{"parts":[{"text":"and"}]}]}`,
-			`{"contents":[{"role":"user","parts":[{"text":"hi"}]},{"role":"model","parts":[{"text":"h","thought":true}]},{"role":"model","parts":[{"text":"m","thought":true},{"text":"He"}]},{"role":"model","parts":[{"text":"llo"},{"text":""}]},{"parts":[{"text":"and"}]}]}`},
+			`{"contents":[{"role":"user","parts":[{"text":"hi"}]},{"role":"model","parts":[{"text":"h","thought":true}]},{"role":"model","parts":[{"text":"m","thought":true},{"text":"He"}]},{"role":"model","parts":[{"text":"llo"},{"text":""},{}]},{"parts":[{"text":"and"}]}]}`},
 	} {
 		f := load(t, row.p)
 		wantEqual(t, row.b, f.read(t, row.a), f.read(t, row.b), true)

@@ -115,6 +115,9 @@ func (tr *translation) history(c *Conversation) []Message {
 	if attached != nil {
 		out = append(out, Message{Role: RoleUser, Parts: attached})
 	}
+	if out == nil { // an agent that runs on its instructions alone
+		return []Message{{Role: RoleUser, Parts: []Part{{}}}}
+	}
 	for _, message := range out {
 		if message.Role == RoleTool {
 			slices.SortStableFunc(message.Parts, func(a, b Part) int { return cmp.Compare(a.Call.ID, b.Call.ID) })
