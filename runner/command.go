@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,10 +77,13 @@ func (st *studio) runCommand(ctx context.Context, c *candidate, config gateway.C
 		session.End(trace.Crashed, fault+" before its first model request")
 	case fault != "":
 		session.End(trace.Crashed, fault)
-	case !reached:
-		session.Stop(neverReached(config))
 	}
 	take := session.Finish(output)
+	if !reached && ctx.Err() == nil && (take.Trace.End.Fault == "" || take.Problems != nil && take.Trace.End.Fault == trace.Crashed) {
+		// Whatever else was blocked may well have been the model, so this comes first.
+		take.Problems = slices.Insert(take.Problems, 0, neverReached(config))
+		take.Trace.End.Fault, take.Trace.End.Detail = trace.Stopped, take.Problems[0].Reason
+	}
 	if take.Trace.End.Fault != "" && (take.Trace.End.Fault != trace.Stopped || !reached) {
 		take.Output = session.Redactor.Text(strings.TrimSpace(lastLines(stdout.String(), 10) + "\n" + stderr.String()))
 	}

@@ -71,7 +71,9 @@ type studio struct {
 	redactor *trace.Redactor
 	live     *live.Client
 	// stage prepares for commands, when the first one needs it.
-	stage    func() (*stage, error)
+	stage func() (*stage, error)
+	// base is nil where no control was asked for.
+	base     *base
 	cleanups []func()
 
 	// fixedPort is held by a server whose port no namespace keeps apart from other takes'.

@@ -22,6 +22,9 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 		return nil, err
 	}
 	defer st.close()
+	if err := st.findBase(ctx); err != nil {
+		return nil, err
+	}
 	return st.run(ctx, s.Agent, cases, !o.DryRun)
 }
 
@@ -98,7 +101,7 @@ func (st *studio) runCase(ctx context.Context, c *candidate, kase *suite.Case, k
 	if err != nil || ctx.Err() != nil {
 		return unjudged(), nil, err
 	}
-	t, err := st.take(ctx, c, sc, slate{number: 1})
+	t, err := st.decide(ctx, c, sc)
 	if err != nil {
 		if ctx.Err() != nil {
 			err = nil

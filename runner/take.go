@@ -62,6 +62,9 @@ type slate struct {
 type take struct {
 	*verdict.Take
 	verdict.Judgement
+	number int
+	// restarted says that it had to be live from its first request.
+	restarted bool
 	// redactor has learned the take's secrets.
 	redactor *trace.Redactor
 }
@@ -77,7 +80,8 @@ func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate
 		MaxSteps: cmp.Or(st.MaxSteps, 3*len(sc.recording.Models)+20),
 	}
 	session, made, err := st.play(ctx, c, config)
-	if err == nil && made.Restart {
+	restarted := err == nil && made.Restart
+	if restarted {
 		config.LiveFrom = 1
 		first := made
 		if session, made, err = st.play(ctx, c, config); err == nil {
@@ -88,7 +92,7 @@ func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate
 	if err != nil {
 		return nil, err
 	}
-	t := &take{Take: made, redactor: session.Redactor}
+	t := &take{Take: made, number: slate.number, restarted: restarted, redactor: session.Redactor}
 	st.judge(sc, t)
 	return t, nil
 }

@@ -1,5 +1,7 @@
 package verdict
 
+import "github.com/retake/retake/runner/internal/sample"
+
 // Decide sets Version, Verdict and Reason from the cases. It may be called
 // again after they have changed.
 func (r *Result) Decide() {
@@ -16,6 +18,9 @@ func (r *Result) Decide() {
 	switch {
 	case fails > 0:
 		r.Verdict = Fail
+	case manySmallFalls(r.Cases):
+		r.Verdict = Fail
+		r.Reason = "No single case fell far enough to be sure of, but over the suite this change misses more often than the base, beyond chance. The suspect cases show where."
 	case r.Interrupted:
 		r.Reason = "The run was interrupted before every case was judged; run it again."
 	case inconclusive > 0:
@@ -27,6 +32,16 @@ func (r *Result) Decide() {
 	default:
 		r.Verdict = Pass
 	}
+}
+
+func manySmallFalls(cases []Case) bool {
+	var pool sample.Pool
+	for _, c := range cases {
+		if c.Paired != nil && c.BaseTakes != nil && c.Paired.Of == c.BaseTakes.Of {
+			pool.Add(sample.Tally(*c.Paired), sample.Tally(*c.BaseTakes))
+		}
+	}
+	return pool.Falls()
 }
 
 // ExitCode is 0 where the gate holds, 1 for a regression, and else 3.

@@ -74,9 +74,9 @@ func (j *judgement) writeMisses() []miss {
 		switch gained := effective(l.New) && surplus[l.New.Key] > 0; {
 		case gained:
 			surplus[l.New.Key]--
-			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Tool, at: decided(l.New), line: i + 1, doubt: j.onlyStoodIn(l.New)})
+			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Key, at: decided(l.New), line: i + 1, doubt: j.onlyStoodIn(l.New)})
 		case lost:
-			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Tool, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
+			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Key, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
 		}
 	}
 	return misses
@@ -89,9 +89,9 @@ func (j *judgement) callMisses() []miss {
 		switch {
 		case l.Op == diff.Same && effective(l.Old) == effective(l.New):
 		case l.New == nil && l.Old.Kind != trace.KindReply:
-			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Tool, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
+			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Key, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
 		case l.New != nil && l.New.Kind != trace.KindReply:
-			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Tool, at: decided(l.New), line: i + 1})
+			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Key, at: decided(l.New), line: i + 1})
 		}
 	}
 	return misses

@@ -17,6 +17,8 @@ type Judgement struct {
 	Case Case
 	// Misses names, in order, each way in which the take is known to miss the gate.
 	Misses []string
+	// Unjudged says that a problem, not a departure from the recording, left it inconclusive.
+	Unjudged bool
 	// Settled is the take's first step that made a miss certain, or 0 if only
 	// the whole run shows it.
 	Settled int
@@ -111,6 +113,7 @@ func (j *judgement) decide() Judgement {
 	case firm != nil:
 		j.missed(&out, firm)
 	case j.problems != nil:
+		out.Unjudged = true
 		c.Outcome, c.Reason, c.Next = Inconclusive, j.problems[0].Reason, j.problems[0].Next
 	case doubt != "":
 		c.Outcome, c.Reason, c.Next = Inconclusive, doubt, leftRecording
@@ -145,7 +148,7 @@ func (j *judgement) evidence() Case {
 		Name: j.c.Name, Kind: string(j.c.Kind), Trace: j.c.Recording(), Line: j.c.Line, Note: j.c.Note, Link: j.c.Link,
 		Required: j.c.Required && j.open(), Locked: j.c.Fixed != "", Touched: j.take.Touched, Takes: Tally{Of: 1},
 		Context: j.take.Context, Notes: slices.Clone(j.take.Notes), Models: j.take.Models, Tools: j.take.Tools, Cost: j.take.Cost,
-Output: j.take.Output,
+		Output: j.take.Output,
 	}
 	c.Divergence = 1 + slices.IndexFunc(j.lines, func(l diff.Line) bool { return l.Op != diff.Same || l.Old.Refused != l.New.Refused })
 	if c.Divergence > 0 {

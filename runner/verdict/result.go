@@ -99,8 +99,8 @@ type Case struct {
 	Line  int    `json:"line,omitempty"`
 	// Take is the SHA-256 of the take that was kept for "retake accept", if one was.
 	Take string `json:"take,omitempty"`
-	Note  string `json:"note,omitempty"`
-	Link  string `json:"link,omitempty"`
+	Note string `json:"note,omitempty"`
+	Link string `json:"link,omitempty"`
 	// Required makes a failure that is still failing fail the gate.
 	Required bool `json:"required,omitempty"`
 	// Locked marks a failure whose fix was accepted.
@@ -117,6 +117,8 @@ type Case struct {
 	// where the base did not run.
 	Takes     Tally  `json:"takes"`
 	BaseTakes *Tally `json:"base_takes,omitempty"`
+	// Paired counts only the takes that were made in turn with the base's.
+	Paired *Tally `json:"paired_takes,omitempty"`
 
 	// Input is what the user said in the turn of the first divergence.
 	Input string `json:"input,omitempty"`

@@ -27,6 +27,8 @@ type Take struct {
 	// LiveFrom is the recorded step at which a live or saved answer first
 	// stood in, or 0 if every answer was the recording's.
 	LiveFrom int
+	// Outage says that the take ended because a provider failed or a budget was spent.
+	Outage bool
 	// Restart says that the provider refused recorded state, so that only a
 	// take that is live from its first request can work.
 	Restart bool
@@ -34,7 +36,7 @@ type Take struct {
 	Judged map[int]Check
 
 	// Output is the end of what an agent printed before it failed.
-	Output string
+	Output          string
 	Notes, Warnings []string
 	Models          []ModelUse
 	Tools           []ToolUse

@@ -63,6 +63,7 @@ func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Quest
 		failure = &live.Failure{Reason: "a model request differs from the recording, and " + failure.Reason, Next: failure.Next}
 	}
 	s.take.Restart = failure.State && s.LiveFrom != 1
+	s.take.Outage = failure.Passing
 	s.stop(verdict.Problem{Reason: failure.Reason, Next: failure.Next})
 	return nil
 }
@@ -131,7 +132,7 @@ func (s *Session) ask(ctx context.Context, q live.Question, digest string, near 
 	}
 	alias := q.Request.Model
 	revision := s.tape.Revision(alias)
-	if revision != "" && q.Provider.Pins() {
+	if revision != "" && s.Live.Pins(q.Provider) {
 		q.Request.Model = wire.Pin(alias, revision)
 	}
 	slot := live.Slot{Request: digest, Revision: revision, Take: s.Take, Repeat: s.repeats[digest]}
@@ -141,7 +142,7 @@ func (s *Session) ask(ctx context.Context, q live.Question, digest string, near 
 		q.Request.Model = alias
 		reply, from, failure = s.fetch(ctx, q, slot)
 	}
-	rebaseline := fmt.Sprintf(`re-baseline with "retake record %s", or set "drift: allow" in the manifest`, s.Case)
+	rebaseline := fmt.Sprintf(`re-baseline with "retake record %s", or set "drift: allow" in the manifest`, verdict.ShellWord(s.Case))
 	switch {
 	case failure != nil && failure.Retired && revision != "":
 		return trace.Model{}, &live.Failure{Next: rebaseline,

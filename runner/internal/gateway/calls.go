@@ -126,7 +126,9 @@ func (s *Session) settle(step *trace.Step, local trace.Result) *trace.Result {
 	}
 	replace := func(how verdict.Handling) *trace.Result {
 		result := *c.Result
-		c.handling, result.Local = how, local.Content
+		if c.handling = how; !bytes.Equal(local.Content, result.Content) {
+			result.Local = local.Content
+		}
 		s.note(c.Note)
 		return &result
 	}

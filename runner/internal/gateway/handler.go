@@ -80,7 +80,7 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 	case err != nil:
 		s.serveHTTP(w, r, err.Error())
 	default:
-		if err := s.serveModel(w, r, p, parsed, transport); err != nil {
+		if err := s.serveModel(w, r, p, p.Significant(parsed, r.Header), transport); err != nil {
 			r.provider = cmp.Or(r.provider, wire.ProviderNamed(p.Provider))
 			s.serveHTTP(w, r, err.Error())
 		}

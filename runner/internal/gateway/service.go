@@ -29,10 +29,14 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 		step := s.addEvent(trace.Step{HTTP: h}, s.cause(h.URL+"\n"+string(h.Body), nil))
 		s.mu.Unlock()
 		s.recordHTTP(w, r, step)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.observe(h)
 		return
 	}
 	if ok {
 		h = s.replayHTTP(h, r.URL)
+		s.observe(h)
 	}
 	ok = !s.ended()
 	s.mu.Unlock()
@@ -52,6 +56,13 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 			w.Header().Set("Retry-After", "0")
 		}
 		respond(w, h.Status, "", h.Response)
+	}
+}
+
+// observe lets the log follow the history that a provider holds.
+func (s *Session) observe(h *trace.HTTP) {
+	if h.Provider != "" && h.Status/100 == 2 {
+		s.log.Observe(h.Method, h.URL, h.Body, h.Response)
 	}
 }
 
@@ -146,7 +157,7 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 }
 
 func (s *Session) recordAgain() string {
-	return fmt.Sprintf(`record it again: "retake record %s"`, s.Case)
+	return fmt.Sprintf(`record it again: "retake record %s"`, verdict.ShellWord(s.Case))
 }
 
 // uncaptured reports whether the recording may have missed requests to the

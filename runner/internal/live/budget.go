@@ -40,8 +40,9 @@ func (b *Budget) OutOfTime() *Failure { return spent(b.Time.String(), "max_time"
 
 func spent(amount, setting string) *Failure {
 	return &Failure{
-		Reason: "the budget of " + amount + " is spent",
-		Next:   "raise " + setting + ", or run it again: the answers so far are saved",
+		Reason:  "the budget of " + amount + " is spent",
+		Next:    "raise " + setting + ", or run it again: the answers so far are saved",
+		Passing: true,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -62,6 +63,8 @@ type Failure struct {
 	Reason, Next string
 	// Retired and State are as in wire.Failure.
 	Retired, State bool
+	// Passing says that nothing is wrong with the request: an outage, or a spent budget.
+	Passing bool
 }
 
 // A Reply is a whole answer.
@@ -81,6 +84,14 @@ func NoModel(pr *wire.Provider) *Failure {
 		}
 	}
 	return &Failure{Reason: "there is no live model to ask", Next: "set " + strings.Join(names, " or ") + ", and run it again"}
+}
+
+// Pins reports whether the provider, where it is set to be, takes a served revision as a model id.
+func (c *Client) Pins(pr *wire.Provider) bool {
+	if u, err := url.Parse(c.Upstreams[pr.Name].URL); err == nil {
+		pr = cmp.Or(wire.ProviderAt(u.Host), pr)
+	}
+	return pr.Pins()
 }
 
 // Ask sends the question, and again after a passing failure, a few times.
@@ -117,11 +128,12 @@ func (c *Client) Ask(ctx context.Context, q Question) (Reply, *Failure) {
 }
 
 func explain(pr *wire.Provider, f *wire.Failure) *Failure {
-	out := &Failure{Reason: "the live model failed: " + f.Message, Next: "run it again once the provider answers", Retired: f.Retired, State: f.State}
+	out := &Failure{Reason: "the live model failed: " + f.Message, Next: "run it again once the provider answers", Retired: f.Retired, State: f.State, Passing: true}
 	switch {
 	case f.Denied && len(pr.KeyVars) > 0:
 		out.Next = "check " + pr.KeyVars[0] + " and its account's credit"
 	case !f.Retry && strings.HasPrefix(f.Message, "HTTP 4"):
+		out.Passing = false
 		out.Reason, out.Next = "the live model refused the request: "+f.Message, "check what the change sends, and that the provider accepts it"
 	}
 	return out
@@ -150,7 +162,7 @@ func (c *Client) try(ctx context.Context, q Question, upstream Upstream) (Reply,
 		return Reply{}, &wire.Failure{Message: "its base URL is not valid"}
 	}
 	request.Header = Forwarded(q.Header)
-	request.Header.Del("Content-Encoding")
+	maps.Copy(request.Header, q.Protocol.Headers(q.Request))
 	request.Header.Set("Content-Type", "application/json")
 	q.Provider.Authorize(request.Header, upstream.Key)
 	response, err := c.Transport.RoundTrip(request)

@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/retake/retake/suite"
+)
+
+// A base is the control: the agent as it is at another commit. Nothing is
+// checked out or built until a case needs it.
+type base struct {
+	// root is the top of the checkout under test, and prefix the manifest's folder in it.
+	root, prefix, commit string
+	// manifest returns the base's suite in a temporary worktree. Its Path is
+	// empty where the base has no manifest.
+	manifest  func() (*suite.Suite, error)
+	candidate func() (*candidate, error)
+	// added holds the lines that the checkout has and the base lacks.
+	added    func() string
+	worktree string
+}
+
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
+	cmd.Dir = dir
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		err = errors.New(strings.TrimPrefix(lastLines(strings.TrimSpace(string(exit.Stderr)), 1), "fatal: "))
+	}
+	return strings.TrimRight(string(out), "\r\n"), err
+}
+
+// findBase checks that Options.Base names a commit, if it is set.
+func (st *studio) findBase(ctx context.Context) error {
+	if st.Base == "" {
+		return nil
+	}
+	place, err := git(ctx, st.suite.Dir, "rev-parse", "--show-toplevel", "--show-prefix")
+	if err != nil {
+		return fmt.Errorf("--base needs a git repository: %w", err)
+	}
+	b := &base{}
+	b.root, b.prefix, _ = strings.Cut(place, "\n")
+	if b.commit, err = git(ctx, b.root, "rev-parse", "--verify", "--quiet", "--end-of-options", st.Base+"^{commit}"); err != nil {
+		return fmt.Errorf("the base %q is no commit of this repository; fetch it, or name another", st.Base)
+	}
+	b.manifest = sync.OnceValues(func() (*suite.Suite, error) { return b.checkOut(ctx, st.suite) })
+	b.candidate = sync.OnceValues(func() (*candidate, error) {
+		c, err := st.prepareBase(ctx)
+		if err != nil && b.worktree != "" {
+			first, rest, _ := strings.Cut(strings.ReplaceAll(err.Error(), b.worktree+string(filepath.Separator), ""), "\n")
+			if err = errors.New(first); rest != "" {
+				err = fmt.Errorf("%s (%s)", first, lastLines(rest, 1))
+			}
+		}
+		return c, err
+	})
+	b.added = sync.OnceValue(func() string { return b.addedLines(ctx) })
+	st.base, st.cleanups = b, append(st.cleanups, func() { b.remove(context.WithoutCancel(ctx)) })
+	return nil
+}
+
+func (b *base) checkOut(ctx context.Context, own *suite.Suite) (*suite.Suite, error) {
+	var err error
+	if b.worktree, err = os.MkdirTemp("", "retake-base-"); err != nil {
+		return nil, err
+	}
+	if _, err := git(ctx, b.root, "worktree", "add", "--quiet", "--detach", b.worktree, b.commit); err != nil {
+		return nil, fmt.Errorf("it cannot be checked out: %w", err)
+	}
+	dir := filepath.Join(b.worktree, filepath.FromSlash(b.prefix))
+	s, err := suite.Load(filepath.Join(dir, filepath.Base(own.Path)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return &suite.Suite{Dir: dir, Agent: own.Agent}, nil // this change adds the suite
+	}
+	return s, err
+}
+
+func (b *base) remove(ctx context.Context) {
+	if b.worktree != "" {
+		_, _ = git(ctx, b.root, "worktree", "remove", "--force", b.worktree)
+		_ = os.RemoveAll(b.worktree)
+	}
+}
+
+func (st *studio) prepareBase(ctx context.Context) (*candidate, error) {
+	home, err := st.base.manifest()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(home.Dir); err != nil {
+		return nil, fmt.Errorf("it has no folder %s", st.base.prefix)
+	}
+	if _, err := home.Scratch(); err != nil {
+		return nil, err
+	}
+	if err := st.build(ctx, home.Dir, home.Agent, st.suite.BaseSetup); err != nil {
+		return nil, fmt.Errorf("the setup command failed: %w", err)
+	}
+	c, err := st.prepare(ctx, home, home.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if path := st.base.foreign(ctx, c, st.environment(c.Agent)); path != "" {
+		return nil, fmt.Errorf(`it would run this change's files, through %s; give it an environment of its own with "setup"`, path)
+	}
+	return c, nil
+}
