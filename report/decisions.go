@@ -90,9 +90,15 @@ func (r room) decisionRows(lines []diff.Line, gating []int) []row {
 	}
 	slices.SortStableFunc(differing, func(a, b int) int { return rank(a) - rank(b) })
 	differing, _ = first(differing, r.lines)
+	// What does not gate must not push what does off the screen.
+	left := [...]int{r.lines, r.lines, max(2, r.lines/4)}
+	if rank(differing[0]) == 0 {
+		left[1], left[2] = r.lines/3, r.lines/8
+	}
 	shown := make([]bool, len(lines))
 	for _, i := range differing {
-		shown[i] = true
+		shown[i] = r.lines == 0 || left[rank(i)] > 0
+		left[rank(i)]--
 	}
 	const widestTitle = 24
 	column := 0

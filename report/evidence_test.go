@@ -75,6 +75,17 @@ func TestTheGatingCallSurvivesALongDiff(t *testing.T) {
 	shows(t, "a long diff", decided(long), "+ get_page  n: -1\n", "more decisions", "usd: 300  ← misses the gate")
 }
 
+func TestRewordedRepliesDoNotBuryTheGatingCall(t *testing.T) {
+	var old, new []trace.Decision
+	for i := range 7 {
+		old, new = append(old, reply(fmt.Sprint("Hello ", i))), append(new, reply(fmt.Sprint("Hi ", i)))
+	}
+	chatty := aligned(baseline("chatty", verdict.Regressed, ""), steps(append(old, call("refund", `{"usd":30}`, ""))...), steps(append(new, call("refund", `{"usd":300}`, ""))...))
+	if before, _, found := strings.Cut(formats(decided(chatty))["markdown"], "usd: 300"); !found || strings.Count(before, "\n") > 12 {
+		t.Errorf("got:\n%s", before)
+	}
+}
+
 func TestARefusalIsADifference(t *testing.T) {
 	refused := call("refund", `{"usd":30}`, "Error")
 	refused.Refused = true
@@ -101,6 +112,7 @@ func TestWhatAReviewerMustNotMissIsInEveryFormat(t *testing.T) {
 func TestSuggestedCommandsPasteSafely(t *testing.T) {
 	for _, c := range [][3]string{
 		{"", "a; echo b", "retake run 'a; echo b'"},
+		{"", "a\u3164b", `retake run $'a\xe3\x85\xa4b'`},
 		{"", "--all", "retake run -- --all"},
 		{"-c 'my agents/retake.yaml'", "a", "retake run -c 'my agents/retake.yaml' a"},
 		{"-c x.yaml; echo b", "a", "retake run -c 'x.yaml; echo b' a"},

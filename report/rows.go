@@ -190,6 +190,9 @@ func (r room) fieldRows(title string, fields []diff.Field) []row {
 	joined := []row{plainRow('-', title), plainRow('+', title)}
 	var apart []row
 	for i, f := range shown {
+		if i == 1 {
+			title = strings.Repeat(" ", width(title)) // or each field would read as a call
+		}
 		before, after := fieldSpans(f, r.chars)
 		for side, spans := range [][]span{before, after} {
 			if i > 0 {

@@ -195,3 +195,14 @@ func TestAShellReadsAQuotedWordBack(t *testing.T) {
 		t.Error(err, d)
 	}
 }
+
+func TestAStoppedTakeIsNoSaving(t *testing.T) {
+	r := sampleResult("touched", "inconclusive", "same")
+	r.Cases[0].Cost = verdict.Cost{Requests: 2, Take: verdict.Size{Tokens: 110}, Recording: verdict.Size{Tokens: 100}}
+	r.Cases[1].Cost = verdict.Cost{Requests: 1, Take: verdict.Size{Tokens: 5}, Recording: verdict.Size{Tokens: 100}}
+	r.Cases[2].Cost = verdict.Cost{Take: verdict.Size{Tokens: 70}} // its recording has no counts
+	want := verdict.Cost{Requests: 3, Take: verdict.Size{Tokens: 110}, Recording: verdict.Size{Tokens: 100}}
+	if got := r.Summary().Cost; got != want {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -9,10 +9,12 @@ import (
 // ShellWord quotes text as one word of a command that a report suggests. The
 // word holds only printable characters, and nothing that the Actions log obeys.
 func ShellWord(text string) string {
-	needsQuotes := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./+", r)
+	unprintable := func(r rune) bool {
+		return !unicode.IsPrint(r) || r == unicode.ReplacementChar || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 	}
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+	needsQuotes := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./+", r) || unprintable(r)
+	}
 	switch {
 	case text != "" && !strings.ContainsFunc(text, needsQuotes):
 		return text

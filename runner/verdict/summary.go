@@ -68,7 +68,7 @@ type Summary struct {
 	// Touched counts the cases whose recording the change outdates.
 	Touched, Suspect, Unchecked int
 	// Cost is the sum of the cases'. Its Take and Recording cover only the
-	// cases that have both, so that the two compare.
+	// judged cases that have both, so that the two compare.
 	Cost Cost
 	// Models and Tools are merged and sorted.
 	Models []ModelUse
@@ -88,7 +88,7 @@ func (r *Result) Summary() Summary {
 		s.Suspect += count(c.Suspect)
 		s.Unchecked += count(c.Unchecked)
 		required += count(c.Standing() == StandsRequired)
-		s.Cost.add(c.Cost)
+		s.Cost.add(c.Cost, c.Outcome != Inconclusive)
 		for _, use := range c.Tools {
 			calls[ToolUse{Tool: use.Tool, Handling: use.Handling}] += use.Calls
 		}
@@ -110,16 +110,16 @@ func (r *Result) Summary() Summary {
 	return s
 }
 
-func (c *Cost) add(d Cost) {
+func (c *Cost) add(d Cost, judged bool) {
 	c.Requests += d.Requests
 	c.Saved += d.Saved
 	c.Tokens.Input += d.Tokens.Input
 	c.Tokens.Output += d.Tokens.Output
-	if d.Take.Requests > 0 && d.Recording.Requests > 0 {
+	if judged && d.Take.Requests > 0 && d.Recording.Requests > 0 {
 		c.Take.Requests += d.Take.Requests
 		c.Recording.Requests += d.Recording.Requests
 	}
-	if d.Take.Tokens > 0 && d.Recording.Tokens > 0 {
+	if judged && d.Take.Tokens > 0 && d.Recording.Tokens > 0 {
 		c.Take.Tokens += d.Take.Tokens
 		c.Recording.Tokens += d.Recording.Tokens
 	}
