@@ -1,11 +1,10 @@
 package clients
 
 import (
+	_ "embed"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +39,9 @@ var matrix = []client{
 	{name: "go/gemini", source: "go/gemini", protocol: "gemini"},
 }
 
+//go:embed testdata/shop.model
+var shopModel string
+
 const shopManifest = `version: 1
 agent:
   command: %s
@@ -57,10 +59,7 @@ const shopServer = `  server:
 `
 
 // A shop is a project in which one client has had a conversation of two turns recorded.
-type shop struct {
-	*project
-	script string
-}
+type shop struct{ *project }
 
 // recordShop records the client, checks the trace, and replays it with the provider stopped.
 func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
@@ -80,8 +79,6 @@ func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
 	p := newProject(t)
 	argv, err := json.Marshal(command)
 	p.must(err)
-	script, err := os.ReadFile(filepath.Join("testdata", "shop.model"))
-	p.must(err)
 	server := ""
 	if c.server {
 		server = shopServer
@@ -91,7 +88,7 @@ func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
 	p.write("desk.md", "You are the front desk.\n")
 	p.write("stock.txt", "None left.")
 
-	live := p.provider(string(script))
+	live := p.provider(shopModel)
 	p.retake(0, "record", "kettle", "--input", "Order A-17 arrived broken.", "--input", "Yes, please.")
 	live.Close()
 	for _, r := range live.Requests() {
@@ -101,11 +98,13 @@ func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
 	}
 	p.recorded("traces/kettle.jsonl", calls)
 
-	r := p.run(0)
-	if got := r.Cases[0]; got.Outcome != verdict.Same || got.Touched || got.Cost.Take.Requests != live.Hits() {
-		t.Fatalf("want the same %d requests, all from the recording; got %d:\n%s", live.Hits(), got.Cost.Take.Requests, r.terminal)
+	for _, isolation := range []string{"auto", "off"} {
+		r := p.run(0, "--isolation", isolation)
+		if got := r.Cases[0]; got.Outcome != verdict.Same || got.Touched || got.Cost.Take.Requests != live.Hits() {
+			t.Fatalf("want the same %d requests, all from the recording; got %d:\n%s", live.Hits(), got.Cost.Take.Requests, r.terminal)
+		}
 	}
-	return shop{p, string(script)}
+	return shop{p}
 }
 
 // recorded checks a trace's calls, in order. Each is "TOOL" or "TOOL: part of its result".
@@ -134,7 +133,7 @@ func (p *project) recorded(trace string, want []string) {
 func (s shop) regresses(file, old, new string, shows ...string) []*mockmodel.Request {
 	s.Helper()
 	s.edit(file, old, new)
-	live := s.provider(s.script)
+	live := s.provider(shopModel)
 	r := s.run(1)
 	s.outcomes(r, map[string]verdict.Outcome{"kettle": verdict.Regressed})
 	s.contains("the comment", r.markdown, shows...)
@@ -145,6 +144,25 @@ func (s shop) regresses(file, old, new string, shows ...string) []*mockmodel.Req
 func (s shop) halvesTheRefund() []*mockmodel.Request {
 	s.Helper()
 	return s.regresses("prompt.md", "in full", "by half", "euros: 40", "euros: 20")
+}
+
+// replaysAsAPrompt runs the trace with no agent: as recorded, and then live on a model in each protocol.
+func (s shop) replaysAsAPrompt() {
+	s.Helper()
+	const manifest = "version: 1\nagent: {prompt: prompt.md, %s}\ncases: [baseline: traces/kettle.jsonl]\n"
+	s.write("prompt.yaml", fmt.Sprintf(manifest, ""))
+	s.outcomes(s.run(0, "-c", "prompt.yaml", "--model", "recorded"), nil)
+
+	for protocol, name := range map[string]string{
+		"chat": "openai-chat", "responses": "openai-responses", "anthropic": "anthropic-messages", "gemini": "gemini",
+	} {
+		s.write("prompt.yaml", fmt.Sprintf(manifest, "model: next-test, protocol: "+name))
+		live := s.provider(shopModel)
+		s.outcomes(s.run(0, "-c", "prompt.yaml"), nil)
+		if live.Hits() == 0 || live.Requests()[0].Protocol != protocol {
+			s.Errorf("the prompt did not go live in %s", name)
+		}
+	}
 }
 
 var shopCalls = []string{"get_order: arrived broken", "get_stock: None left", "refund: Refunded 40 EUR"}
@@ -165,6 +183,7 @@ func TestMatrix(t *testing.T) {
 			t.Parallel()
 			eachFraming(t, func(t *testing.T, stream bool) {
 				s := recordShop(t, c, stream, shopCalls...)
+				s.replaysAsAPrompt()
 				s.halvesTheRefund()
 
 				// This change shows only in the second request. So a provider that never saw the first one must be

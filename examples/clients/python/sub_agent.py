@@ -6,5 +6,6 @@ import shop
 from agents import Agent
 from with_openai_agents import converse, support
 
-tool = support.as_tool("ask_support", "Pass a complaint to the support agent.")
+on_stream = (lambda _: None) if shop.STREAM else None  # a sub-agent streams only for a listener
+tool = support.as_tool("ask_support", "Pass a complaint to the support agent.", on_stream=on_stream)
 asyncio.run(converse(Agent(name="desk", model="gpt-test", instructions=shop.prompt("desk.md"), tools=[tool])))

@@ -1,5 +1,5 @@
 // Standin runs a command while it serves the world that the example was recorded in: an airline, and a script that
-// stands in for a model. OPENAI_BASE_URL points the command at the script.
+// stands in for a model. OPENAI_BASE_URL points the command at the script, unless FLIGHTS_MODEL names a real model.
 package main
 
 import (
@@ -29,7 +29,9 @@ func main() {
 	go func() { log.Fatal(http.Serve(listener, nil)) }()
 
 	command := exec.Command(os.Args[1], os.Args[2:]...)
-	command.Env = append(os.Environ(), "OPENAI_BASE_URL=http://"+address+"/v1", "OPENAI_API_KEY=")
+	if os.Getenv("FLIGHTS_MODEL") == "" {
+		command.Env = append(os.Environ(), "OPENAI_BASE_URL=http://"+address+"/v1", "OPENAI_API_KEY=")
+	}
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	err = command.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
