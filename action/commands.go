@@ -1,6 +1,7 @@
 package action
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,31 @@ Exit codes: 0 the gate holds, 1 a regression, 2 bad usage or input,
 	root.PersistentFlags().StringVarP(&a.manifest, "config", "c", "", "the manifest `FILE` (default: retake.yaml, looked for upward)")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
 	root.AddCommand(a.commands()...)
+	tightenBuiltIns(root)
 	return root
+}
+
+// tightenBuiltIns makes cobra's own commands refuse a word that they do not
+// know. They would print help and exit 0, into a file that a shell then reads.
+func tightenBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  retake help run"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.Example = "  source <(retake completion bash)"
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return errors.New("name a shell; use: retake completion bash|zsh|fish|powershell")
+			}
+		}
+	}
 }
 
 // usageError adds the next step to an error in the command line.

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// eachCommand visits the root and every subcommand.
+// eachCommand visits the root and every subcommand, except cobra's one for each shell.
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 	visit(cmd)
 	for _, sub := range cmd.Commands() {
-		if !sub.Hidden {
+		if !sub.Hidden && cmd.Name() != "completion" {
 			eachCommand(sub, visit)
 		}
 	}

@@ -54,7 +54,9 @@ func loadOrEmpty(path string) (*suite.Suite, error) {
 	return &suite.Suite{Path: path, Dir: dir}, err
 }
 
-func hasAgent(s *suite.Suite) bool { return len(s.Agent.Command) > 0 || s.Agent.Line > 0 }
+func hasAgent(s *suite.Suite) bool {
+	return len(s.Agent.Command) > 0 || s.Agent.Prompt+s.Agent.Tools+s.Agent.Model != "" || s.Agent.Params != nil
+}
 
 // caseNamed returns nil where s, which may be nil, has no such case.
 func caseNamed(s *suite.Suite, name string) *suite.Case {

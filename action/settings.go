@@ -19,14 +19,14 @@ import (
 // RETAKE_* variable and, with "-" for "_", a flag.
 var settingTable = []struct{ key, usage string }{
 	{"explain", "find which part of the change caused each regression"},
-	{"isolation", "whether to seal the agent's network: `auto|required|off` (default auto)"},
+	{"isolation", "the `MODE` of the agent's network seal: auto (default), required or off"},
 	{"jobs", "run `N` cases at once"},
 	{"max_requests", "make at most `N` live model requests"},
 	{"max_steps", "end a take after `N` model requests"},
 	{"max_takes", "sample a case at most `N` times"},
 	{"max_time", "end the run after this `DURATION`, such as 10m"},
 	{"max_tokens", "spend at most `N` live tokens"},
-	{"model", "where model answers come from: `auto|recorded|live` (default auto)"},
+	{"model", "the `MODE` of the model: auto (default), recorded or live"},
 	{"timeout", "end a take after this `DURATION`, such as 90s (default 2m)"},
 }
 

@@ -94,7 +94,7 @@ func (a *audit) at(line int) string { return fmt.Sprintf("%s:%d", a.suite.Path, 
 func (a *audit) agent() {
 	s, agent := a.suite, a.suite.Agent
 	switch {
-	case len(agent.Command) == 0 && agent.Line == 0:
+	case len(agent.Command) == 0 && agent.Prompt+agent.Tools+agent.Model == "" && agent.Params == nil:
 		a.block(s.Path+": the suite has no agent", `add "agent: {command: [...]}" or "agent: {prompt: FILE}"`)
 	case len(agent.Build) > 0: // the build may make the command
 		a.program(agent.Build[0])
