@@ -54,9 +54,6 @@ inputs:
   lift-apparmor:
     description: On a GitHub-hosted Linux runner, allow unprivileged user namespaces, so that the agent's network can be sealed.
     default: 'false'
-  artifact:
-    description: Whether to upload the reports and the takes as a workflow artifact.
-    default: 'true'
 
 outputs:
   verdict:
@@ -78,12 +75,14 @@ outputs:
     description: The path of the HTML report.
     value: ${{ steps.gate.outputs.html }}
   artifact-name:
-    description: The name under which the folder is uploaded.
+    description: The name to upload that folder under.
     value: ${{ steps.gate.outputs.artifact-name }}
   comment-url:
     description: The address of the comment, if one was written.
     value: ${{ steps.gate.outputs.comment-url }}
 
+# No step uses another action. A runner fetches those even for a step that it
+# skips, which fails offline and on GitHub Enterprise Server.
 runs:
   using: composite
   steps:
@@ -124,7 +123,6 @@ runs:
         INPUT_LABEL: ${{ inputs.label }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_RESULTS: ${{ inputs.results }}
-        INPUT_ARTIFACT: ${{ inputs.artifact }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_JOBS: ${{ inputs.jobs }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
@@ -136,13 +134,3 @@ runs:
         INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}
       run: exec "$INPUT_BINARY" action
-
-    - name: Upload the reports and the takes
-      if: ${{ always() && steps.gate.outputs.upload == 'true' }}
-      continue-on-error: true
-      uses: actions/upload-artifact@v7
-      with:
-        name: ${{ steps.gate.outputs.artifact-name }}
-        path: ${{ steps.gate.outputs.directory }}
-        include-hidden-files: true
-        overwrite: true

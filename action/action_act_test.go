@@ -40,7 +40,7 @@ func inNetworkNamespace(t *testing.T) bool {
 // artifactActions stand in for the actions that talk to GitHub's own storage. They keep
 // artifacts in the folder $ARTIFACTS, and unpack them as the real one does.
 var artifactActions = []struct{ uses, inputs, script string }{
-	{"actions/upload-artifact@v7", "name path include-hidden-files overwrite",
+	{"actions/upload-artifact@v7", "name path overwrite",
 		`rm -rf "$ARTIFACTS/${{ inputs.name }}"; cp -R "${{ inputs.path }}" "$ARTIFACTS/${{ inputs.name }}"`},
 	{"actions/download-artifact@v8", "pattern path run-id github-token",
 		`set -- "$ARTIFACTS"/${{ inputs.pattern }}; mkdir -p "${{ inputs.path }}"; [ $# = 1 ] && set -- "$1/."; cp -R "$@" "${{ inputs.path }}"`},

@@ -59,9 +59,9 @@ func (st *step) markdown(r *verdict.Result, limit int) string {
 	acceptable := casesWhere(r, func(c *verdict.Case) bool {
 		return c.Outcome == verdict.Changed || c.Outcome == verdict.Regressed || c.Outcome == verdict.Fixed
 	})
-	if len(acceptable) > 0 && st.uploads() && st.event.Run.ID != 0 {
+	if len(acceptable) > 0 && st.event.Run.ID != 0 {
 		dir := verdict.ShellWord(path.Join(path.Dir(st.in.suite), ".retake", fmt.Sprint("run-", st.event.Run.ID)))
-		notes = append(notes, fmt.Sprintf("To accept the very take shown here: %s, then %s.",
+		notes = append(notes, fmt.Sprintf("To accept the very take shown here, from the run's artifact: %s, then %s.",
 			codeSpan(fmt.Sprintf("gh run download %d -n %s -D %s", st.event.Run.ID, st.in.artifactName(), dir)),
 			codeSpan(strings.TrimSpace("retake accept "+r.Flags)+" --from "+dir+" CASE")))
 	}

@@ -60,7 +60,7 @@ func (st *step) deliverError(ctx context.Context, err error) error {
 	st.annotateError(message)
 	text := st.errorMarkdown(message)
 	st.warnOf(st.job.Output("verdict", "error"), st.job.Summary(text))
-	// The upload replaces an earlier attempt's artifact, and its result with it.
+	// Its upload replaces an earlier attempt's artifact, and its result with it.
 	dir, err := st.newArtifact()
 	if err == nil {
 		err = trace.ReplaceFile(filepath.Join(dir, markdownFile), []byte(text))
@@ -70,22 +70,13 @@ func (st *step) deliverError(ctx context.Context, err error) error {
 	return &exitError{code, errors.New(message)}
 }
 
-func (st *step) uploads() bool {
-	// actions/upload-artifact has not worked on Enterprise Server since its v4.
-	return st.in.artifact && !st.event.Enterprise()
-}
-
 // newArtifact returns an empty folder, so that nothing old passes for this run's.
 func (st *step) newArtifact() (string, error) {
 	dir, err := os.MkdirTemp(st.app.getenv("RUNNER_TEMP"), "retake-")
 	if err != nil {
 		return "", fmt.Errorf("cannot write the reports: %w", err)
 	}
-	return dir, errors.Join(
-		st.job.Output("directory", dir),
-		st.job.Output("artifact-name", st.in.artifactName()),
-		st.job.Output("upload", strconv.FormatBool(st.uploads() && st.event.Source == nil)),
-	)
+	return dir, errors.Join(st.job.Output("directory", dir), st.job.Output("artifact-name", st.in.artifactName()))
 }
 
 // writeArtifact lays out the reports and the takes as "retake accept --from" reads them.

@@ -21,9 +21,9 @@ type stepInputs struct {
 	// manifest is the path to open, and suite the same from the repository's root.
 	manifest, suite string
 
-	token, base, label, shard, results    string
-	cases                                 []string
-	failOnInconclusive, comment, artifact bool
+	token, base, label, shard, results string
+	cases                              []string
+	failOnInconclusive, comment        bool
 }
 
 // readInputs reports all bad inputs at once, and gives each its default all
@@ -47,7 +47,6 @@ func (a *app) readInputs(job *github.Job) (stepInputs, error) {
 		results:            job.Input("results"),
 		failOnInconclusive: enabled("fail-on-inconclusive"),
 		comment:            enabled("comment"),
-		artifact:           enabled("artifact"),
 	}
 	in.suite = a.pathInWorkspace(in.manifest)
 	for line := range strings.Lines(job.Input("cases")) {

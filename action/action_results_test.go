@@ -114,7 +114,7 @@ func TestActionRelaysAForksResultWithoutTrustingIt(t *testing.T) {
 
 	run := p.relay(0, "failure", download(t, fork))
 	wantText(t, "the comment", p.comment(), "1 regression", "DL88", "own run reported", "actions/runs/1)", "-n "+fork.outputs["artifact-name"])
-	if run.outputs["verdict"] != "fail" || run.outputs["upload"] != "false" || strings.Contains(run.commands(), "::error") {
+	if run.outputs["verdict"] != "fail" || strings.Contains(run.commands(), "::error") {
 		t.Errorf("outputs %v, commands:\n%s", run.outputs, run.commands())
 	}
 

@@ -37,7 +37,7 @@ func TestActionKeepsOneCommentTrueToTheLastRun(t *testing.T) {
 	if r := run.result(t); r.Base != p.pull.Base || r.Commit != p.pull.Head {
 		t.Errorf("tested %s against %s, want %s against %s", r.Commit, r.Base, p.pull.Head, p.pull.Base)
 	}
-	if run.outputs["verdict"] != "fail" || run.outputs["regressions"] != "1" || run.outputs["upload"] != "true" || run.outputs["comment-url"] == "" {
+	if run.outputs["verdict"] != "fail" || run.outputs["regressions"] != "1" || run.outputs["comment-url"] == "" {
 		t.Errorf("outputs are %v", run.outputs)
 	}
 
@@ -125,6 +125,19 @@ func TestActionLetsAnInputSayWhetherInconclusiveBlocks(t *testing.T) {
 	p.gate(0, variables{"INPUT_CASES": "\ndenver\r\n"})
 }
 
+func TestActionThatIsCancelledNeitherPassesNorLeavesAGreenComment(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it sends a signal")
+	}
+	t.Parallel()
+	p := newProject(t, ".")
+	p.gate(0, nil)
+	p.wrapper = []string{"interrupt", "INT", "hanging"}
+	run := p.gate(3, variables{"AGENT_FAULT": "hang", "INPUT_FAIL_ON_INCONCLUSIVE": "false"})
+	wantText(t, "the comment", p.comment(), "interrupted")
+	wantText(t, "the summary", run.summary, "interrupted")
+}
+
 func TestActionNamesABadInput(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, ".")
@@ -182,16 +195,13 @@ func TestActionNeedsNoInputAndNoFileOfTheRunners(t *testing.T) {
 	wantText(t, "the commands", run.commands(), "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "cannot read the event", "cannot write the reports")
 }
 
-func TestActionOnEnterpriseServerCommentsAndSkipsTheUpload(t *testing.T) {
+func TestActionOnEnterpriseServerLinksToThatServer(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, ".")
 	p.github = githubtest.StartEnterprise(t)
 	p.pushPrompt(".", harmfulPrompt)
-	run := p.gate(1, nil)
-	wantText(t, "the comment", p.comment(), githubtest.ServerURL+"/acme/shop/actions/runs/1", "!gh run download")
-	if run.outputs["upload"] != "false" {
-		t.Errorf("outputs are %v", run.outputs)
-	}
+	p.gate(1, nil)
+	wantText(t, "the comment", p.comment(), "1 regression", githubtest.ServerURL+"/acme/shop/actions/runs/1", "!github.com")
 }
 
 func TestActionObeysNoAgentAndLeaksNoSecret(t *testing.T) {

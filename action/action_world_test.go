@@ -35,6 +35,8 @@ type project struct {
 	pull   githubtest.Pull
 	// runs counts the workflow runs so far.
 	runs int64
+	// wrapper is a command that starts the action, or nil.
+	wrapper []string
 }
 
 func startFlightsModel(t *testing.T) *mockmodel.Server {
@@ -109,7 +111,8 @@ func (p *project) step(dir string, e githubtest.Event, code int, more variables)
 		"OPENAI_BASE_URL": p.model.URL + "/v1", "OPENAI_API_KEY": providerKey,
 	})
 	maps.Copy(env, more)
-	run := stepRun{log: runProgram(p.t, dir, pairs(env), code, retakeBinary(p.t), "action"), outputs: map[string]string{}}
+	command := append(slices.Clone(p.wrapper), retakeBinary(p.t), "action")
+	run := stepRun{log: runProgram(p.t, dir, pairs(env), code, command[0], command[1:]...), outputs: map[string]string{}}
 	summary, _ := os.ReadFile(env["GITHUB_STEP_SUMMARY"])
 	outputs, _ := os.ReadFile(env["GITHUB_OUTPUT"])
 	run.summary = string(summary)

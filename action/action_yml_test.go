@@ -32,7 +32,6 @@ type actionFile struct {
 type actionStep struct {
 	ID, Name, If, Shell, Run, Uses string
 	Env, With                      map[string]string
-	ContinueOnError                bool `yaml:"continue-on-error"`
 }
 
 func readActionFile(t *testing.T) (file actionFile) {
@@ -106,15 +105,15 @@ func TestActionFileDefaultsAreTheBinarysAndOverrideNoManifest(t *testing.T) {
 
 func TestActionFileStepsAreSound(t *testing.T) {
 	for _, s := range readActionFile(t).Runs.Steps {
-		if s.Run != "" && (s.Shell != "bash" || strings.Contains(s.Run, "${{")) {
-			t.Errorf("step %q must name its shell, and take values through env", s.Name)
+		if s.Uses != "" || s.Shell != "bash" || strings.Contains(s.Run, "${{") {
+			t.Errorf("step %q must use no other action, name its shell, and take values through env", s.Name)
 		}
 	}
 }
 
 func TestActionFileOutputsAreTheOnesThatARunSets(t *testing.T) {
 	t.Parallel()
-	want := []string{"upload"} // for the last step only
+	var want []string
 	for name, output := range readActionFile(t).Outputs {
 		if want = append(want, name); output.Value != "${{ steps.gate.outputs."+name+" }}" {
 			t.Errorf("the output %q is %q", name, output.Value)

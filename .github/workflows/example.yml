@@ -24,8 +24,15 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - uses: ./
+      - id: retake
+        uses: ./
         with:
           suite: examples/flights
           lift-apparmor: true
           isolation: required
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.retake.outputs.directory }}
+        with:
+          name: ${{ steps.retake.outputs.artifact-name }}
+          path: ${{ steps.retake.outputs.directory }}
+          overwrite: true

@@ -34,12 +34,20 @@ jobs:
           key: retake-answers-${{ matrix.shard }}-${{ github.sha }}
           restore-keys: retake-answers-${{ matrix.shard }}-
 
-      - uses: retake/retake@main
+      - id: retake
+        uses: retake/retake@main
         with:
           shard: ${{ matrix.shard }}/3
           lift-apparmor: true
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.retake.outputs.directory }}
+        with:
+          name: ${{ steps.retake.outputs.artifact-name }}
+          path: ${{ steps.retake.outputs.directory }}
+          overwrite: true
 
       - uses: actions/cache/save@v5
         if: ${{ !cancelled() && github.event_name == 'push' }}
@@ -61,6 +69,15 @@ jobs:
           pattern: retake-shard-*
           path: ${{ runner.temp }}/shards
 
-      - uses: retake/retake@main
+      - id: retake
+        uses: retake/retake@main
         with:
           results: ${{ runner.temp }}/shards
+
+      # The reports, and the takes for "retake accept --from".
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.retake.outputs.directory }}
+        with:
+          name: ${{ steps.retake.outputs.artifact-name }}
+          path: ${{ steps.retake.outputs.directory }}
+          overwrite: true

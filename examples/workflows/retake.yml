@@ -30,7 +30,8 @@ jobs:
           key: retake-answers-${{ github.sha }}
           restore-keys: retake-answers-
 
-      - uses: retake/retake@main
+      - id: retake
+        uses: retake/retake@main
         with:
           suite: retake.yaml
           lift-apparmor: true # lets Retake seal the agent's network
@@ -39,6 +40,14 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+
+      # The reports, and the takes for "retake accept --from".
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.retake.outputs.directory }}
+        with:
+          name: ${{ steps.retake.outputs.artifact-name }}
+          path: ${{ steps.retake.outputs.directory }}
+          overwrite: true
 
       # Later pull requests, forks too, pay nothing for what was merged.
       - uses: actions/cache/save@v5

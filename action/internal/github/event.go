@@ -164,8 +164,3 @@ func (e *Event) RunURL() string {
 	}
 	return fmt.Sprintf("%s/%s/actions/runs/%d", e.ServerURL, e.Repository, e.Run.ID)
 }
-
-// Enterprise reports whether the job runs on GitHub Enterprise Server.
-func (e *Event) Enterprise() bool {
-	return strings.HasSuffix(strings.TrimRight(e.APIURL, "/"), "/api/v3")
-}
