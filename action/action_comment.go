@@ -53,6 +53,9 @@ func (st *step) comment(ctx context.Context, text string) error {
 // markdown returns the report with the action's own lines around it, in at most limit bytes.
 func (st *step) markdown(r *verdict.Result, limit int) string {
 	var notes []string
+	if st.in.label != "" {
+		notes = append(notes, "Job "+codeSpan(st.in.label)+".")
+	}
 	if r.Verdict == verdict.Undecided && !r.Interrupted && !st.in.failOnInconclusive {
 		notes = append(notes, "This workflow lets an inconclusive run pass.")
 	}
@@ -72,7 +75,10 @@ func (st *step) markdown(r *verdict.Result, limit int) string {
 		}
 		notes = append(notes, "This is what the pull request's own run reported. Its author can change that run, so review any edit to the workflow.")
 	}
-	footer := st.footer(notes...)
+	var footer string
+	for _, note := range notes {
+		footer += "\n" + note + "\n"
+	}
 	options := report.MarkdownOptions{Limit: limit - len(header) - len(footer), MoreURL: st.event.RunURL()}
 	return header + string(report.Markdown(r, options)) + footer
 }
@@ -85,15 +91,9 @@ func (st *step) errorMarkdown(message string) string {
 	}
 	// An indented block has no closing line that the message could forge.
 	block := "    " + strings.NewReplacer("\n", "\n    ", "\r", " ").Replace(strings.TrimSpace(message))
-	return "**Retake: no verdict.** The run stopped before it could judge this commit.\n\n" + block + "\n" + st.footer()
-}
-
-// footer says what the text above it is about, so that a comment that a later
-// run failed to replace does not pass for that run's.
-func (st *step) footer(notes ...string) string {
 	about := "Suite " + codeSpan(st.in.suite)
 	if st.in.label != "" {
-		about += ", " + codeSpan(st.in.label)
+		about += ", job " + codeSpan(st.in.label)
 	}
 	if st.event.Head != "" {
 		about += ", at commit " + codeSpan(fmt.Sprintf("%.7s", st.event.Head))
@@ -101,7 +101,7 @@ func (st *step) footer(notes ...string) string {
 	if url := st.event.RunURL(); url != "" {
 		about += ". [Log and reports](" + url + ")"
 	}
-	return "\n" + strings.Join(append(notes, about+"."), "\n\n") + "\n"
+	return "⚠️ **Retake: no verdict.** The run stopped before it could judge this commit.\n\n" + block + "\n\n" + about + ".\n"
 }
 
 // codeSpan shows a name from the workflow as it is, short of what could end the span.

@@ -82,7 +82,10 @@ func TestActionGivesEachSuiteAndLabelItsOwnCommentAndArtifact(t *testing.T) {
 		}
 	}
 	if len(p.github.Comments()) != 3 || len(artifacts) != 3 {
-		t.Errorf("%d comments and the artifacts %v, want three of each", len(p.github.Comments()), artifacts)
+		t.Fatalf("%d comments and the artifacts %v, want three of each", len(p.github.Comments()), artifacts)
+	}
+	for i, name := range []string{"`shop/retake.yaml`", "`shop-eu/retake.yaml`", "`eu`"} {
+		wantText(t, "a comment", p.github.Comments()[i].Body, name)
 	}
 }
 
