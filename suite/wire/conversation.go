@@ -247,7 +247,8 @@ func (c *Conversation) WithInstructions(text string) trace.Request {
 		r.Instructions, r.Messages = p.encodeInstructions(text, r.Instructions), r.Messages[lead:]
 	default:
 		first := p.Encode(Message{Role: RoleSystem, Parts: []Part{{Text: text}}})
-		if role := gjson.GetBytes(r.Messages[0], "role"); lead > 0 {
+		if lead > 0 {
+			role := gjson.GetBytes(r.Messages[0], "role")
 			first[0] = setRaw(first[0], "role", trace.JSON(role.Raw)) // it may be "developer"
 		}
 		r.Messages = slices.Concat(first, r.Messages[lead:])

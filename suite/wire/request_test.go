@@ -226,6 +226,7 @@ func TestWithInstructionsChangesNothingElse(t *testing.T) {
 		c := f.read(t, f.request)
 		wantEqual(t, "replaced", f.Read(c.WithInstructions("Be brief."), nil), f.edited(t, "You run a harbour.", "Be brief."), true)
 		bare := f.Read(c.WithInstructions(""), nil)
+		want(t, "with no messages", f.Read(f.Read(trace.Request{}, nil).WithInstructions("Go."), nil).Instructions(), "Go.")
 		want(t, "removed", bare.Instructions(), "")
 		wantEqual(t, "added", f.Read(bare.WithInstructions("You run a harbour."), nil), c, true)
 	})
