@@ -89,9 +89,11 @@ func (s *story) findings(c *verdict.Case) []block {
 	for _, note := range c.Notes {
 		notes = append(notes, item(s.sentence(s.advice(note))))
 	}
-	blocks, rest := first(slices.Concat(unmet, notes, met), s.lines)
-	if rest > 0 {
-		blocks = append(blocks, item(own(fmt.Sprintf("and %d more", rest))))
+	blocks := s.some(append(unmet, met...))
+	if len(notes) > 0 && len(c.Diff) > 0 && c.Outcome != verdict.Inconclusive { // the diff tells the story
+		blocks = append(blocks, block{line: words{own(plural(len(notes), "note"))}, folded: true, under: s.some(notes)})
+	} else {
+		blocks = append(blocks, s.some(notes)...)
 	}
 	if output := strings.TrimRight(Plain(c.Output), "\n"); output != "" {
 		lines := strings.Split(output, "\n")
@@ -105,6 +107,15 @@ func (s *story) findings(c *verdict.Case) []block {
 		blocks = append(blocks, b)
 	}
 	return blocks
+}
+
+// some keeps the items that there is room for, and counts the rest.
+func (r room) some(items []block) []block {
+	items, rest := first(items, r.lines)
+	if rest > 0 {
+		items = append(items, item(own(fmt.Sprintf("and %d more", rest))))
+	}
+	return items
 }
 
 // nextSteps gives the commands that move the case on.

@@ -103,8 +103,11 @@ func (r room) decisionRows(lines []diff.Line, gating []int) []row {
 	const widestTitle = 24
 	column := 0
 	for i, l := range lines {
-		leadsIn := i+1 < len(lines) && shown[i+1] && !noteworthy(l)
-		if shown[i] = shown[i] || leadsIn || r.lines == 0 || len(lines) <= 3; shown[i] && width(title(subject(l))) <= widestTitle {
+		leadsIn := i+1 < len(lines) && shown[i+1]
+		// Counting one line takes as much room as showing it.
+		alone := i+2 < len(lines) && shown[i+2] && !noteworthy(lines[i+1]) && (i == 0 || shown[i-1])
+		shown[i] = shown[i] || (leadsIn || alone) && !noteworthy(l) || r.lines == 0 || len(lines) <= 3
+		if shown[i] && width(title(subject(l))) <= widestTitle {
 			column = max(column, width(title(subject(l))))
 		}
 	}

@@ -193,20 +193,26 @@ func inert(line words) words {
 	return out
 }
 
-// quoted makes code of a piece of prose, but for the punctuation after it and
+// quoted makes code of a piece of prose, but for the punctuation around it and
 // the quotes around a command.
-func quoted(piece string) words {
-	text, after := piece, ""
-	if n := len(piece) - 1; n > 0 && strings.ContainsAny(piece[n:], ".,;") {
-		text, after = piece[:n], piece[n:]
+func quoted(text string) words {
+	var before, after string
+	if n := len(text) - 1; n > 0 && strings.ContainsAny(text[n:], ".,;:") {
+		text, after = text[:n], text[n:]
+	}
+	if len(text) > 1 && text[0] == '(' && !strings.Contains(text[:len(text)-1], ")") {
+		text, before = text[1:], "("
+	}
+	if n := len(text) - 1; n > 0 && text[n] == ')' && !strings.Contains(text, "(") {
+		text, after = text[:n], ")"+after
 	}
 	if strings.HasPrefix(text, `"retake `) && strings.IndexByte(text[1:], '"') == len(text)-2 {
 		text = text[1 : len(text)-1]
 	}
 	if after == "" {
-		return words{code(text)}
+		return words{own(before), code(text)}
 	}
-	return words{code(text), own(after)}
+	return words{own(before), code(text), own(after)}
 }
 
 // webAddress returns address if a browser may be sent there, else "".

@@ -27,7 +27,7 @@ var awkward = []string{
 	"@example-team", "#12", "GH-26", "owner/repo#26", "deadbeef", "|", "\n", "\r", "\r\n", " ", "  ", "\t", "`", "``", "```", strings.Repeat("`", 90),
 	"</details>", "<b>", "<!--", "-->", `D:\tmp`, `\`, "*x*", "_x_", "~~x~~", "[x](https://x.test)", "![x](y)", "www.x.test", "a@x.test", "$x$", ":tada:",
 	"# ", "> ", "- ", "1. ", "---", "===", "&amp;", `"`, `"retake `, ",", ".", "word", "\x1b[31m", "\x1b]0;x\a", "\x00", "\ufffe", "\xff", "\u009b", "\u202e",
-	"\u2028", "\u200b", "]]>", "café", "::error::", ":", "##[", "#", "[warning]", "[^1]", "[!NOTE]",
+	"\u2028", "\u200b", "]]>", "café", "::error::", ":", "##[", "#", "[warning]", "[^1]", "(", ")", "[!NOTE]",
 }
 
 func awkwardText() *rapid.Generator[string] {

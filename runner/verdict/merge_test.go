@@ -162,6 +162,7 @@ func TestParseRefusesWhatIsNoResult(t *testing.T) {
 		withCase(`"diff":[{"op":"changed","old":{}}]`): "does not have the sides",
 		withCase(`"gating":[-1]`):                      "has no line -1",
 		withCase(`"base_takes":{"held":3,"of":2}`):     "3 of 2 takes",
+		withCase(`"paired_takes":{"held":-1,"of":2}`):  "-1 of 2 takes",
 		withCase(`"cost":{"requests":-1}`):             "out of range",
 		withCase(`"notes":7`):                          "cannot be a JSON number",
 	} {

@@ -103,7 +103,7 @@ func (c *Case) validate() error {
 	if err := firstError(
 		oneOf("kind", c.Kind, "baseline", "failure"),
 		oneOf("outcome", c.Outcome, Same, Changed, Regressed, Fixed, Failing, Inconclusive),
-		c.Takes.validate(), c.BaseTakes.validate(), validateLines(c.Diff),
+		c.Takes.validate(), c.BaseTakes.validate(), c.Paired.validate(), validateLines(c.Diff),
 	); err != nil {
 		return err
 	}
