@@ -75,7 +75,7 @@ func TestEveryFormatIsHarmlessToPrint(t *testing.T) {
 }
 
 func TestPlainKeepsOrdinaryText(t *testing.T) {
-	const text = "std::vector, 👩‍👩‍👧 ❤️‍🔥 and می‌خواهم\n\tnext"
+	const text = "std::vector, 👩\u200d👩\u200d👧 ❤️\u200d🔥 and می\u200cخواهم\n\tnext"
 	if got := Plain("\x1b[1;31m" + strings.Replace(text, "\n", "\x1b[0m\r\n", 1)); got != text {
 		t.Errorf("got %q", got)
 	}
