@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/retake/retake/runner"
@@ -53,4 +54,17 @@ func (s *settings) upstreams() map[string]runner.Upstream {
 		}
 	}
 	return upstreams
+}
+
+// ready resolves the settings, selects cases, and fetches their traces.
+func (a *app) ready(cmd *cobra.Command, s *suite.Suite, names []string) (runner.Options, []*suite.Case, error) {
+	o, err := a.options(cmd.Flags(), s)
+	if err != nil {
+		return o, nil, err
+	}
+	cases, err := s.Select(names)
+	if err != nil {
+		return o, nil, err
+	}
+	return o, cases, a.fetch(cmd.Context(), s, cases)
 }

@@ -129,10 +129,14 @@ func cannotWrite(path string, err error) error {
 // writeReports writes every report that it can. Stdout comes last, since a
 // closed pipe ends the process.
 func (a *app) writeReports(files reportFiles, r *verdict.Result) error {
+	return a.writeFiles(files, func(f reportFile) ([]byte, error) { return f.render(r) })
+}
+
+func (a *app) writeFiles(files reportFiles, render func(reportFile) ([]byte, error)) error {
 	var errs []error
 	var printed []byte
 	for _, f := range files.wanted() {
-		data, err := f.render(r)
+		data, err := render(f)
 		switch {
 		case err != nil:
 		case f.toStdout():

@@ -25,7 +25,17 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 	if err := st.findBase(ctx); err != nil {
 		return nil, err
 	}
-	return st.run(ctx, s.Agent, cases, !o.DryRun)
+	// The suite is reviewed first, before the run adds saved answers of its own.
+	var changes []verdict.SuiteChange
+	if st.base != nil {
+		changes = st.suiteChanges(ctx)
+	}
+	result, err := st.run(ctx, s.Agent, cases, !o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	result.SuiteChanges = changes
+	return result, nil
 }
 
 // run judges the cases against one agent. keep says whether takes are kept for "retake accept".

@@ -63,6 +63,11 @@ func (st *studio) decide(ctx context.Context, c *candidate, sc *scene) (*take, e
 			}
 		}
 	}
+	if st.Explain && chosen.Case.Outcome == verdict.Regressed && chosen.noisy() {
+		x := st.explain(ctx, sc, chosen)
+		chosen.Case.Cause = x.Cause
+		s.cost.Add(x.Cost)
+	}
 	if s.unfit != "" {
 		s.notes = append(s.notes, "The base excuses nothing, and the case was decided without it: "+s.unfit+".")
 	}

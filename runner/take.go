@@ -62,7 +62,8 @@ type slate struct {
 type take struct {
 	*verdict.Take
 	verdict.Judgement
-	number int
+	session *gateway.Session
+	number  int
 	// restarted says that it had to be live from its first request.
 	restarted bool
 	// redactor has learned the take's secrets.
@@ -92,7 +93,8 @@ func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate
 	if err != nil {
 		return nil, err
 	}
-	t := &take{Take: made, number: slate.number, restarted: restarted, redactor: session.Redactor}
+	t := &take{Take: made, session: session, number: slate.number, restarted: restarted, redactor: session.Redactor}
+	st.consult(ctx, sc, t)
 	st.judge(sc, t)
 	return t, nil
 }

@@ -166,9 +166,8 @@ func (j *judgement) expectationMisses() []miss {
 		var f finding
 		if !needsJudge(e) {
 			f = check(e, j.take.Trace, j.all)
-		} else if f.Check = j.take.Judged[i]; f.Text == "" {
-			j.problems = append(j.problems, Problem{"no judge decided: " + e.String(), "set judge.model in the manifest, and that provider's key"})
-			continue
+		} else {
+			f.Check = j.take.Judged[i]
 		}
 		if j.checks = append(j.checks, f.Check); f.Met {
 			continue

@@ -52,6 +52,7 @@ func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Quest
 		s.take.LiveFrom = at
 	}
 	q.Protocol, q.Request = c.Protocol, c.Request
+	s.remember(q)
 	m, failure := s.ask(ctx, q, redacted.Digest(), near)
 	switch {
 	case failure == nil:

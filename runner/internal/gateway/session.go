@@ -61,7 +61,8 @@ type Session struct {
 	take             verdict.Take
 	requests, events int
 	repeats          map[string]int // live questions, by digest
-	calls            map[int]*call  // by step of the take
+	asked            map[*wire.Protocol]live.Question
+	calls            map[int]*call // by step of the take
 	// substitutes are the results that replace the agent's own in every later request.
 	substitutes map[string]*trace.Result
 	tools       map[verdict.ToolUse]int

@@ -40,7 +40,7 @@ func (r *Relay) Read(p *wire.Protocol, response *http.Response, alive func()) ([
 			return nil, ErrTooLarge
 		}
 		_, _ = watch.Write(chunk[:n])
-		if watch.Ended() || errors.Is(err, io.EOF) {
+		if watch.Done() || errors.Is(err, io.EOF) {
 			return body, nil
 		} else if err != nil {
 			return nil, err
@@ -50,7 +50,7 @@ func (r *Relay) Read(p *wire.Protocol, response *http.Response, alive func()) ([
 				r.Calling()
 			}
 		}
-		if !calling || !r.HoldCalls {
+		if !watch.Ended() && (!calling || !r.HoldCalls) {
 			r.send(response.Header, body[sent:])
 			sent = len(body)
 		}
