@@ -207,6 +207,9 @@ func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 		{"jobs: 1\nmask: [a, b\ntakes: 2\n", `2:1: not valid YAML: did not find expected ',' or ']'`},
 		{"jobs: 1\nagent:\n  command: a\n  env: {}\n build: b\n", `5:2: not valid YAML`},
 		{"agent:\n\tcommand: a", `2:2: not valid YAML: found character that cannot start any token in "command: a"; indent with spaces`},
+		{"version:\u00a01\nagent:\n", `2:1: not valid YAML: mapping values are not allowed in this context in "agent:"; line 1 has a no-break space`},
+		{"```yaml\njobs: 1\n```", "1:1: not valid YAML: found character that cannot start any token in \"```yaml\"; remove the code fence"},
+		{"cases: {baseline: a}", `1:8: cases must be a list, not a mapping`},
 		{"cases:\n  - baseline: *.jsonl\n", `2:3: not valid YAML`},
 		{"jobs: 1\nmask: *nowhere\ntakes: 1", `2:1: not valid YAML: unknown anchor 'nowhere'`},
 		{`cases: [{baseline: "traces\new.jsonl"}]`, `1:20: the path "traces\new.jsonl" holds a control character`},
@@ -322,4 +325,14 @@ func TestReadNamesTheCaseAndTheNextStep(t *testing.T) {
 	wantError(t, err, `gone.jsonl is missing; restore it, or remove "fixed"`)
 	_, err = s.Read(s.Cases[1], s.Cases[1].Trace)
 	wantError(t, err, `retake.yaml:3:5: case "empty": empty.jsonl`)
+}
+
+func TestVersion1FilesStillLoad(t *testing.T) {
+	s, err := Load("testdata/v1/retake.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "cases", names(s.Cases), []string{"boston", "wrong-flight"})
+	equal(t, "expectations", fmt.Sprint(s.Cases[1].Expect),
+		`[calls book_flight with flight: one of (UA212, B6416), seats: from 1 to 2 exactly 1 time never calls book_flight with flight: DL88 says /UA\d+/]`)
 }

@@ -110,10 +110,17 @@ func (r *reader) syntaxError(text []byte, err error) {
 	source := strings.TrimRight(string(lines[line-1]), "\r\n")
 	content := strings.TrimLeft(source, " \t")
 	indent := source[:len(source)-len(content)]
+	pasted := 1 + slices.IndexFunc(lines, func(line []byte) bool {
+		return bytes.Contains(line, []byte(":\u00a0")) || bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\u00a0"))
+	})
 	hint := "check the indentation, and put quotes around text that holds : # [ ] { } or *"
 	switch {
 	case strings.Contains(indent, "\t"):
 		hint = "indent with spaces, not tabs"
+	case strings.HasPrefix(content, "```"):
+		hint = "remove the code fence"
+	case pasted > 0 && pasted <= line:
+		hint = fmt.Sprintf("line %d has a no-break space, which YAML takes for text; replace it with a plain one", pasted)
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexdecimal"):
 		hint = "put text that holds a backslash in single quotes"
 	case strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic"):

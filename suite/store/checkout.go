@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -72,7 +73,36 @@ func hold(ctx context.Context, s *suite.Suite) (*checkout, error) {
 	if c.synced, err = suite.ReadLock(c.syncedPath); err != nil || c.synced.Suite != c.lock.Suite {
 		c.synced = &suite.Lock{Traces: map[string]string{}}
 	}
+	// A push that was killed after it wrote the lock file left only its intent.
+	if intent, err := suite.ReadLock(c.intentPath()); err == nil && intent.Suite != "" {
+		if err := errors.Join(c.remember(intent.Traces), os.Remove(c.intentPath())); err != nil {
+			c.release()
+			return nil, err
+		}
+	}
 	return c, nil
+}
+
+func (c *checkout) intentPath() string { return c.syncedPath + ".next" }
+
+// commit makes the lock file list next, and remembers the local files that are in it.
+func (c *checkout) commit(next, local map[string]string) error {
+	if maps.Equal(c.lock.Traces, next) {
+		return c.remember(local)
+	}
+	intent := &suite.Lock{Suite: c.lock.Suite, Traces: maps.Clone(next)}
+	maps.DeleteFunc(intent.Traces, func(path, digest string) bool { return local[path] != digest })
+	if err := intent.Write(c.intentPath()); err != nil {
+		return err
+	}
+	c.lock.Traces = next
+	if err := c.lock.Write(c.LockPath()); err != nil {
+		return err
+	}
+	if err := c.remember(local); err != nil {
+		return err
+	}
+	return os.Remove(c.intentPath())
 }
 
 func (c *checkout) lockName() string { return filepath.Base(c.LockPath()) }

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
@@ -64,13 +63,10 @@ func Push(ctx context.Context, s *suite.Suite, o PushOptions) ([]Change, error) 
 		return nil, err
 	}
 	changes := compare(c.lock.Traces, next, uploaded)
-	if !maps.Equal(c.lock.Traces, next) {
-		c.lock.Traces = next
-		if err := c.lock.Write(s.LockPath()); err != nil {
-			return nil, err
-		}
+	if err := c.commit(next, local); err != nil {
+		return nil, err
 	}
-	errs := append(lost, c.remember(local))
+	errs := lost
 	for _, dropped := range o.Drop {
 		if local[dropped.Trace] != "" {
 			errs = append(errs, os.Remove(s.Abs(dropped.Trace)))
