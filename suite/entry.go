@@ -58,7 +58,7 @@ func caseEntry() shape[*entry] {
 			bind("link", &e.link, words, "Where its bug is tracked."),
 			bind("expect", &e.expect, expect, "What every take must do."),
 			bind("stubs", &e.stubs, stubs, "Answers for calls outside the recording. The first that matches applies."),
-		}, e.caseSettings.fields()...)
+		}, e.fields()...)
 	}, func(r *reader, n *yaml.Node, e *entry) {
 		kinds := keysOf(n, string(Baseline), string(Failure))
 		if len(kinds) != 1 {
