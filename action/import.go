@@ -205,6 +205,10 @@ func (im *importing) read(ctx context.Context, source importSource) error {
 			im.app.notef("%s: skipped: it is no export", name)
 			continue
 		}
+		if errors.Is(run.Err, importer.ErrNoAgent) && !run.Only && im.options.IDs == nil {
+			account.others++
+			continue
+		}
 		path := filepath.Join(im.dir, traceName(source.stem, run))
 		data, err := []byte(nil), run.Err
 		if err == nil {

@@ -13,6 +13,8 @@ import (
 type importAccount struct {
 	source, format       string
 	runs, present, calls int
+	// others counts the traces that are no agent's.
+	others int
 	// shown has a line for each of the first traces, and last is the last one's path.
 	shown []string
 	last  string
@@ -89,6 +91,9 @@ func gapWords(t *trace.Trace, gap trace.Gap) string {
 }
 
 func (c *importAccount) print(a *app) {
+	if c.others > 0 {
+		a.notef("%s: skipped %s with no model request or tool call", c.source, plural(c.others, "trace"))
+	}
 	if c.runs == 0 {
 		return
 	}

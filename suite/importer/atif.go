@@ -157,7 +157,7 @@ func (t *trajectory) delegate(refs []gjson.Result, call *trace.Step, where strin
 		}
 		sub := t.embedded[n]
 		t.embedded = slices.Delete(t.embedded, n, n+1)
-		if err := t.builder.trajectory(sub, parent); err != nil {
+		if err := t.trajectory(sub, parent); err != nil {
 			return err
 		}
 	}

@@ -119,7 +119,8 @@ func parseTime(v gjson.Result) time.Time {
 	if len(text) > 10 && text[4] == '-' && text[10] == ' ' {
 		text = text[:10] + "T" + text[11:]
 	}
-	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05.999999999", http.TimeFormat} {
+	const clock = "2006-01-02T15:04:05" // a fraction of a second may follow in any layout
+	for _, layout := range []string{clock + "Z07:00", clock, clock + "Z0700", clock + "Z07", clock + " Z0700 MST", http.TimeFormat} {
 		if t, err := time.Parse(layout, text); err == nil && t.Year() > 1 && t.Year() < 9999 {
 			return t.UTC()
 		}

@@ -3,9 +3,12 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/retake/retake/suite/trace"
 )
@@ -190,11 +193,35 @@ func (s *scanner) value(first byte) record {
 		return record{line: r.line, list: r.list, err: fmt.Errorf("one JSON value is larger than the limit of %d MiB; export a run a line", s.limit>>20)}
 	}
 	if r.err == nil {
-		r.err = trace.Valid(s.buf)
+		s.buf, r.err = checked(s.buf, r.line)
 	}
 	if r.list == 0 && r.err == nil {
 		s.lineWise = s.line == r.line
 	}
 	r.text = string(s.buf)
 	return r
+}
+
+var stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// checked returns the JSON that begins on line, or says what is wrong with it.
+// NaN and Infinity, which Python writes, become strings.
+func checked(text []byte, line int) ([]byte, error) {
+	err := trace.Valid(text)
+	if err != nil && (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) {
+		text = stringOrNonNumber.ReplaceAllFunc(text, func(match []byte) []byte {
+			if match[0] == '"' {
+				return match
+			}
+			return trace.String(string(match))
+		})
+		err = trace.Valid(text)
+	}
+	if err == nil || text[0] != '{' && text[0] != '[' {
+		return text, err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{})); ok && !strings.Contains(err.Error(), "nested") {
+		err = fmt.Errorf("%w on line %d: %w", err, line+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), syntax)
+	}
+	return text, err
 }

@@ -42,6 +42,8 @@ func TestSourcesAreSplitIntoRunsAndABadOneLosesNoOther(t *testing.T) {
 		"a list of runs cut":       {"[\n" + run + ",\n" + run[:30], "1 in:2: 1 steps\n2 in:3: " + cut},
 		"a run's last line torn":   {user + "\n" + thanks + "\n" + user[:9], "1 in:1: line 3: " + cut},
 		"a run's first line torn":  {user[:9] + "\n" + user + "\n" + thanks, "1 in:2: line 1: " + cut},
+		"Python's NaN":             {`{"reward":NaN,"note":"NaN \" NaN","cost":[-Infinity],"traj":` + bare + `}`, "1 in:1: 1 steps"},
+		"a comma too many":         {"{\n\"traj\": [1,]\n}", "1 in:1: not valid JSON on line 2: invalid character ']' looking for beginning of value"},
 		"a line of text":           {run + "\noops\n" + run, "1 in:1: 1 steps\n0 in:2: not valid JSON\n2 in:3: 1 steps"},
 		"no answer":                {`{"id":"a","messages":[]}` + "\n" + run, "1 in:1 a: it holds no answer from a model, so there is nothing to replay\n2 in:2: 1 steps"},
 		"an unknown role":          {listOf(user, `{"role":"bot","content":"x"}`), `1 in:1: message 2 has the unknown role "bot"; use system, user, assistant or tool`},

@@ -29,6 +29,8 @@ type spanRun struct {
 	// ran maps a call's step to its tool's span, and free lists the calls that have none yet.
 	ran  map[int]*span
 	free []*trace.Step
+	// byID finds the latest call that a tool's span ran under an id.
+	byID map[string]*trace.Step
 	// carrier says which span and field first carried each call's result to the model.
 	carrier map[int]string
 	// alone holds the calls that no answer of a model shows, and threads their threads by parent.
@@ -42,7 +44,7 @@ type spanRun struct {
 
 func (b *builder) spans(spans []*span) error {
 	spans = arrange(spans)
-	r := &spanRun{builder: b, cutter: newCutter(spans), ran: map[int]*span{}, carrier: map[int]string{}, threads: map[int]int{}}
+	r := &spanRun{builder: b, cutter: newCutter(spans), ran: map[int]*span{}, byID: map[string]*trace.Step{}, carrier: map[int]string{}, threads: map[int]int{}}
 	for _, s := range innermost(spans) {
 		var err error
 		if s.kind == modelSpan {
@@ -61,14 +63,15 @@ func (b *builder) spans(spans []*span) error {
 	case r.failure != "":
 		return fmt.Errorf("it holds only failed model requests, so there is nothing to replay; the last: %s", r.failure)
 	default:
-		return fmt.Errorf("%w (%d read)", errNoAgent, len(spans))
+		return ErrNoAgent
 	}
 	r.results()
 	r.account(spans)
 	return nil
 }
 
-var errNoAgent = errors.New("none of its spans is a model request or a tool call")
+// ErrNoAgent says that a trace is of something else, such as a health check.
+var ErrNoAgent = errors.New("none of its spans is a model request or a tool call")
 
 // innermost returns the spans of models and tools, without those of a
 // framework that only wraps a client's own span of the same request.
@@ -145,7 +148,7 @@ func toolCall(s *span) trace.Call {
 	output, _ := unwrap(unquote(s.value("output")))
 	return trace.Call{
 		ID:   cmp.Or(s.value(toolIDKeys...).String(), output.Get("tool_call_id").Str),
-		Tool: cmp.Or(s.value(toolNameKeys...).Str, s.name),
+		Tool: cmp.Or(s.value(toolNameKeys...).Str, s.name, "unnamed"),
 		Args: callArguments(s.value(toolArgsKeys...)),
 	}
 }
@@ -167,15 +170,14 @@ func (r *spanRun) tool(s *span) {
 		func(c *trace.Step) bool { return awaited(c) && sameCall(c) }, sameCall, awaited,
 	} {
 		if n := slices.IndexFunc(r.free, fits); n >= 0 {
-			s.step, r.ran[r.free[n].N] = r.free[n], s
+			s.step, r.ran[r.free[n].N], r.byID[call.ID] = r.free[n], s, r.free[n]
 			r.free = slices.Delete(r.free, n, n+1)
 			return
 		}
 	}
-	for _, twin := range r.ran {
-		if sameID(twin.step) && sameCall(twin.step) {
-			return // the same call, tried again or seen twice
-		}
+	if twin := r.byID[call.ID]; twin != nil && sameID(twin) && sameCall(twin) {
+		s.step = twin // the same call, tried again or seen twice
+		return
 	}
 	step := trace.Step{Turn: r.turn, Call: &call}
 	switch {
@@ -192,7 +194,7 @@ func (r *spanRun) tool(s *span) {
 	}
 	step.Thread = r.threads[step.Parent]
 	s.step = r.trace.Add(step)
-	r.ran[s.step.N], r.alone = s, append(r.alone, s)
+	r.ran[s.step.N], r.byID[call.ID], r.alone = s, s.step, append(r.alone, s)
 }
 
 // results gives each call its whole result, or none. What the model was sent comes first.
@@ -269,7 +271,8 @@ func (r *spanRun) account(spans []*span) {
 	r.lack(trace.LacksInstructions, 0, "")
 	if root := spans[0]; root.kind == otherSpan {
 		var said transcript
-		said.read(unquote(root.value("gen_ai.input.messages", "input.value", "input")), wire.RoleUser)
+		input := unquote(root.value("gen_ai.input.messages", "input.value", "input"))
+		said.read(either(objectOnly(input).Get("messages"), input), wire.RoleUser)
 		chat := chatShape.protocol()
 		r.trace.Input = chat.Read(trace.Request{Messages: chat.Encode(said.messages...)}, nil).UserTurns()
 		if output := root.value("output.value", "output"); output.Type == gjson.String {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 type attrs = map[string]any
@@ -124,4 +127,20 @@ input: Rates?
 3 turn 1 thread 1 in 1: log {}
 4 turn 1 thread 2 in 2: model, 1 messages: 11
 lacks result at 3: ATIF step 3 has no observation for the call b`)
+}
+
+func TestEverySpellingOfATimeIsTheSameInstant(t *testing.T) {
+	for _, text := range []string{
+		`"2026-03-01T10:00:00.5Z"`, `"2026-03-01T11:00:00.500+01:00"`, `"2026-03-01T11:00:00.5+0100"`, `"2026-03-01 10:00:00.500000"`,
+		`"2026-03-01 10:00:00.5+00"`, `"2026-03-01 10:00:00.5 +0000 UTC"`, `1772359200.5`, `1772359200500`, `1772359200500000`, `"1772359200500000000"`,
+	} {
+		if got := parseTime(gjson.Parse(text)); got.Round(time.Microsecond) != time.Unix(1772359200, 5e8).UTC() {
+			t.Errorf("%s is %v", text, got)
+		}
+	}
+}
+
+func TestAToolWithoutANameStillGivesATraceThatReadsBack(t *testing.T) {
+	nameless := strings.Replace(flatSpan("t1", "", 1, 2, attrs{"openinference.span.kind": "TOOL"}), `"name":"s",`, "", 1)
+	same(t, callsOf(one(t, nameless), "?"), "unnamed?")
 }

@@ -73,7 +73,7 @@ func (s *spool) add(f *format, line int, id, row string, wanted bool) {
 
 func (g *group) tooLarge() bool { return g.size > maxRecord || len(g.rows) > maxRows }
 
-var traceID = regexp.MustCompile(`(?i)"trace_?id"\s*:\s*"(?:0x)?([^"]{1,80})"`)
+var traceID = regexp.MustCompile(`(?i)"trace_?id"\s*:\s*"([^"]{1,80})"`)
 
 // damaged notes which runs a record that cannot be read belonged to.
 func (s *spool) damaged(r record) {
@@ -81,7 +81,7 @@ func (s *spool) damaged(r record) {
 		if s.torn == nil {
 			s.torn = map[string]int{}
 		}
-		s.torn[strings.Clone(match[1])] = r.line
+		s.torn[strings.Clone(hexID(gjson.Result{Type: gjson.String, Str: match[1]}))] = r.line
 	}
 }
 
