@@ -67,7 +67,8 @@ func agentTool(name, args string) string {
 	shop := os.Getenv("SHOP_URL")
 	switch {
 	case shop == "":
-		return "done, with no request"
+		text, _ := os.ReadFile("results.txt")
+		return cmp.Or(strings.TrimSpace(string(text)), "done, with no request")
 	case name == "search_flights":
 		return agentSend(http.MethodGet, shop+"/flights?to="+url.QueryEscape(gjson.Get(args, "to").Str), nil)
 	}

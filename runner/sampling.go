@@ -169,7 +169,10 @@ func (s *series) find(state sample.State) *take {
 
 // conclude turns a finding about a case that must hold into its outcome.
 func (s *series) conclude(sampler *sample.Sampler, finding sample.Finding) *take {
-	t := s.find(sample.Missed)
+	t, enough := s.find(sample.Missed), finding == sample.Holds
+	if enough && sampler.Takes.Held < sampler.Takes.Of {
+		finding = sample.Flaky // within its pass rate, but a reviewer should know
+	}
 	switch finding {
 	case sample.Holds:
 		t = s.find(sample.Held)
@@ -190,7 +193,7 @@ func (s *series) conclude(sampler *sample.Sampler, finding sample.Finding) *take
 	t.Case.Takes = verdict.Tally(sampler.Takes)
 	t.Case.Paired, t.Case.BaseTakes = (*verdict.Tally)(sampler.Paired), (*verdict.Tally)(sampler.BaseTakes)
 	switch {
-	case sampler.BaseTakes != nil || finding == sample.Holds || finding == sample.Unknown:
+	case sampler.BaseTakes != nil || enough || finding == sample.Unknown:
 	case s.base == nil:
 		s.notes = append(s.notes, "There is no base to compare with (--base REF), so the case was decided on this change's takes alone.")
 	default:
