@@ -87,8 +87,15 @@ func (j *judgement) misses() []miss {
 	default:
 		compared = j.writeMisses()
 	}
-	// A crash explains what is missing after it, so it comes first.
-	return slices.Concat(j.faultMiss(), compared, j.expectationMisses())
+	// A crash explains what is missing after it, so it comes first and shares its doubt.
+	fault := j.faultMiss()
+	misses := slices.Concat(fault, compared, j.expectationMisses())
+	for i, m := range misses {
+		if fault != nil && m.at == atEnd {
+			misses[i].doubt = cmp.Or(fault[0].doubt, m.doubt)
+		}
+	}
+	return misses
 }
 
 func (j *judgement) decide() Judgement {

@@ -33,7 +33,7 @@ func TestBaseline(t *testing.T) {
 		{why: "one miss is noise", candidate: "MH", base: "H", want: Flaky, takes: Tally{3, 4}, withBase: true},
 		{why: "both always miss alike", candidate: "M", base: "M", want: Stale, takes: Tally{0, 4}, withBase: true},
 		{why: "the base's other mistake is no excuse", candidate: "M", base: "X", want: Falls, takes: Tally{0, 6}, withBase: true},
-		{why: "varied misses are still misses", candidate: "MX", base: "H", want: Falls, takes: Tally{0, 5}, withBase: true},
+		{why: "varied misses are still misses", candidate: "MX", base: "H", want: Falls, takes: Tally{0, 6}, withBase: true},
 		{why: "a base that never finishes is no excuse", candidate: "C", base: "C", want: Falls, takes: Tally{0, 9}},
 		{why: "nor is one that cannot run", candidate: "M", base: "U", want: Falls, takes: Tally{0, 9}},
 		{why: "nor one that always leaves the recording", candidate: "M", base: "V", want: Falls, takes: Tally{0, 9}},
