@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/retake/retake/runner/verdict"
@@ -41,20 +42,9 @@ func TestFlightsWithAnEditedPrompt(t *testing.T) {
 	p.contains("the comment", r.markdown, "WN1733", "UA540")
 }
 
-func TestFlightsCandidates(t *testing.T) {
+func TestFlightsCandidatesCompareWithNoModel(t *testing.T) {
 	t.Parallel()
-	for _, tt := range []struct {
-		prompt string
-		code   int
-		want   map[string]verdict.Outcome
-	}{
-		{"prompts/careful.md", 0, map[string]verdict.Outcome{"wrong-flight": verdict.Failing}},
-		{"prompts/nonstop.md", 1, map[string]verdict.Outcome{"wrong-flight": verdict.Fixed, "cheapest-to-denver": verdict.Regressed}},
-	} {
-		t.Run(tt.prompt, func(t *testing.T) {
-			p := copyExample(t, "flights")
-			p.write("prompt.md", p.read(tt.prompt))
-			p.outcomes(p.run(tt.code), tt.want)
-		})
-	}
+	p := copyExample(t, "flights")
+	p.contains("the comparison", strings.Join(strings.Fields(p.retake(0, "compare")), " "),
+		"careful pass - - wrong-flight", "nonstop fail wrong-flight cheapest-to-denver -", "deadline pass wrong-flight - -", "ship deadline")
 }

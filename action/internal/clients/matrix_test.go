@@ -42,7 +42,10 @@ var matrix = []client{
 //go:embed testdata/shop.model
 var shopModel string
 
+// The scripted model has no noise, so one take decides.
 const shopManifest = `version: 1
+takes: 1
+pass_rate: 1
 agent:
   command: %s
 %stools:
