@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,55 +79,54 @@ func (c *Client) retry(ctx context.Context, step func() error) error {
 	}
 }
 
+// A refusal is GitHub's reply to a request that failed. Its status is 0 where there was none.
+type refusal struct {
+	status  int
+	header  http.Header
+	message string
+}
+
+func refusalOf(err error) refusal {
+	if e, ok := errors.AsType[*gh.ErrorResponse](err); ok {
+		return refusal{e.Response.StatusCode, e.Response.Header, e.Message}
+	}
+	if e, ok := errors.AsType[*gh.RateLimitError](err); ok {
+		return refusal{e.Response.StatusCode, e.Response.Header, e.Message}
+	}
+	if e, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
+		return refusal{e.Response.StatusCode, e.Response.Header, e.Message}
+	}
+	return refusal{}
+}
+
+// limited tells a rate limit from the other meanings of 403.
+func (r refusal) limited() bool {
+	return r.status == http.StatusTooManyRequests || r.status == http.StatusForbidden &&
+		(r.header.Get("Retry-After") != "" || r.header.Get("X-Ratelimit-Remaining") == "0" ||
+			strings.Contains(strings.ToLower(r.message), "rate limit"))
+}
+
 // backoff says whether an error may pass, and after how long.
 func backoff(err error, try int) (wait time.Duration, again bool) {
-	resp, message := refusal(err)
-	if resp == nil || resp.StatusCode >= 500 {
+	r := refusalOf(err)
+	if r.status == 0 || r.status >= 500 {
 		return time.Duration(try) * time.Second, true
 	}
-	if !limited(resp, message) {
+	if !r.limited() {
 		return 0, false
 	}
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
+	if seconds, err := strconv.ParseUint(r.header.Get("Retry-After"), 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second, true
 	}
-	reset, err := strconv.ParseUint(resp.Header.Get("X-Ratelimit-Reset"), 10, 32)
-	if err != nil || resp.Header.Get("X-Ratelimit-Remaining") != "0" {
+	reset, err := strconv.ParseUint(r.header.Get("X-Ratelimit-Reset"), 10, 32)
+	if err != nil || r.header.Get("X-Ratelimit-Remaining") != "0" {
 		return time.Duration(try) * time.Minute, true
 	}
-	now, err := http.ParseTime(resp.Header.Get("Date")) // the reset is by GitHub's clock
+	now, err := http.ParseTime(r.header.Get("Date")) // the reset is by GitHub's clock
 	if err != nil {
 		now = time.Now()
 	}
 	return max(time.Unix(int64(reset), 0).Sub(now), 0) + time.Second, true
-}
-
-// limited tells a rate limit from the other meanings of 403.
-func limited(resp *http.Response, message string) bool {
-	return resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden &&
-		(resp.Header.Get("Retry-After") != "" || resp.Header.Get("X-Ratelimit-Remaining") == "0" ||
-			strings.Contains(strings.ToLower(message), "rate limit"))
-}
-
-// refusal returns the reply behind err, or nil where GitHub gave none.
-func refusal(err error) (resp *http.Response, message string) {
-	if e, ok := errors.AsType[*gh.ErrorResponse](err); ok {
-		return e.Response, e.Message
-	}
-	if e, ok := errors.AsType[*gh.RateLimitError](err); ok {
-		return e.Response, e.Message
-	}
-	if e, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
-		return e.Response, e.Message
-	}
-	return nil, ""
-}
-
-func status(err error) int {
-	if resp, _ := refusal(err); resp != nil {
-		return resp.StatusCode
-	}
-	return 0
 }
 
 // passing reports whether err is one that retry would wait out.
@@ -135,19 +135,19 @@ func passing(err error) bool {
 	return err != nil && again
 }
 
+func gone(err error) bool { return refusalOf(err).status == http.StatusNotFound }
+
 func explain(err error) error {
-	resp, message := refusal(err)
+	r := refusalOf(err)
 	switch {
-	case resp == nil:
+	case r.status == 0:
 		return fmt.Errorf("no answer from GitHub: %w", err)
-	case limited(resp, message):
+	case r.limited():
 		return errors.New("GitHub's rate limit is spent")
-	case resp.StatusCode == http.StatusForbidden:
-		return fmt.Errorf("%w (GitHub says: %s)", ErrReadOnly, message)
-	case message == "":
-		return fmt.Errorf("GitHub answered %s", resp.Status)
+	case r.status == http.StatusForbidden:
+		return fmt.Errorf("%w (GitHub says: %s)", ErrReadOnly, r.message)
 	}
-	return fmt.Errorf("GitHub answered %d: %s", resp.StatusCode, message)
+	return fmt.Errorf("GitHub answered %d: %s", r.status, cmp.Or(r.message, http.StatusText(r.status)))
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

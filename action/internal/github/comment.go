@@ -172,14 +172,14 @@ func (c *Client) whoAmI(ctx context.Context) (string, error) {
 func (c *Client) write(ctx context.Context, pull int, found []*gh.IssueComment, body gh.IssueCommentRequest) (string, error) {
 	for i, old := range found {
 		updated, _, err := c.api.Issues.UpdateComment(ctx, c.owner, c.repo, old.GetID(), body)
-		if status(err) == http.StatusNotFound {
+		if gone(err) {
 			continue // deleted since it was listed
 		}
 		if err != nil {
 			return "", err
 		}
 		for _, twin := range found[i+1:] {
-			if _, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, twin.GetID()); err != nil && status(err) != http.StatusNotFound {
+			if _, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, twin.GetID()); err != nil && !gone(err) {
 				return "", err
 			}
 		}
