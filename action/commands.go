@@ -18,6 +18,7 @@ func (a *app) commands() []*cobra.Command {
 		a.explainCommand(),
 		a.importCommand(),
 		a.initCommand(),
+		a.mcpCommand(),
 		a.recordCommand(),
 		a.reportCommand(),
 		a.runCommand(),

@@ -35,7 +35,7 @@ func (st *studio) runCommand(ctx context.Context, c *candidate, config gateway.C
 	if err != nil {
 		return nil, nil, err
 	}
-	config.Traffic = stage.traffic
+	config.Traffic, config.StartServer = stage.traffic, st.startServer
 	session := gateway.New(config)
 	turns, err := writeTurns(config.Input)
 	if err != nil {
@@ -115,6 +115,7 @@ func (st *studio) spec(c *candidate, session *gateway.Session, stage *stage, tur
 			env[name] = fill.Replace(env[name])
 		}
 		redirect(env, base+prefix)
+		offerShim(env, stage.shim)
 		if env["RETAKE_TURNS"], env["RETAKE_INPUT"] = turns, input; len(input) > longestVariable || strings.Contains(input, "\x00") {
 			delete(env, "RETAKE_INPUT")
 		}

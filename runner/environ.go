@@ -18,12 +18,16 @@ func Redactor(s *suite.Suite, environ []string) *trace.Redactor {
 		s = &suite.Suite{}
 	}
 	r := trace.NewRedactor(s.Redaction)
-	for _, pair := range slices.Concat(environ, pairs(s.Agent.Env)) {
-		if name, value, _ := strings.Cut(pair, "="); secretName(name) && !plainWord(value) && !strings.HasPrefix(value, "/") {
+	learnSecrets(r, slices.Concat(environ, pairs(s.Agent.Env)))
+	return r
+}
+
+func learnSecrets(r *trace.Redactor, environ []string) {
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); secretName(name) && !plainWord(value) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(value, wire.DummyKey) {
 			r.Learn(value)
 		}
 	}
-	return r
 }
 
 func secretName(name string) bool {
@@ -88,5 +92,5 @@ func redirect(env map[string]string, base string) {
 			}
 		}
 	}
-	env["RETAKE_GATEWAY"] = base
+	env[gatewayVariable] = base
 }

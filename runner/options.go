@@ -86,6 +86,8 @@ type stage struct {
 	traffic trace.Traffic
 	// unsealed says why there is no seal.
 	unsealed string
+	// shim is the folder that puts this program on the agent's PATH.
+	shim string
 }
 
 func newStudio(s *suite.Suite, o Options) (*studio, error) {
@@ -136,6 +138,9 @@ func (st *studio) setStage() (*stage, error) {
 		}
 	}
 	var err error
+	if stage.shim, err = st.shimFolder(); err != nil {
+		return nil, err
+	}
 	if stage.ca, err = sandbox.NewCA(); err != nil {
 		return nil, err
 	}

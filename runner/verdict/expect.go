@@ -74,6 +74,7 @@ func checkCalls(e suite.Expectation, decisions []trace.Decision) (detail string,
 	for i, d := range decisions {
 		switch {
 		case !sameTool(d):
+		case slices.ContainsFunc(made, func(call *trace.Decision) bool { return call.Step == d.PassesOn }):
 		case !matches(e.Calls)(d):
 			detail = e.Calls.Why(d.Whole)
 		case d.Refused && d.Effect == trace.EffectWrite:

@@ -1,10 +1,6 @@
 package trace
 
-import (
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
+import "strings"
 
 // Kind is the kind of a Decision.
 type Kind string
@@ -27,6 +23,9 @@ type Decision struct {
 	Batch int `json:"-"`
 	// Inside marks what a sub-agent decided within a tool call.
 	Inside bool `json:"inside,omitempty"`
+	// PassesOn is the step of the model's call that this request hands to the
+	// tool of the same name with other arguments, or 0.
+	PassesOn int `json:"-"`
 	// Tool is a tool's name, or a request's method and URL.
 	Tool string `json:"tool,omitempty"`
 	// Args holds the arguments that count, in canonical form.
@@ -46,8 +45,11 @@ type Decision struct {
 // A call that shows both in model traffic and as an RPC is listed once.
 func (r *Rules) Decisions(t *Trace) []Decision {
 	var list []Decision
-	merged := map[int]bool{}
+	merged, listed := map[int]bool{}, map[int]int{} // by a call's step
 	for _, s := range t.Steps {
+		if s.Wrapped {
+			continue
+		}
 		d := Decision{Step: s.N, Turn: s.Turn, Thread: s.Thread}
 		var cause *Call
 		parent := t.Step(s.Parent)
@@ -69,7 +71,7 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			if d.Result != nil && d.Result.From == FromEarly {
 				d.Effect = EffectRead
 			}
-			d.Whole, d.Batch = s.Call.Args, s.N
+			d.Whole, d.Batch, listed[s.N] = s.Call.Args, s.N, len(list)
 			if parent != nil && parent.Model != nil {
 				d.Batch, d.Inside = parent.N, parent.Parent != 0
 			}
@@ -81,17 +83,23 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			d.Refused = h.Status == 0 || h.Status >= 400
 			d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}
 		case s.RPC != nil:
-			tool, args, ok := s.RPC.Tool()
-			if !ok {
+			tool, args, ok := s.RPC.Decision()
+			if !ok || s.RPC.Interim() {
 				continue
 			}
-			if cause != nil && !merged[s.Parent] && r.Carries(cause, s.RPC) {
-				merged[s.Parent] = true
+			d.Whole, d.Result = args, s.RPC.outcome()
+			d.Refused = s.RPC.Lost || r.Refused(d.Result)
+			if at, ok := listed[s.Parent]; ok && !merged[s.Parent] && r.Carries(cause, s.RPC) {
+				merged[s.Parent] = !d.Refused // a refused attempt may be made again
+				r.merge(&list[at], &d)
 				continue
 			}
 			d.Kind, d.Tool, d.Args, d.Effect = KindRequest, tool, r.RPCArgs(tool, args, cause), r.RPCEffect(tool, cause)
-			d.Whole, d.Result = args, s.RPC.outcome()
-			d.Refused = r.Refused(d.Result)
+			if s.RPC.Method != ToolsCall {
+				d.Effect = EffectRead
+			} else if cause != nil && !merged[s.Parent] && sameTool(cause.Tool, tool) {
+				d.PassesOn = s.Parent
+			}
 		}
 		d.Key = d.Tool + " " + string(d.Args)
 		list = append(list, d)
@@ -105,56 +113,4 @@ func (r *Rules) callEffect(c *Call) Effect {
 		return EffectRead
 	}
 	return r.Effect(c.Tool)
-}
-
-// Tool returns the tool and arguments of a ToolsCall.
-func (c *RPC) Tool() (name string, args JSON, ok bool) {
-	params := gjson.ParseBytes(c.Params)
-	if arguments := params.Get("arguments"); arguments.Type != gjson.Null {
-		args = JSON(arguments.Raw)
-	}
-	return params.Get("name").Str, args, c.Method == ToolsCall
-}
-
-func (c *RPC) outcome() *Result {
-	result := &Result{Content: c.Result, From: c.From, Like: c.Like}
-	if c.Error != nil {
-		result.Content, result.Error = c.Error, true
-	} else if v := gjson.ParseBytes(c.Result); c.Via == ViaMCP && v.Get("content").Exists() {
-		result.Content, result.Error = JSON(v.Get("content").Raw), v.Get("isError").Bool()
-	}
-	if result.Content == nil {
-		return nil
-	}
-	return result
-}
-
-// Carries reports whether the RPC is the model's call itself, passed on.
-func (r *Rules) Carries(call *Call, rpc *RPC) bool {
-	tool, args, ok := rpc.Tool()
-	return ok && sameTool(call.Tool, tool) && r.Key(call.Tool, call.Args) == r.Key(call.Tool, args)
-}
-
-// Clients often put the server's name before a tool's.
-func sameTool(offered, served string) bool {
-	prefix, ok := strings.CutSuffix(offered, served)
-	return ok && (prefix == "" || strings.ContainsAny(prefix[len(prefix)-1:], "_-./:"))
-}
-
-// RPCArgs is Args for a tool that was called by RPC. It follows the rules of
-// the name under which the model knows that tool.
-func (r *Rules) RPCArgs(tool string, args JSON, cause *Call) JSON {
-	if _, declared := r.Tools[tool]; !declared && cause != nil && sameTool(cause.Tool, tool) {
-		tool = cause.Tool
-	}
-	return r.Args(tool, args)
-}
-
-// RPCEffect returns the effect of a tool that was called by RPC: its own where
-// that is declared, else that of the call that caused it.
-func (r *Rules) RPCEffect(tool string, cause *Call) Effect {
-	if r.Tools[tool].Effect == "" && cause != nil {
-		return r.Effect(cause.Tool)
-	}
-	return r.Effect(tool)
 }

@@ -218,7 +218,7 @@ func (d *decoder) add(l stepLine, s Step) error {
 	if l.Parent < 0 || l.Parent >= l.Step {
 		return fmt.Errorf("the parent of step %d must be an earlier step, not %d", l.Step, l.Parent)
 	}
-	s.Turn, s.Thread, s.Parent, s.Millis = l.Turn, l.Thread, l.Parent, l.Millis
+	s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped = l.Turn, l.Thread, l.Parent, l.Millis, l.Wrapped
 	d.trace.Add(s)
 	return nil
 }

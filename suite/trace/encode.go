@@ -35,7 +35,9 @@ type encoder struct {
 }
 
 func (e *encoder) step(s *Step) {
-	head := func(kind string) stepLine { return stepLine{kind, s.N, s.Turn, s.Thread, s.Parent, s.Millis} }
+	head := func(kind string) stepLine {
+		return stepLine{kind, s.N, s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped}
+	}
 	id := strconv.Itoa(s.N)
 	switch {
 	case s.Model != nil:

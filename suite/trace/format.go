@@ -24,12 +24,13 @@ type headerLine struct {
 }
 
 type stepLine struct {
-	Type   string `json:"type"`
-	Step   int    `json:"step"`
-	Turn   int    `json:"turn,omitempty"`
-	Thread int    `json:"thread,omitempty"`
-	Parent int    `json:"parent,omitempty"`
-	Millis int64  `json:"ms,omitempty"`
+	Type    string `json:"type"`
+	Step    int    `json:"step"`
+	Turn    int    `json:"turn,omitempty"`
+	Thread  int    `json:"thread,omitempty"`
+	Parent  int    `json:"parent,omitempty"`
+	Millis  int64  `json:"ms,omitempty"`
+	Wrapped bool   `json:"wrapped,omitempty"`
 }
 
 type modelLine struct {

@@ -108,9 +108,11 @@ func (s scrubber) call(c Call) *Call {
 
 func (s scrubber) rpc(c RPC) *RPC {
 	c.Server, c.Params, c.Result, c.Error = s.text(c.Server), s.json(c.Params), s.json(c.Result), s.json(c.Error)
-	c.Notices = slices.Clone(c.Notices)
-	for i, notice := range c.Notices {
-		c.Notices[i] = s.json(notice)
+	c.Header, c.Notices, c.Replies = s.json(c.Header), slices.Clone(c.Notices), slices.Clone(c.Replies)
+	for _, list := range [][]JSON{c.Notices, c.Replies} {
+		for i, message := range list {
+			list[i] = s.json(message)
+		}
 	}
 	return &c
 }

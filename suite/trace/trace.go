@@ -97,6 +97,9 @@ type Step struct {
 	// the call inside which a request was sent or a sub-agent ran.
 	Parent int
 	Millis int64
+	// Wrapped marks what happened while a wrapped function ran. A replay does
+	// not run that function, so the step is no decision.
+	Wrapped bool
 
 	Model *Model
 	Call  *Call
@@ -238,8 +241,16 @@ type RPC struct {
 	Error  JSON   `json:"error,omitempty"`
 	// Notices are the messages that the server sent while the request was open.
 	Notices []JSON `json:"notices,omitempty"`
-	From    From   `json:"from,omitempty"`
-	Like    int    `json:"like,omitempty"`
+	// Replies are what the client answered to the requests among the notices, in their order.
+	Replies []JSON `json:"replies,omitempty"`
+	// Status is the HTTP status of a refusal, and Header an object of the headers that a client acts on.
+	Status int  `json:"status,omitempty"`
+	Header JSON `json:"header,omitempty"`
+	// Lost says that the connection ended before the reply. With no result and
+	// no error otherwise, the caller gave up.
+	Lost bool `json:"lost,omitempty"`
+	From From `json:"from,omitempty"`
+	Like int  `json:"like,omitempty"`
 }
 
 // Via is the channel of an RPC.

@@ -21,6 +21,8 @@ type call struct {
 	// stopped says that a request inside it was stopped, since the recording
 	// could not have held it. Its own result then means nothing.
 	stopped bool
+	// lent says that its wrapped function or MCP tool got the tape's result for the call.
+	lent bool
 }
 
 // lookUp finds the tape's answer for each call of a model's answer; recorded is
@@ -82,7 +84,7 @@ func (s *Session) contained(tool string) bool {
 	return slices.ContainsFunc(t.Steps, func(step *trace.Step) bool {
 		parent := t.Step(step.Parent)
 		return parent != nil && parent.Call != nil && parent.Call.Tool == tool &&
-			(step.RPC != nil || step.HTTP != nil && t.Traffic == trace.TrafficProxy)
+			(step.RPC != nil && !tape.OverHTTP(step.RPC) || (step.RPC != nil || step.HTTP != nil) && t.Traffic == trace.TrafficProxy)
 	})
 }
 
@@ -200,7 +202,11 @@ func (s *Session) ranAs(n int) verdict.Handling {
 
 // finishCalls accounts for every call, and passes on to the take what its recording lacked.
 func (s *Session) finishCalls() {
+	s.finishRPCs()
 	for n, c := range s.calls {
+		if c.lent {
+			c.handling = handlingOf(c.Result)
+		}
 		s.account(s.log.Trace.Step(n).Call.Tool, cmp.Or(c.handling, s.ranAs(n)))
 	}
 	if !s.take.Prompt {

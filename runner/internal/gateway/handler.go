@@ -38,7 +38,7 @@ func (s *Session) Gateway(prefix string) http.Handler {
 		name, path, _ := strings.Cut(rest, "/")
 		provider := wire.ProviderNamed(name)
 		if provider == nil {
-			http.NotFound(w, r)
+			s.serveTools(w, r, rest)
 			return
 		}
 		s.serve(w, &request{Request: r, provider: provider, path: "/" + strings.TrimLeft(path, "/")})
@@ -68,6 +68,9 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 	}
 	r.Header.Del("Content-Encoding")
 	s.learnHeader(r.Header)
+	if s.serveMCP(w, r) {
+		return
+	}
 	p := wire.Route(r.Method, route)
 	if p == nil {
 		s.serveHTTP(w, r, "")
@@ -161,6 +164,9 @@ func (s *Session) replayModel(w http.ResponseWriter, r *request, x *wire.Exchang
 	if err != nil {
 		s.stop(verdict.Problem{Reason: "the recorded answer cannot be read: " + err.Error(), Next: "restore the trace, or record it again"})
 		return nil
+	}
+	for _, step := range steps {
+		step.Wrapped = a.recorded != nil && a.recorded.Wrapped
 	}
 	s.lookUp(steps[1:], a.recorded)
 	s.guard(steps[1:])

@@ -202,6 +202,7 @@ func passOn(w http.ResponseWriter, body io.Reader) ([]byte, error) {
 
 // finishRecording turns a model's failure that the agent did not get past into a problem.
 func (s *Session) finishRecording() {
+	s.markWrapped()
 	message := ""
 	for _, step := range s.log.Trace.Steps {
 		if m := step.Model; m != nil {

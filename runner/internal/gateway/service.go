@@ -150,7 +150,7 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 		return stopped(h)
 	}
 	s.note(s.tape.Request(h, s.rules.RequestEffect(h, callOf(cause))))
-	if s.addEvent(trace.Step{HTTP: h}, cause); cause == nil {
+	if s.addEvent(trace.Step{HTTP: h, Wrapped: s.wasWrapped(h.From, h.Like)}, cause); cause == nil {
 		s.account(name, handlingOf(&trace.Result{From: h.From}))
 	}
 	return h
@@ -194,6 +194,7 @@ func (s *Session) Connection(host string, port int, through bool, what string) {
 	defer s.mu.Unlock()
 	address := net.JoinHostPort(host, strconv.Itoa(port))
 	switch {
+	case s.running():
 	case through && s.tape == nil && !s.Allow(host, port):
 		s.warn(fmt.Sprintf("The agent reached %s (%s), which cannot be recorded and which a replay will block. Wrap that tool, or list the address under \"allow\".", address, what))
 	case through:

@@ -6,6 +6,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/runner/internal/volatile"
 	"github.com/retake/retake/runner/verdict"
@@ -43,6 +45,8 @@ type Config struct {
 	Traffic trace.Traffic
 	// Computed marks recorded calls whose local result goes to the model as it is.
 	Computed map[int]bool
+	// StartServer starts an MCP server for a recording.
+	StartServer func(context.Context, *Session, Server) (*sandbox.Process, error)
 }
 
 // maxEvents ends an agent that floods the gateway with anything but model requests.
@@ -73,6 +77,8 @@ type Session struct {
 	waiting   int // live requests under way
 	waitStart time.Time
 	waited    time.Duration
+	mcp       mcpState
+	runs      []*run // of wrapped functions, while recording
 }
 
 // New starts a session.

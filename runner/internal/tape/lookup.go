@@ -25,9 +25,15 @@ type query struct {
 	args    trace.JSON // canonical, after the rules
 	// family groups the names whose answers can stand in for one another.
 	family string
+	// server is the MCP server that an RPC is for.
+	server string
+	// alias is the name under which the model called an RPC's tool.
+	alias string
 }
 
-func (q query) key() string { return string(rune('0'+q.channel)) + q.name + " " + string(q.args) }
+func (q query) key() string {
+	return string(rune('0'+q.channel)) + q.server + "\x00" + q.name + " " + string(q.args)
+}
 
 type entry struct {
 	query
@@ -49,10 +55,16 @@ func (r *Recording) index() *index {
 			e.query, e.refused = r.callQuery(s.Call), r.rules.Refused(s.Call.Result)
 		case s.HTTP != nil:
 			e.query, e.refused = r.requestQuery(s.HTTP), s.HTTP.Status == 0 || s.HTTP.Status >= 400
+		case s.RPC != nil:
+			e.query, e.refused = r.rpcQuery(s.RPC, r.causeOf(s)), r.refusedRPC(s.RPC)
 		default:
 			continue
 		}
 		x.all, x.byKey[e.key()] = append(x.all, e), append(x.byKey[e.key()], s)
+	}
+	// What a wrapped function asked for is not asked again, so it must not take the turn of an equal query.
+	for _, equal := range x.byKey {
+		slices.SortStableFunc(equal, func(a, b *trace.Step) int { return rank(a.Wrapped) - rank(b.Wrapped) })
 	}
 	return x
 }
@@ -148,7 +160,7 @@ func (t *Tape) recorded(equal []*trace.Step, effect trace.Effect) match {
 
 func (t *Tape) stub(q query) *suite.Stub {
 	for i := range t.stubs {
-		if t.stubs[i].Match(q.name, q.args) {
+		if t.stubs[i].Match(q.name, q.args) || q.alias != "" && t.stubs[i].Match(q.alias, q.args) {
 			return &t.stubs[i]
 		}
 	}
@@ -173,7 +185,12 @@ func (t *Tape) nearest(q query, successOnly bool) *entry {
 	return best
 }
 
-func answered(s *trace.Step) bool { return s.Call == nil || s.Call.Result != nil }
+func answered(s *trace.Step) bool {
+	if s.RPC != nil {
+		return s.RPC.Result != nil && !s.RPC.Interim()
+	}
+	return s.Call == nil || s.Call.Result != nil
+}
 
 func similarText(a, b string) float64 {
 	if a == b {

@@ -71,7 +71,7 @@ func (r *Recording) requestValues(h *trace.HTTP) trace.JSON {
 func (t *Tape) Causes(h *trace.HTTP) []*trace.Step {
 	var causes []*trace.Step
 	for _, s := range t.entries().byKey[t.requestQuery(h).key()] {
-		if !t.used[s.N] {
+		if !t.used[s.N] && !s.Wrapped {
 			causes = append(causes, t.Trace.Step(s.Parent))
 		}
 	}
@@ -89,6 +89,9 @@ func (r *Recording) Reached(has func(*url.URL) bool) bool {
 		switch {
 		case s.HTTP != nil:
 			u, err := url.Parse(s.HTTP.URL)
+			return err == nil && has(u)
+		case s.RPC != nil && OverHTTP(s.RPC):
+			u, err := url.Parse(s.RPC.Server)
 			return err == nil && has(u)
 		case s.Model != nil && s.Model.Host != "":
 			return has(&url.URL{Host: s.Model.Host})
