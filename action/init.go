@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"path"
@@ -13,19 +14,24 @@ import (
 
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/scaffold"
+	"github.com/retake/retake/action/internal/wrapper"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
+	var language string
+	cmd := &cobra.Command{
 		Use:   "init [flags] [-- COMMAND...]",
 		Short: "Start a suite and a workflow in this repository",
 		Long: `Write a commented retake.yaml in this folder, and a GitHub workflow that gates
 pull requests with it. The agent is COMMAND, or else the Python, JavaScript or Go
-program here that looks most like one. A file that exists is left as it is.`,
+program here that looks most like one. A file that exists is left as it is.
+
+With --wrapper, write only the file that keeps a tool from running in a replay.`,
 		Example: `  retake init
-  retake init -- python3 -m shop.agent`,
+  retake init -- python3 -m shop.agent
+  retake init --wrapper python`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args, command, err := splitCommand(cmd, args)
@@ -35,9 +41,18 @@ program here that looks most like one. A file that exists is left as it is.`,
 			if err := takes(0, 0)(cmd, args); err != nil {
 				return err
 			}
-			return a.startSuite(command)
+			if !cmd.Flags().Changed("wrapper") {
+				return a.startSuite(command)
+			}
+			if len(command) > 0 {
+				return usageError(cmd, errors.New("--wrapper writes only the wrapper, and takes no command"))
+			}
+			return a.writeWrapper(language)
 		},
 	}
+	cmd.Flags().StringVar(&language, "wrapper", "", "write the tool wrapper for `LANG`: "+strings.Join(wrapper.Languages(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("wrapper", cobra.FixedCompletions(wrapper.Languages(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
 }
 
 func (a *app) startSuite(command []string) error {
