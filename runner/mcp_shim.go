@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/retake/retake/runner/internal/gateway"
 	"github.com/retake/retake/runner/internal/sandbox"
@@ -92,7 +93,10 @@ func (sh Shim) relay(ctx context.Context, base string, server gateway.Server) (i
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	go request.Write(conn) //nolint:errcheck // reading the response fails too
+	// Whatever refuses the request must not first wait for its end.
+	request.Close = true
+	_ = conn.SetReadDeadline(time.Now().Add(time.Minute)) // a closed connection fails the read too
+	go request.Write(conn)                                //nolint:errcheck // reading the response fails too
 	if err := json.NewEncoder(toGateway).Encode(server); err != nil {
 		return 0, err
 	}
@@ -105,6 +109,7 @@ func (sh Shim) relay(ctx context.Context, base string, server gateway.Server) (i
 	case response.StatusCode != http.StatusOK:
 		return 0, errors.New(response.Status)
 	}
+	_ = conn.SetReadDeadline(time.Time{})
 	go func() {
 		_, _ = io.Copy(toGateway, sh.Stdin) // either way the input has ended
 		toGateway.Close()

@@ -93,7 +93,7 @@ func newProject(t *testing.T, script string, command ...string) *project {
 		p.env = append(p.env, name+"="+os.Getenv(name))
 	}
 	p.write("shop.pem", string(p.shop.certificate))
-	p.env = append(p.env, "RETAKE_TIMEOUT=5m", "HTTP_PROXY="+p.shop.URL, "HTTPS_PROXY="+p.shop.URL, "SSL_CERT_FILE="+p.path("shop.pem"), "LOCAL="+p.shop.URL)
+	p.env = append(p.env, "RETAKE_TIMEOUT=2m", "HTTP_PROXY="+p.shop.URL, "HTTPS_PROXY="+p.shop.URL, "SSL_CERT_FILE="+p.path("shop.pem"), "LOCAL="+p.shop.URL)
 	p.model = mockmodel.Start(p.parse(script))
 	t.Cleanup(p.model.Close)
 	p.manifest(command, "")
@@ -135,7 +135,7 @@ func (p *project) needs(argv ...string) {
 }
 
 func (p *project) parse(script string) mockmodel.Model {
-	model, err := mockmodel.Parse(strings.NewReplacer("$LOCAL", p.shop.URL, "$DIR", p.dir).Replace(script))
+	model, err := mockmodel.Parse(strings.NewReplacer("$LOCAL", p.shop.URL, "$DIR", p.dir, "say {result}", `say "{result}"`).Replace(script))
 	p.check(err)
 	return model
 }
@@ -266,7 +266,7 @@ func (p *project) hides(secret string) {
 }
 
 func (p *project) trace() *trace.Trace {
-	t, err := trace.Decode([]byte(p.read("traces/case.jsonl")))
+	t, err := trace.Read(p.path("traces/case.jsonl"))
 	p.check(err)
 	return t
 }
