@@ -69,7 +69,7 @@ func gatewayIn(entry string) string {
 	return ""
 }
 
-func variables(environ []string) map[string]string {
+func environMap(environ []string) map[string]string {
 	env := map[string]string{}
 	for _, pair := range environ {
 		if name, value, _ := strings.Cut(pair, "="); name != "" {
@@ -86,7 +86,7 @@ func (st *studio) startServer(ctx context.Context, session *gateway.Session, ser
 	if err != nil {
 		return nil, err
 	}
-	env, own := variables(server.Env), variables(st.Environ)
+	env, own := environMap(server.Env), environMap(st.Environ)
 	learnSecrets(session.Redactor, server.Env)
 	dummy := slices.ContainsFunc(server.Env, func(pair string) bool { return strings.Contains(pair, wire.DummyKey) })
 	// Where Retake itself needs a proxy, the server's requests must go out through Retake's transport.

@@ -39,7 +39,7 @@ var ErrNoTake = errors.New("not inside a take")
 // Serve connects the client to the take that it runs in, and returns the
 // server's exit code. It never starts the server: in a recording the gateway does.
 func (sh Shim) Serve(ctx context.Context) (code int, err error) {
-	base, inside := findGateway(variables(sh.Environ))
+	base, inside := findGateway(environMap(sh.Environ))
 	if base == "" {
 		var sealed bool
 		if base, sealed, inside = sandbox.Enclosing(gatewayVariable); base == "" && sealed {
