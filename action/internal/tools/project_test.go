@@ -24,7 +24,7 @@ import (
 
 // programs are what this test binary is when its first argument says so.
 var programs = map[string]func(args []string){
-	"agent": agentProgram, "client": clientProgram, "confine": confineProgram,
+	"agent": agentProgram, "cassette-agent": cassetteAgentProgram, "client": clientProgram, "confine": confineProgram,
 	"mcp-agent": mcpAgentProgram, "mcp-server": mcpServerProgram, "wrapped-agent": wrappedAgentProgram,
 }
 
