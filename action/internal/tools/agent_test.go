@@ -107,6 +107,24 @@ func agentProgram(client []string) {
 			login := send(browser, "POST", url+"/login?key=canary-query-"+key, "user=ada&client_secret=canary-form-"+key,
 				"Content-Type", "application/x-www-form-urlencoded", "X-Api-Key", "canary-header-"+key)
 			return send(browser, "GET", url+"/me"+os.Getenv("QUERY"), "", "Authorization", "Bearer "+gjson.Get(login, "access_token").Str)
+		case "get_size":
+			request := must(http.NewRequest("HEAD", url, nil))
+			request.Header.Set("Accept-Encoding", "identity")
+			response := must(http.DefaultClient.Do(request))
+			defer response.Body.Close()
+			return fmt.Sprint(response.ContentLength, " bytes, ", response.Header.Get("X-Offered"))
+		case "get_feed":
+			response := must(http.Get(url + "/feed"))
+			defer response.Body.Close()
+			first := make([]byte, 3)
+			must(io.ReadFull(response.Body, first))
+			send(http.DefaultClient, "GET", url+"/seen", "")
+			return fmt.Sprintf("%s, %s, type %q", first, must(io.ReadAll(response.Body)), response.Header.Get("Content-Type"))
+		case "pay":
+			if os.Getenv("HTTP_PROXY") != "" { // as a client that ignores the proxy would
+				url = os.Getenv("LOCAL") + "/pay"
+			}
+			return send(http.DefaultClient, "POST", url, "{}")
 		case "get_row":
 			return query(os.Getenv("DATABASE"))
 		}

@@ -3,6 +3,8 @@
 package tools
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -137,6 +139,37 @@ func TestTraceRecordedUnsealedReplaysSealed(t *testing.T) {
 	p := newProject(t, localBooking, goAgent()...).sealed()
 	p.record("RETAKE_ISOLATION=off")
 	p.accounts(p.replay(verdict.Same), "book: result replaced x1", "search: replayed traffic x1")
+}
+
+func TestAToolThatIgnoredTheProxyIsNoRegressionBesideOneThatDidNot(t *testing.T) {
+	p := newProject(t, strings.Replace(booking, `book {"url":"https://shop.test/bookings"}`, `pay {"url":"http://shop.test/pay"}`, 1)+"\n-> say Paid.", goAgent()...).sealed()
+	p.record("RETAKE_ISOLATION=off")
+	p.accounts(p.replay(verdict.Same), "pay: result replaced x1", "search: replayed traffic x1")
+}
+
+func TestResponsesPassAsTheyArriveAndKeepTheirHeaders(t *testing.T) {
+	p := newProject(t, `
+start -> call get_feed {"url":"https://shop.test"} call get_size {"url":"https://shop.test/file"}
+-> say {result}`, goAgent()...).unsealed()
+	seen := make(chan struct{})
+	p.shop.HandleFunc("/seen", func(http.ResponseWriter, *http.Request) { close(seen) })
+	p.shop.HandleFunc("/feed", func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Content-Type"] = nil
+		fmt.Fprint(w, "one")
+		w.(http.Flusher).Flush()
+		select {
+		case <-seen:
+			fmt.Fprint(w, "two")
+		case <-r.Context().Done():
+		}
+	})
+	p.shop.HandleFunc("/file", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "4096")
+		w.Header().Set("X-Offered", r.Header.Get("Accept-Encoding"))
+	})
+	p.record()
+	p.contains(p.read("traces/case.jsonl"), `one, two, type \"\"`, "4096 bytes, identity")
+	p.accounts(p.replay(verdict.Same), "get_feed: replayed traffic x1", "get_size: replayed traffic x1")
 }
 
 func TestTraceRecordedSealedMakesNoLiveWriteUnsealed(t *testing.T) {

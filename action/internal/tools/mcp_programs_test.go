@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
@@ -49,6 +50,13 @@ func newWarehouse(ordered func()) *mcp.Server {
 		}
 		return text(answer.Action + " " + in.SKU)
 	})
+	add(&mcp.Tool{Name: "unlock"}, func(context.Context, *mcp.CallToolRequest, item) *mcp.CallToolResult {
+		add(&mcp.Tool{Name: "vault"}, nil)
+		return text("unlocked")
+	})
+	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "sheet", URITemplate: "sheet://depot/{sku}"}, func(_ context.Context, r *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: r.Params.URI, Text: "fragile"}}}, nil
+	})
 	return server
 }
 
@@ -75,9 +83,9 @@ func mcpAgentProgram(server []string) {
 		}
 		transport = &mcp.CommandTransport{Command: cmd}
 	}
-	progress := make(chan any, 1)
+	progress, changed := make(chan any, 1), make(chan bool, 1)
 	client := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: cmp.Or(os.Getenv("REVISION"), "1")}, &mcp.ClientOptions{
-		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) {},
+		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { changed <- true },
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { progress <- r.Params.ProgressToken },
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: cmp.Or(os.Getenv("ANSWER"), "accept")}, nil
@@ -85,13 +93,29 @@ func mcpAgentProgram(server []string) {
 	})
 	session := must(client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: os.Getenv("REVISION")}))
 	defer session.Close()
-	var names []string
-	for _, tool := range must(session.ListTools(ctx, nil)).Tools {
-		names = append(names, "depot_"+tool.Name)
+	list := func() (names []string) {
+		for _, tool := range must(session.ListTools(ctx, nil)).Tools {
+			names = append(names, "depot_"+tool.Name)
+		}
+		return names
 	}
-	converse(names, func(name string, args gjson.Result) string {
+	if os.Getenv("EAGER") != "" {
+		list()
+		must(session.ListPrompts(ctx, nil))
+	}
+	converse(list(), func(name string, args gjson.Result) string {
 		params := &mcp.CallToolParams{Name: strings.TrimPrefix(name, "depot_"), Arguments: args.Value()}
 		switch token := os.Getenv("PROGRESS"); {
+		case name == "get_sheet":
+			sheet, err := session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "sheet://depot/" + cmp.Or(os.Getenv("SKU"), "K1")})
+			if err != nil {
+				log.Fatal(err)
+			}
+			return sheet.Contents[0].Text
+		case params.Name == "unlock":
+			must(session.CallTool(ctx, params))
+			<-changed
+			return strings.Join(list(), " ")
 		case params.Name == "order" && os.Getenv("SKU") == "skip":
 			return "ordered K1"
 		case params.Name == "order" && os.Getenv("SKU") != "":

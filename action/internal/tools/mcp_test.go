@@ -45,7 +45,7 @@ func (p *project) replayWithoutServer(want verdict.Outcome, env ...string) repla
 	p.Helper()
 	_ = os.Remove(p.path("started"))
 	r := p.replay(want, env...)
-	if _, err := os.Stat(p.path("started")); err == nil {
+	if exists(p.path("started")) {
 		p.Fatal("a replay started the server")
 	}
 	return r
@@ -168,6 +168,19 @@ func TestAServersQuestionIsAskedAgain(t *testing.T) {
 	}
 }
 
+func TestListsChangeWhereTheyDidAndResourcesAreReads(t *testing.T) {
+	t.Parallel()
+	const script = "start -> call get_sheet {}\nafter get_sheet -> call depot_unlock {\"sku\":\"K1\"}\n-> say {result}"
+	eachTransport(t, script, func(p *project) {
+		p.record()
+		p.contains(p.read("traces/case.jsonl"), "fragile", "depot_vault")
+		p.decisions("call get_sheet", "request resources/read", "call depot_unlock", "reply")
+		p.quiet(p.replayWithoutServer(verdict.Same))
+		p.quiet(p.replayWithoutServer(verdict.Same, "EAGER=1", "REVISION=2025-06-18"))
+		p.contains(p.replayWithoutServer(verdict.Inconclusive, "SKU=K2").Reason, "left the recording", "sheet://depot/K2")
+	})
+}
+
 func TestTheShimFindsItsTakeWithNoEnvironment(t *testing.T) {
 	t.Parallel()
 	for name, isolate := range map[string]func(*project) *project{"sealed": (*project).sealed, "unsealed": (*project).unsealed} {
@@ -241,7 +254,7 @@ func TestOutsideATakeTheShimOnlyRunsTheServer(t *testing.T) {
 
 	p.shop.Handle("/", http.NotFoundHandler())
 	p.contains(p.retake(3, []string{"RETAKE_GATEWAY=" + p.shop.URL}, "mcp", "--", "touch", "started"), "not started")
-	if _, err := os.Stat(p.path("started")); err == nil {
+	if exists(p.path("started")) {
 		t.Error("the server was started without its gateway")
 	}
 }

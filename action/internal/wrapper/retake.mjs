@@ -103,6 +103,7 @@ function isPlain(value) {
  */
 function argumentsOf(args) {
   const contextKeys = ["toolCallId", "toolCall", "configurable", "abortSignal", "signal", "usage"];
+  /** @type {Fields} */
   const named = {};
   args.forEach((arg, i) => {
     const isObject = typeof arg === "object" && arg !== null;

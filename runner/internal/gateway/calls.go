@@ -80,12 +80,18 @@ func (s *Session) guard(steps []*trace.Step) {
 // contained reports whether the recording shows that the tool's work passes
 // through Retake even without a seal.
 func (s *Session) contained(tool string) bool {
-	t := s.tape.Trace
-	return slices.ContainsFunc(t.Steps, func(step *trace.Step) bool {
+	t, seen := s.tape.Trace, false
+	for _, step := range t.Steps {
 		parent := t.Step(step.Parent)
-		return parent != nil && parent.Call != nil && parent.Call.Tool == tool &&
-			(step.RPC != nil && !tape.OverHTTP(step.RPC) || (step.RPC != nil || step.HTTP != nil) && t.Traffic == trace.TrafficProxy)
-	})
+		if parent == nil || parent.Call == nil || parent.Call.Tool != tool || step.HTTP == nil && step.RPC == nil || step.Wrapped {
+			continue
+		}
+		// Under the seal, a request is seen whether or not its client follows proxy variables.
+		if seen = true; (step.HTTP != nil || tape.OverHTTP(step.RPC)) && t.Traffic != trace.TrafficProxy {
+			return false
+		}
+	}
+	return seen
 }
 
 // substitute settles the results that x is the first to carry, and returns its

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -151,7 +152,7 @@ func (s *Session) recordMCP(w http.ResponseWriter, r *request, server string, me
 			c.Error = trace.String(string(body))
 		}
 		rec.close(x.id)
-	case x.step.RPC.Result != nil || x.step.RPC.Error != nil:
+	case !slices.Contains(rec.open, x): // answered, or cancelled
 	case status == http.StatusAccepted:
 		s.stop(verdict.Problem{
 			Reason: fmt.Sprintf("the MCP server at %s uses the deprecated HTTP+SSE transport, which cannot be recorded", server),

@@ -21,6 +21,8 @@ type mcpState struct {
 	asked     int
 	// listening holds the id of each server's latest subscriptions/listen.
 	listening map[string]string
+	// latest is each server's latest request while recording.
+	latest map[string]*exchange
 }
 
 // A message is one JSON-RPC message.
@@ -66,7 +68,6 @@ type recorder struct {
 	*Session
 	server string
 	open   []*exchange
-	last   *exchange
 	// questions are the server's requests that await the client's reply.
 	questions []question
 }
@@ -97,9 +98,12 @@ func (r *recorder) fromClient(m message) *exchange {
 		r.close(m.Get("params.requestId").Raw)
 	case m.isRequest() && !slices.Contains(trivial, m.method) && r.admitEvent():
 		c := &trace.RPC{Via: trace.ViaMCP, Server: r.server, Method: m.method, Params: m.field("params")}
-		r.last = &exchange{m.id, m.Get("params._meta.progressToken").Raw, r.addEvent(trace.Step{RPC: c}, r.rpcCause(c)), time.Now()}
-		r.open = append(r.open, r.last)
-		return r.last
+		x := &exchange{m.id, m.Get("params._meta.progressToken").Raw, r.addEvent(trace.Step{RPC: c}, r.rpcCause(c)), time.Now()}
+		if r.mcp.latest == nil {
+			r.mcp.latest = map[string]*exchange{}
+		}
+		r.open, r.mcp.latest[r.server] = append(r.open, x), x
+		return x
 	}
 	return nil
 }
@@ -143,7 +147,7 @@ func (r *recorder) fromServer(m message, within *exchange) {
 	}
 	// A change between requests makes the client ask again, so it goes with the request before it.
 	if within == nil && (strings.HasSuffix(m.method, "/list_changed") || m.method == "notifications/resources/updated" || m.method == "notifications/tasks/status") {
-		within = r.last
+		within = r.mcp.latest[r.server]
 	}
 	if within == nil {
 		return

@@ -160,13 +160,19 @@ func (s *Session) deliver(ctx context.Context, m message, c *trace.RPC, send fun
 func (s *Session) address(notice trace.JSON, m message, server string) (_ trace.JSON, waiting chan trace.JSON) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for path, id := range map[string]string{"params.progressToken": m.Get("params._meta.progressToken").Raw, subscriptionPath: s.mcp.listening[server]} {
-		if !gjson.GetBytes(notice, path).Exists() {
-			continue
-		} else if id == "" {
+	if gjson.GetBytes(notice, "params.progressToken").Exists() {
+		token := m.Get("params._meta.progressToken")
+		if !token.Exists() {
 			return nil, nil
 		}
-		notice = set(notice, path, id)
+		notice = set(notice, "params.progressToken", token.Raw)
+	}
+	if gjson.GetBytes(notice, subscriptionPath).Exists() {
+		if id := s.mcp.listening[server]; id != "" {
+			notice = set(notice, subscriptionPath, id)
+		} else { // a client of an earlier revision gets it unasked
+			notice, _ = sjson.DeleteBytes(notice, subscriptionPath) // the path is valid
+		}
 	}
 	if !gjson.GetBytes(notice, "id").Exists() {
 		return notice, nil

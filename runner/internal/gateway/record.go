@@ -29,6 +29,9 @@ var errNoModel = errors.New("no live model")
 // forward sends a request on as the agent wrote it, but with the real key.
 func (s *Session) forward(r *request) (*http.Response, error) {
 	header, target := live.Forwarded(r.Header), r.URL.String()
+	if r.Header.Get("Accept-Encoding") == "identity" {
+		header.Set("Accept-Encoding", "identity") // AWS's clients sign it
+	}
 	if r.direct {
 		for name, upstream := range s.Live.Upstreams {
 			target = strings.ReplaceAll(target, DummyKey(name), upstream.Key)
@@ -164,8 +167,11 @@ func (s *Session) recordHTTP(w http.ResponseWriter, r *request, step *trace.Step
 		w.Header()[name] = values
 	}
 	if length := response.Header["Content-Length"]; length != nil {
-		w.Header()["Content-Length"] = length
+		if w.Header()["Content-Length"] = length; r.Method == http.MethodHead {
+			header["Content-Length"] = length // no body will tell it
+		}
 	}
+	keepUntyped(w)
 	if h.Status, h.Header = response.StatusCode, header; h.Provider != "" {
 		h.Header = http.Header{"Content-Type": header["Content-Type"]} // the rest names the account
 	}

@@ -55,6 +55,10 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 		if w.Header().Get("Retry-After") != "" {
 			w.Header().Set("Retry-After", "0")
 		}
+		if keepUntyped(w); h.Method == http.MethodHead {
+			w.WriteHeader(h.Status) // with the recorded length
+			return
+		}
 		respond(w, h.Status, "", h.Response)
 	}
 }
@@ -63,6 +67,13 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 func (s *Session) observe(h *trace.HTTP) {
 	if h.Provider != "" && h.Status/100 == 2 {
 		s.log.Observe(h.Method, h.URL, h.Body, h.Response)
+	}
+}
+
+// keepUntyped stops package http from guessing a type that the service did not give.
+func keepUntyped(w http.ResponseWriter) {
+	if w.Header().Get("Content-Type") == "" {
+		w.Header()["Content-Type"] = nil
 	}
 }
 
@@ -136,7 +147,7 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 	unseen := s.uncaptured(func(u *url.URL) bool { return u.Host == to.Host })
 	switch {
 	case known || s.tape.Stubs(name, args):
-	case cause != nil && s.stopsInside(cause, unseen):
+	case cause != nil && s.stopsInside(cause, unseen || s.bypassedProxy(cause.Call.Tool)):
 		return stopped(h)
 	case h.Provider != "" && h.Method == http.MethodGet && unseen:
 		s.take.Shaken = cmp.Or(s.take.Shaken, "an error for "+name+", which the trace does not hold")
@@ -165,6 +176,24 @@ func (s *Session) recordAgain() string {
 func (s *Session) uncaptured(sameHost func(*url.URL) bool) bool {
 	had := s.tape.Trace.Traffic
 	return had == "" || had == trace.TrafficProxy && s.Traffic == trace.TrafficSealed && !s.tape.Reached(sameHost)
+}
+
+// bypassedProxy reports whether a recorded tool's client may have ignored the
+// proxy through which other tools reached the same host.
+func (s *Session) bypassedProxy(tool string) bool {
+	t, called := s.tape.Trace, false
+	if t.Traffic != trace.TrafficProxy || s.Traffic != trace.TrafficSealed {
+		return false
+	}
+	for _, step := range t.Steps {
+		if step.Call == nil || step.Call.Tool != tool {
+			continue
+		}
+		if called = true; len(s.tape.Inside(step.N)) > 0 {
+			return false
+		}
+	}
+	return called
 }
 
 // stopsInside reports whether something that the recording lacks, sent inside
