@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -68,6 +69,16 @@ func TestActionArtifactHoldsTheTakeToAccept(t *testing.T) {
 	runProgram(t, p.Dir, nil, 0, retakeBinary(t), "accept", "--from", artifact, "boston")
 	wantText(t, "the accepted trace", fileText(t, filepath.Join(p.Dir, "traces/boston.jsonl")), "DL88", "!B6416")
 	runProgram(t, p.Dir, nil, 0, retakeBinary(t), "run", "boston")
+}
+
+func TestActionShowsAPullRequestThatTurnsItselfGreen(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "shop")
+	manifest := fileText(t, filepath.Join(p.Dir, "shop/retake.yaml"))
+	p.Write("shop/retake.yaml", regexp.MustCompile(`.*boston\.jsonl.*\n`).ReplaceAllString(manifest, ""))
+	p.pushPrompt("shop", harmfulPrompt)
+	p.gate(0, variables{"INPUT_SUITE": "shop"})
+	wantText(t, "the comment", p.comment(), "1 suite change to review", "boston")
 }
 
 func TestActionGivesEachSuiteAndLabelItsOwnCommentAndArtifact(t *testing.T) {
