@@ -55,6 +55,7 @@ could not be made or finished.`,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the explanation as JSON")
 	addSettingFlags(cmd.Flags())
+	_ = cmd.Flags().MarkHidden("explain") // that is what the command does
 	completeChoices(cmd)
 	return cmd
 }

@@ -21,7 +21,7 @@ func Diff(s *suite.Suite, old, new *trace.Trace, c *suite.Case) verdict.Case {
 	if errOld != nil || errNew != nil {
 		return out // the decisions need no protocol
 	}
-	out.Input = (&scene{c, before}).input(&out)
+	out.Input = (&scene{Case: c, recording: before}).input(&out)
 	// Once the runs have parted, their histories differ as a matter of course.
 	for i := range min(len(before.Models), len(after.Models)) {
 		a, b := before.Models[i], after.Models[i]

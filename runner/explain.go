@@ -27,7 +27,7 @@ func Explain(ctx context.Context, s *suite.Suite, kase *suite.Case, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	sc, err := st.open(kase)
+	sc, err := st.open(kase, c)
 	if err != nil {
 		return nil, err
 	}

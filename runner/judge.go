@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,6 +66,9 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 			}
 		}
 		t.Judged[i] = check
+	}
+	if sc.byJudge && replies == recorded && !slices.ContainsFunc(slices.Collect(maps.Values(t.Judged)), func(c verdict.Check) bool { return !c.Met }) {
+		t.Problems = append(t.Problems, showsNothing)
 	}
 }
 

@@ -107,7 +107,7 @@ func (st *studio) runCase(ctx context.Context, c *candidate, kase *suite.Case, k
 	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) || errors.Is(cause, errOutOfTime) {
 		return unjudged(), nil, nil
 	}
-	sc, err := st.open(kase)
+	sc, err := st.open(kase, c)
 	if err != nil || ctx.Err() != nil {
 		return unjudged(), nil, err
 	}

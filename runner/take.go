@@ -19,10 +19,12 @@ import (
 type scene struct {
 	*suite.Case
 	recording *tape.Recording
+	// byJudge marks a failure that only a judge's finding can show.
+	byJudge bool
 }
 
 // open reads a case's recording, and refuses a case that could not fail.
-func (st *studio) open(c *suite.Case) (*scene, error) {
+func (st *studio) open(c *suite.Case, agent *candidate) (*scene, error) {
 	t, err := st.suite.Read(c, c.Recording())
 	if err != nil {
 		return nil, err
@@ -37,15 +39,23 @@ func (st *studio) open(c *suite.Case) (*scene, error) {
 	if err != nil {
 		return fail("%s: %v", c.Recording(), err)
 	}
-	if c.Kind == suite.Failure && c.Fixed == "" && t.End.Fault == "" {
+	sc := &scene{Case: c, recording: recording}
+	// A recorded crash shows the failure by itself, but only a command can crash again.
+	if c.Kind == suite.Failure && c.Fixed == "" && (t.End.Fault == "" || agent != nil && agent.prompt != nil) {
 		checks := verdict.Expect(&st.suite.Rules, t, c.Expect)
+		sc.byJudge = !slices.ContainsFunc(checks, func(check verdict.Check) bool { return !check.Met })
 		if len(c.Expect) == 0 {
 			return fail(`a failure needs expectations that its own recording fails; add "expect:" with calls, never or says`)
-		} else if len(checks) == len(c.Expect) && !slices.ContainsFunc(checks, func(check verdict.Check) bool { return !check.Met }) {
-			return fail("its own recording meets every expectation, so nothing would show the failure; expect what the fixed agent does instead")
+		} else if len(checks) == len(c.Expect) && sc.byJudge {
+			return fail("%s; %s", showsNothing.Reason, showsNothing.Next)
 		}
 	}
-	return &scene{c, recording}, nil
+	return sc, nil
+}
+
+var showsNothing = verdict.Problem{
+	Reason: "its own recording meets every expectation, so nothing would show the failure",
+	Next:   "expect what the fixed agent does instead",
 }
 
 // A slate says which take of a case this is.

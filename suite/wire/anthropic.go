@@ -24,7 +24,10 @@ var anthropic = Protocol{
 	fields:   requestFields{model: "model", messages: "messages", tools: "tools", instructions: "system", transport: []string{"stream", "metadata"}},
 	parse:    parseThread,
 	endpoint: func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/v1/messages") },
-	finish: func(body trace.JSON, _ Transport) trace.JSON {
+	finish: func(body trace.JSON, t Transport) trace.JSON {
+		if t.Path == "" && !gjson.GetBytes(body, "max_tokens").Exists() { // an import may lack it, and the API requires it
+			body = setRaw(body, "max_tokens", trace.JSON(usualMaxTokens))
+		}
 		return except(gjson.ParseBytes(body), betaParam).json()
 	},
 	settings: []setting{
@@ -115,11 +118,13 @@ func (p *Protocol) Headers(r trace.Request) http.Header {
 	return h
 }
 
+const usualMaxTokens = "8192"
+
 func completeAnthropic(params trace.JSON) (completed trace.JSON, dropped []string) {
 	v := gjson.ParseBytes(params)
 	drop := func(path string) { params, dropped = deleted(params, path), append(dropped, path) }
 	if !v.Get("max_tokens").Exists() {
-		params = setRaw(params, "max_tokens", trace.JSON("8192"))
+		params = setRaw(params, "max_tokens", trace.JSON(usualMaxTokens))
 	}
 	if v.Get("temperature").Float() > 1 {
 		drop("temperature")

@@ -56,7 +56,7 @@ type Arrival struct {
 
 // ErrUnknownHistory says that a request continues history which the provider
 // holds and which this run never saw.
-var ErrUnknownHistory = errors.New("it continues a response from outside this run, whose history only the provider has")
+var ErrUnknownHistory = errors.New("it continues a response or a conversation from outside this run, whose history only the provider has")
 
 // Open starts an exchange.
 func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error) {
@@ -67,13 +67,13 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 		if held := before.conversation.Request; t.inherits && r.Instructions == nil && r.Tools == nil {
 			r.Instructions, r.Tools = held.Instructions, held.Tools
 		}
-	} else if t.previous != "" {
+	} else if t.previous != "" || t.conversation != "" {
 		return nil, ErrUnknownHistory
 	}
 	x.asked = l.read(p, r)
 	x.Conversation = x.asked
 	for _, pair := range x.Conversation.Pairs() {
-		if step := l.settle(pair); step != nil {
+		if step := l.settle(x.asked, pair); step != nil {
 			x.Arrivals = append(x.Arrivals, Arrival{pair, step})
 			x.thread = l.thread(step.Thread)
 		}
@@ -121,7 +121,7 @@ func (l *Log) read(p *Protocol, r trace.Request) *Conversation {
 func (l *Log) recent() []*thread { return l.threads[max(0, len(l.threads)-64):] }
 
 // settle gives a result to the open call that it answers, and returns that call.
-func (l *Log) settle(pair Pair) *trace.Step {
+func (l *Log) settle(c *Conversation, pair Pair) *trace.Step {
 	if len(l.open) == 0 {
 		return nil
 	}
@@ -136,21 +136,39 @@ func (l *Log) settle(pair Pair) *trace.Step {
 		})
 	}
 	for _, fit := range fits {
+		best := -1
 		for n, step := range l.open {
-			if fit(step) && (pair.Fresh || !l.carried(step, pair)) {
-				l.open = slices.Delete(l.open, n, n+1)
-				step.Call.Result = pair.Call.Result
-				return step
+			if fit(step) && (pair.Fresh || !l.carried(step, pair)) && (best < 0 || l.closer(c, step, l.open[best])) {
+				best = n
 			}
+		}
+		if best >= 0 {
+			step := l.open[best]
+			l.open, step.Call.Result = slices.Delete(l.open, best, best+1), pair.Call.Result
+			return step
 		}
 	}
 	return nil
 }
 
-// carried reports whether the request that led to the call already held this
-// pair: it is then an earlier call that looks the same.
+// carried reports whether the call's thread has already sent this pair: it then
+// belongs to another call that looks the same.
 func (l *Log) carried(call *trace.Step, pair Pair) bool {
-	return pair.message < len(l.Trace.Step(call.Parent).Model.Request.Messages)
+	return pair.message < len(l.thread(call.Thread).last.conversation.Request.Messages)
+}
+
+// closer reports whether c more likely answers call a than b, which looks the
+// same: it goes on from a's conversation, or a is from a later answer.
+func (l *Log) closer(c *Conversation, a, b *trace.Step) bool {
+	score := func(call *trace.Step) []int {
+		last := l.thread(call.Thread).last.conversation
+		shared, _, _ := last.Shared(c)
+		if last.Instructions() == c.Instructions() {
+			return []int{shared, 1, call.Parent}
+		}
+		return []int{shared, 0, call.Parent}
+	}
+	return a.Parent != b.Parent && slices.Compare(score(a), score(b)) > 0
 }
 
 func (l *Log) thread(number int) *thread {

@@ -93,6 +93,7 @@ func TestEachChainContinuesItsOwnHistory(t *testing.T) {
 		l := newLog()
 		link := func(format, city string) string { return strings.ReplaceAll(format, "%s", city) }
 		for _, city := range []string{"Ghent", "Turin"} {
+			l.Observe(http.MethodPost, "/v1/conversations", []byte("{}"), []byte(`{"id":"conv_`+city+`"}`))
 			exchange(t, l, &responses, `{`+link(row.first, city)+`"input":"Book `+city+`"}`, reply(city, city+"?"))
 		}
 		for _, city := range []string{"Ghent", "Turin"} {
@@ -146,4 +147,26 @@ func TestRebuiltHistoryNamesNothingThatOnlyTheProviderHas(t *testing.T) {
 			want(t, "open calls", len(l.Pending()), 0)
 		}
 	}
+}
+
+func TestAResultGoesToTheLatestOfTwoEqualCalls(t *testing.T) {
+	const (
+		call   = `{"role":"assistant","tool_calls":[{"id":"x","function":{"name":"f","arguments":"{}"}}]}`
+		first  = `{"role":"user","content":"a"}`
+		second = first + "," + call + `,{"role":"user","content":"b"}`
+		third  = second + "," + call + `,{"role":"tool","tool_call_id":"x","content":"r"}`
+		done   = `{"role":"assistant","content":"done"}`
+	)
+	l := newLog()
+	for _, turn := range [][2]string{{first, call}, {second, call}, {third, done}, {third + "," + done + "," + first, done}} {
+		exchange(t, l, &chat, `{"messages":[`+turn[0]+`]}`, `{"choices":[{"message":`+turn[1]+`}]}`)
+	}
+	want(t, "the first call has a result", l.Trace.Step(2).Call.Result != nil, false)
+	want(t, "the second call has a result", l.Trace.Step(4).Call.Result != nil, true)
+}
+
+func TestAConversationFromOutsideTheRunIsNotTakenForEmpty(t *testing.T) {
+	c, transport := parse(t, &responses, "/responses", `{"conversation":"conv_1","input":"yes"}`)
+	_, err := newLog().Open(&responses, c.Request, transport)
+	want(t, "unknown history", errors.Is(err, ErrUnknownHistory), true)
 }

@@ -22,7 +22,19 @@ func Tracked(dir, skip string) func(value string) bool {
 		}
 		return walk(dir, skip)
 	})
-	return func(value string) bool { return bytes.Contains(text(), []byte(value)) }
+	return func(value string) bool { return holds(text(), value) }
+}
+
+// holds finds value as a whole. A date that only starts a timestamp, as in a
+// log or an earlier report, was not written by anyone.
+func holds(text []byte, value string) bool {
+	for {
+		_, rest, ok := bytes.Cut(text, []byte(value))
+		timed := len(rest) > 3 && (rest[0] == 'T' || rest[0] == ' ') && rest[3] == ':' && !strings.Contains(value, ":")
+		if text = rest; !ok || !timed {
+			return ok
+		}
+	}
 }
 
 // grep returns the lines that could hold a date or a UUID, from files that git

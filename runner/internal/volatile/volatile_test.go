@@ -56,7 +56,7 @@ func TestRequestGetsTheRecordedValues(t *testing.T) {
 func TestTrackedLeavesOutWhatRunsProduce(t *testing.T) {
 	for _, inRepository := range []bool{false, true} {
 		dir := t.TempDir()
-		for name, text := range map[string]string{"prompt.md": "2031-01-01", "traces/a.jsonl": "2031-02-02", "answers/a.json": "2031-03-03"} {
+		for name, text := range map[string]string{"prompt.md": "2031-01-01", "junit.xml": "2031-04-04T10:00:00Z", "traces/a.jsonl": "2031-02-02", "answers/a.json": "2031-03-03"} {
 			if err := trace.ReplaceFile(filepath.Join(dir, name), []byte(text)); err != nil {
 				t.Fatal(err)
 			}
