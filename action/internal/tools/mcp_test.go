@@ -307,3 +307,39 @@ func TestAServerThatDiesDiesAgain(t *testing.T) {
 	p.replay(verdict.Same)
 	p.contains(p.read("status"), "1")
 }
+
+func TestACallCountsOnceThoughItsArgumentsChangeOnTheWay(t *testing.T) {
+	p := newProject(t, "start -> call order {\"sku\":\"K1\"}\n-> say {result}", goMCP(shimmed()...)...).unsealed()
+	p.record("SKU=K1-EU")
+	p.decisions("call order", "request order", "reply")
+	p.edit("- baseline: traces/case.jsonl", "- baseline: traces/case.jsonl\n    expect: [{calls: order, times: 1}]")
+	p.accounts(p.replayWithoutServer(verdict.Same, "SKU=K1-EU"), "order: replayed x1")
+}
+
+func TestTheDeprecatedTransportFailsTheRecording(t *testing.T) {
+	p := newProject(t, ordering, goMCP(warehouseURL)...).unsealed()
+	p.shop.HandleFunc("/mcp", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) })
+	p.contains(p.retake(3, p.model.Env(), "record", "case", "--input", "Go"), "HTTP+SSE")
+}
+
+func TestAChallengeIsReplayedAndTheRetryCountsOnce(t *testing.T) {
+	const script = `"$0" agent true
+for key in "" "$KEY"; do curl -si -H "Authorization: Bearer $key" -H 'Content-Type: application/json' -d @requests "$1"; done > replies`
+	p := newProject(t, "-> say Hello.", "sh", "-c", script, self(), warehouseURL).unsealed()
+	p.needs("curl", "--version")
+	p.shop.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer canary-1" {
+			w.Header().Set("WWW-Authenticate", `Bearer scope="orders"`)
+			http.Error(w, "who?", http.StatusUnauthorized)
+			return
+		}
+		_, _ = w.Write([]byte("{\n\"jsonrpc\":\"2.0\",\"id\":1,\n\"result\":{\"content\":[],\"seen\":\"canary-1\"}}"))
+	})
+	p.write("requests", toolCall("1", "order"))
+	p.record("KEY=canary-1")
+	p.edit("- baseline: traces/case.jsonl", "- baseline: traces/case.jsonl\n    expect: [{calls: order, times: 1}]")
+	p.write("requests", toolCall(`"x"`, "order"))
+	p.replay(verdict.Same, "KEY=canary-2")
+	p.contains(p.read("replies"), " 401", `Bearer scope="orders"`, "who?", `"id":"x","result"`)
+	p.hides("canary-")
+}

@@ -197,7 +197,7 @@ func (s *Session) ranAs(n int) verdict.Handling {
 	for _, step := range s.log.Trace.Steps[n:] {
 		switch {
 		case step.Parent != n:
-		case step.RPC != nil && s.rules.Carries(call, step.RPC):
+		case step.RPC != nil && call.Names(toolOf(step.RPC)):
 			return handlingOf(&trace.Result{From: step.RPC.From})
 		default:
 			how = verdict.OnTraffic

@@ -47,6 +47,11 @@ func (s *Session) rpcCause(sent *trace.RPC) *trace.Step {
 	return s.cause(string(args), twins)
 }
 
+func toolOf(c *trace.RPC) string {
+	name, _, _ := c.Decision()
+	return name
+}
+
 func rank(b bool) int {
 	if b {
 		return 1
