@@ -79,7 +79,9 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			h := s.HTTP
 			d.Kind, d.Effect = KindRequest, r.RequestEffect(h, cause)
 			d.Tool, d.Args = r.Request(h)
-			d.Whole = d.Args
+			if d.Whole = d.Args; len(r.Service(h).Ignore) > 0 {
+				_, d.Whole = request(h, nil)
+			}
 			d.Refused = h.Status == 0 || h.Status >= 400
 			d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}
 		case s.RPC != nil:
@@ -100,6 +102,9 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 			} else if cause != nil && !merged[s.Parent] && sameTool(cause.Tool, tool) {
 				d.PassesOn = s.Parent
 			}
+		}
+		if len(d.Whole) == 0 {
+			d.Whole = d.Args
 		}
 		d.Key = d.Tool + " " + string(d.Args)
 		list = append(list, d)

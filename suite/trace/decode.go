@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -14,7 +16,17 @@ import (
 // Decode reads the file form of a trace; name is for its errors. It returns
 // the whole trace or an error, never a part.
 func Decode(name string, data []byte) (*Trace, error) {
-	d := decoder{lines: map[string]gjson.Result{}, parts: map[string]JSON{}, extended: map[int]bool{}}
+	return decode(name, data, maxTrace)
+}
+
+const restore = "restore the trace or record it again"
+
+func decode(name string, data []byte, limit int) (*Trace, error) {
+	d := decoder{
+		room: limit, values: map[string]gjson.Result{}, opened: map[string]bool{}, expanded: map[string][]byte{},
+		parts: map[string]JSON{}, extended: map[int]bool{},
+	}
+	data = plainText(data)
 	for n := 1; len(data) > 0; {
 		var line []byte
 		line, data = nextLine(data)
@@ -27,17 +39,28 @@ func Decode(name string, data []byte) (*Trace, error) {
 	}
 	switch {
 	case d.trace == nil:
-		return nil, fmt.Errorf("%s: the file is empty; restore it or record it again", name)
+		return nil, fmt.Errorf("%s: the file is empty; %s", name, restore)
 	case !d.ended:
-		return nil, fmt.Errorf("%s: the trace is cut short after step %d: it has no end line; restore it or record it again", name, len(d.trace.Steps))
+		return nil, fmt.Errorf("%s: the trace is cut short after step %d: it has no end line; %s", name, len(d.trace.Steps), restore)
 	}
 	return d.trace, nil
+}
+
+// plainText undoes what an editor does to a file: its encoding and its line ends.
+func plainText(data []byte) []byte {
+	if !bytes.HasPrefix(data, []byte(`{"`)) {
+		data, _ = io.ReadAll(TextReader(bytes.NewReader(data))) // neither reader fails
+	}
+	if bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return data
 }
 
 // nextLine splits off one event: a line, or the several lines over which an
 // editor has spread one object.
 func nextLine(data []byte) (line, rest []byte) {
-	end := bytes.IndexAny(data, "\r\n") + 1
+	end := bytes.IndexByte(data, '\n') + 1
 	if end == 0 {
 		return data, nil
 	}
@@ -51,16 +74,20 @@ func nextLine(data []byte) (line, rest []byte) {
 }
 
 type decoder struct {
-	trace    *Trace
-	ended    bool
-	size     int
-	lines    map[string]gjson.Result // by id, as written
+	trace *Trace
+	ended bool
+	room  int // bytes that the trace may still expand by
+	// values holds each line by its id, as written, and by their addresses the
+	// members of every value that a reference has led through.
+	values   map[string]gjson.Result
+	opened   map[string]bool   // addresses whose members are in values
+	expanded map[string][]byte // values that held references, filled in
 	parts    map[string]JSON
 	extended map[int]bool // steps whose message list a later step has appended to
 }
 
 func (d *decoder) line(line []byte) error {
-	if err := Valid(line); err != nil {
+	if err := validTo(line, lineDepth); err != nil {
 		return d.unreadable(line, err)
 	}
 	v := gjson.ParseBytes(line)
@@ -70,6 +97,12 @@ func (d *decoder) line(line []byte) error {
 		return errNotTrace
 	case d.ended || d.trace != nil && kind == "trace":
 		return errors.New("a file holds one trace, and this line is past its end; put each trace in a file of its own")
+	case !utf8.Valid(line):
+		return errors.New("the text is not UTF-8; save the file as UTF-8, or " + restore)
+	case !bytes.HasPrefix(line, []byte(`{"type":"`)):
+		// Another program wrote this line again; its spacing is no part of any value.
+		line = appendPlain(nil, v)
+		v = gjson.ParseBytes(line)
 	}
 	id := kind
 	switch kind {
@@ -78,18 +111,24 @@ func (d *decoder) line(line []byte) error {
 	case "message", "instructions", "tools":
 		id = v.Get("id").Str
 	}
-	d.lines[id] = v
+	d.values[id] = v
 	if strings.Contains(v.Raw, sameKey) {
 		var err error
-		if line, err = d.expand(nil, v, 0); err != nil {
+		if line, err = d.expand(make([]byte, 0, 2*len(line)), v, 0); err != nil {
 			return err
 		}
+		if tooDeep(line, lineDepth) {
+			return errTooDeep
+		}
 	}
-	d.size += len(line)
+	d.room -= len(line)
 	err := d.event(kind, line)
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := bad.Field[strings.LastIndex(bad.Field, ".")+1:]
-		return fmt.Errorf("%q cannot be a JSON %s", field, bad.Value)
+		return fmt.Errorf("%q cannot be a JSON %s; %s", field, bad.Value, restore)
+	}
+	if err == nil && d.room < 0 {
+		return errTooLarge
 	}
 	return err
 }
@@ -97,12 +136,13 @@ func (d *decoder) line(line []byte) error {
 var errNotTrace = errors.New(`not a Retake trace; "retake import" reads other formats`)
 
 func (d *decoder) unreadable(line []byte, err error) error {
+	start := []byte(`{"type":"trace"`)
 	switch {
 	case bytes.HasPrefix(line, []byte("<<<<<<<")):
 		return errors.New("the file holds a merge conflict; take one side whole")
 	case bytes.HasPrefix(line, []byte("version https://git-lfs")):
 		return errors.New(`the file is a Git LFS pointer; run "git lfs pull"`)
-	case d.trace == nil && !bytes.HasPrefix(line, []byte(`{"type":"trace"`)):
+	case d.trace == nil && !bytes.HasPrefix(line, start) && (len(line) == 1 || !bytes.HasPrefix(start, line)):
 		return errNotTrace
 	}
 	return fmt.Errorf("%w: the trace is torn or damaged; restore it or record it again", err)
@@ -113,13 +153,9 @@ func (d *decoder) event(kind string, line []byte) error {
 	case "trace":
 		return d.header(line)
 	case "end":
-		d.ended = true
-		return json.Unmarshal(line, &d.trace.End)
+		return d.end(line)
 	case "message", "instructions", "tools":
-		var part partLine
-		err := json.Unmarshal(line, &part)
-		d.parts[part.ID] = part.Value
-		return err
+		return d.part(kind, line)
 	case "model":
 		return d.model(line)
 	case "call":
@@ -127,7 +163,8 @@ func (d *decoder) event(kind string, line []byte) error {
 		if err := json.Unmarshal(line, &l); err != nil {
 			return err
 		}
-		if l.Tool == "" || l.Args == nil || l.Result != nil && l.Result.Content == nil {
+		// A model can call a tool by an empty name, so only an absent one is a fault.
+		if l.Tool == "" && gjson.GetBytes(line, "tool").Type != gjson.String || l.Args == nil || l.Result != nil && l.Result.Content == nil {
 			return errors.New(`a call needs "tool" and "args", and its result needs "content"`)
 		}
 		return d.add(l.stepLine, Step{Call: l.Call})
@@ -158,6 +195,32 @@ func (d *decoder) header(line []byte) error {
 	return json.Unmarshal(line, d.trace)
 }
 
+func (d *decoder) end(line []byte) error {
+	var l endLine
+	if err := json.Unmarshal(line, &l); err != nil {
+		return err
+	}
+	if l.Steps != 0 && l.Steps != len(d.trace.Steps) {
+		return fmt.Errorf("the end line counts %d steps, and the file has %d; %s", l.Steps, len(d.trace.Steps), restore)
+	}
+	d.trace.End, d.ended = l.End, true
+	return nil
+}
+
+func (d *decoder) part(kind string, line []byte) error {
+	var l partLine
+	switch err := json.Unmarshal(line, &l); {
+	case err != nil:
+		return err
+	case l.ID == "" || l.Value == nil:
+		return fmt.Errorf(`a line of type %s needs "id" and "value"`, kind)
+	case d.parts[l.ID] != nil:
+		return fmt.Errorf("an earlier line has the id %q too; %s", l.ID, restore)
+	}
+	d.parts[l.ID] = l.Value
+	return nil
+}
+
 func (d *decoder) model(line []byte) error {
 	var l modelLine
 	if err := json.Unmarshal(line, &l); err != nil {
@@ -170,7 +233,7 @@ func (d *decoder) model(line []byte) error {
 	part := func(id string) JSON {
 		value := d.parts[id]
 		if value == nil {
-			missing = fmt.Errorf("it refers to %q, which no earlier line holds", id)
+			missing = dangling(id)
 		}
 		return value
 	}
@@ -181,17 +244,17 @@ func (d *decoder) model(line []byte) error {
 	if l.Tools != "" {
 		request.Tools = part(l.Tools)
 	}
-	if l.Extends != 0 {
+	if l.Extends != 0 || l.Keep != 0 {
 		before := d.trace.Step(l.Extends)
 		if before == nil || before.Model == nil || l.Keep < 0 || l.Keep > len(before.Model.Request.Messages) {
-			return fmt.Errorf("it keeps %d messages of step %d, which does not have them", l.Keep, l.Extends)
+			return fmt.Errorf("it keeps %d messages of step %d, which does not have them; %s", l.Keep, l.Extends, restore)
 		}
 		// The first step to extend a whole list shares its array, which keeps
 		// memory linear in the length of the run.
 		request.Messages = before.Model.Request.Messages[:l.Keep]
 		if d.extended[l.Extends] || l.Keep < len(before.Model.Request.Messages) || len(l.Messages) == 0 {
 			request.Messages = slices.Clip(request.Messages)
-			d.size += 24 * l.Keep
+			d.room -= 24 * l.Keep
 		} else {
 			d.extended[l.Extends] = true
 		}
@@ -202,9 +265,6 @@ func (d *decoder) model(line []byte) error {
 	if missing != nil {
 		return missing
 	}
-	if d.size > maxTrace {
-		return fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
-	}
 	return d.add(l.stepLine, Step{Model: &Model{
 		Protocol: l.Protocol, Host: l.Host, Request: request, Answer: l.Answer, Status: l.Status,
 		Served: l.Served, Text: l.Text, Usage: l.Usage, From: l.From,
@@ -212,13 +272,14 @@ func (d *decoder) model(line []byte) error {
 }
 
 func (d *decoder) add(l stepLine, s Step) error {
-	if next := len(d.trace.Steps) + 1; l.Step != next {
-		return fmt.Errorf("step %d stands where step %d belongs: a line is missing or repeated; restore the trace or record it again", l.Step, next)
+	s.N, s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped = l.Step, l.Turn, l.Thread, l.Parent, l.Millis, l.Wrapped
+	if err := checkStep(d.trace, len(d.trace.Steps)+1, &s); err != nil {
+		return fmt.Errorf("%w; %s", err, restore)
 	}
-	if l.Parent < 0 || l.Parent >= l.Step {
-		return fmt.Errorf("the parent of step %d must be an earlier step, not %d", l.Step, l.Parent)
-	}
-	s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped = l.Turn, l.Thread, l.Parent, l.Millis, l.Wrapped
 	d.trace.Add(s)
 	return nil
+}
+
+func dangling(id string) error {
+	return fmt.Errorf("it refers to %q, which no earlier line holds; %s", id, restore)
 }

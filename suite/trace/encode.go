@@ -14,14 +14,20 @@ func Encode(t *Trace, r *Redactor) ([]byte, error) {
 	t = r.Trace(t)
 	e := encoder{parts: map[string]string{}, counts: map[string]int{}, latest: map[int]*Step{}, seen: map[string]string{}}
 	e.line("trace", headerLine{"trace", version, t})
-	for _, s := range t.Steps {
+	for i, s := range t.Steps {
+		if err := checkStep(t, i+1, s); err != nil {
+			return nil, err
+		}
 		e.step(s)
 	}
-	e.line("end", endLine{"end", t.End})
-	if e.err == nil && e.size > maxTrace {
+	e.line("end", endLine{"end", len(t.Steps), t.End})
+	switch {
+	case e.err != nil:
+		return nil, e.err
+	case e.size > maxTrace:
 		return nil, fmt.Errorf("the run is larger than the limit of %d MiB for a trace", maxTrace>>20)
 	}
-	return e.out, e.err
+	return e.out, nil
 }
 
 type encoder struct {
@@ -43,11 +49,17 @@ func (e *encoder) step(s *Step) {
 	case s.Model != nil:
 		e.line(id, e.model(head("model"), s))
 	case s.Call != nil:
-		e.line(id, callLine{head("call"), s.Call})
+		call := *s.Call
+		if len(call.Args) == 0 {
+			call.Args = JSON("{}")
+		}
+		e.line(id, callLine{head("call"), &call})
 	case s.HTTP != nil:
 		e.line(id, httpLine{head("http"), s.HTTP})
 	case s.RPC != nil:
 		e.line(id, rpcLine{head("rpc"), s.RPC})
+	default:
+		e.err = fmt.Errorf("step %d cannot be stored: it is empty", s.N)
 	}
 }
 
@@ -60,11 +72,20 @@ func (e *encoder) model(head stepLine, s *Step) modelLine {
 	line.Instructions = e.part("instructions", m.Request.Instructions)
 	line.Tools = e.part("tools", m.Request.Tools)
 	if before := e.latest[s.Thread]; before != nil {
-		if line.Keep = CommonPrefix(before.Model.Request.Messages, m.Request.Messages); line.Keep > 0 {
+		had, has := before.Model.Request.Messages, m.Request.Messages
+		line.Keep = CommonPrefix(had, has)
+		// A client may spell a message anew when it sends it again.
+		for line.Keep < min(len(had), len(has)) && e.part("message", had[line.Keep]) == e.part("message", has[line.Keep]) {
+			line.Keep++
+		}
+		if line.Keep > 0 {
 			line.Extends = before.N
 		}
 	}
 	for _, message := range m.Request.Messages[line.Keep:] {
+		if len(message) == 0 {
+			e.err = fmt.Errorf("step %d cannot be stored: one of its messages is empty", s.N)
+		}
 		line.Messages = append(line.Messages, e.part("message", message))
 	}
 	e.latest[s.Thread] = s
@@ -91,22 +112,30 @@ func (e *encoder) part(kind string, value JSON) string {
 		return ""
 	}
 	id, ok := e.parts[string(value)]
-	if !ok {
+	if ok {
+		return id
+	}
+	plain := value
+	if Valid(value) == nil { // else line reports it
+		plain = appendPlain(make([]byte, 0, len(value)), gjson.ParseBytes(value))
+	}
+	if id, ok = e.parts[string(plain)]; !ok {
 		e.counts[kind]++
 		id = kind[:1] + strconv.Itoa(e.counts[kind])
-		e.parts[string(value)] = id
-		e.line(id, partLine{kind, id, value})
+		e.parts[string(plain)] = id
+		e.line(id, partLine{kind, id, plain})
 	}
+	e.parts[string(value)] = id
 	return id
 }
 
 func (e *encoder) line(id string, line any) {
 	data, err := json.Marshal(line)
 	if err == nil {
-		err = Valid(data)
+		err = validTo(data, lineDepth)
 	}
 	if err != nil {
-		e.err = fmt.Errorf("%s cannot be stored: %w", id, err)
+		e.err = fmt.Errorf("the line with the id %s cannot be stored: %w", id, err)
 		return
 	}
 	plain := appendPlain(nil, gjson.ParseBytes(data))

@@ -3,6 +3,8 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -41,26 +43,31 @@ func ReplaceFile(path string, data []byte) (err error) {
 			err = fmt.Errorf("cannot write %s: %w", path, cause(err))
 		}
 	}()
-	target, mode := path, fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return os.WriteFile(path, data, mode) // a pipe or /dev/stdout cannot be replaced
-		}
-		if target, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-		mode = info.Mode().Perm()
+	old, statErr := os.Stat(path)
+	if statErr == nil && !old.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o644) // a pipe or /dev/stdout cannot be replaced
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-		return err
-	}
-	// The name ends in .tmp so that no glob of traces picks up what a kill leaves.
-	temp, err := os.CreateTemp(filepath.Dir(target), ".retake-*.tmp")
+	target, err := linkTarget(path)
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
+	folder, _ := filepath.Split(target)
+	if err := os.MkdirAll(cmp.Or(folder, "."), 0o755); err != nil {
+		return err
+	}
+	// The name ends in .tmp so that no glob of traces picks up what a kill leaves.
+	// A new file gets its permissions from the umask, which os.CreateTemp ignores.
+	temp, err := os.OpenFile(folder+".retake-"+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	if statErr == nil {
+		err = temp.Chmod(old.Mode().Perm())
+	}
+	if err == nil {
+		_, err = temp.Write(data)
+	}
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), target)
 	}
 	if err != nil {
@@ -69,10 +76,30 @@ func ReplaceFile(path string, data []byte) (err error) {
 	return err
 }
 
+// linkTarget follows symbolic links to the file's own name, which need not
+// exist yet. The name is not cleaned: ".." after a linked folder is not lexical.
+func linkTarget(path string) (string, error) {
+	for range 40 {
+		link, err := os.Readlink(path)
+		if err != nil {
+			return path, nil //nolint:nilerr // it is no link
+		}
+		if !filepath.IsAbs(link) {
+			folder, _ := filepath.Split(path)
+			link = folder + link
+		}
+		path = link
+	}
+	return "", errors.New("too many levels of symbolic links")
+}
+
 // cause drops the operation and the path that os puts before an error.
 func cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err
 	}
 	return err
 }

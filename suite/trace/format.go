@@ -13,6 +13,8 @@ const version = 1
 const (
 	maxTrace = 512 << 20 // bytes, with every reference expanded
 	maxDepth = 256
+	// lineDepth leaves room for the objects that a line puts around a value.
+	lineDepth = maxDepth + 8
 )
 
 // The lines of a trace file; docs/trace-format.md describes them.
@@ -76,14 +78,18 @@ type partLine struct {
 
 type endLine struct {
 	Type string `json:"type"`
+	// Steps shows a lost last step, which leaves no gap in the numbering.
+	Steps int `json:"steps,omitempty"`
 	End
 }
 
 // Valid returns an error unless data is one JSON value of a depth that Retake
 // can work with.
-func Valid(data []byte) error {
-	if tooDeep(data) {
-		return fmt.Errorf("JSON nested more than %d levels deep", maxDepth)
+func Valid(data []byte) error { return validTo(data, maxDepth) }
+
+func validTo(data []byte, depth int) error {
+	if tooDeep(data, depth) {
+		return errTooDeep
 	}
 	if !gjson.ValidBytes(data) {
 		return errNotJSON
@@ -91,9 +97,48 @@ func Valid(data []byte) error {
 	return nil
 }
 
-var errNotJSON = errors.New("not valid JSON")
+var (
+	errNotJSON  = errors.New("not valid JSON")
+	errTooDeep  = fmt.Errorf("JSON nested more than %d levels deep", maxDepth)
+	errTooLarge = fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
+)
 
-func tooDeep(data []byte) bool {
+// checkStep holds step n of t to what every reader takes for granted. Encode
+// and Decode both call it, so that no file is written that cannot be read.
+func checkStep(t *Trace, n int, s *Step) error {
+	parent, status := t.Step(s.Parent), 0
+	switch {
+	case s.Model != nil:
+		status = s.Model.Status
+	case s.HTTP != nil:
+		status = s.HTTP.Status
+	case s.RPC != nil:
+		status = s.RPC.Status
+	}
+	switch {
+	case s.N != n:
+		return fmt.Errorf("step %d stands where step %d belongs: a line is missing or repeated", s.N, n)
+	case s.Parent < 0 || s.Parent >= n:
+		return fmt.Errorf("the parent of step %d must be an earlier step, not %d", n, s.Parent)
+	case parent != nil && s.Call == nil && parent.Call == nil:
+		return fmt.Errorf("the parent of step %d must be a call, and step %d is none", n, s.Parent)
+	case parent != nil && parent.Call == nil && parent.Model == nil:
+		return fmt.Errorf("the parent of step %d must be a model step or a call, and step %d is neither", n, s.Parent)
+	case s.Turn < 0 || s.Thread < 0:
+		return fmt.Errorf("step %d has a negative turn or thread", n)
+	case status != 0 && (status < 100 || status > 999):
+		return fmt.Errorf("step %d has the status %d, which HTTP does not have", n, status)
+	case s.Model != nil && s.Model.Protocol == "":
+		return fmt.Errorf(`step %d needs "protocol"`, n)
+	case s.HTTP != nil && (s.HTTP.Method == "" || s.HTTP.URL == ""):
+		return fmt.Errorf(`step %d needs "method" and "url"`, n)
+	case s.RPC != nil && s.RPC.Method == "":
+		return fmt.Errorf(`step %d needs "method"`, n)
+	}
+	return nil
+}
+
+func tooDeep(data []byte, limit int) bool {
 	depth := 0
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
@@ -104,7 +149,7 @@ func tooDeep(data []byte) bool {
 				}
 			}
 		case '{', '[':
-			if depth++; depth > maxDepth {
+			if depth++; depth > limit {
 				return true
 			}
 		case '}', ']':

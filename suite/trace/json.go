@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -44,18 +45,54 @@ func appendString(out []byte, s string) []byte {
 	return append(append(out, s[start:]...), '"')
 }
 
-// appendText writes a parsed string in the form of String. One that holds half
-// a surrogate pair stays as it came, since decoding would lose which half.
+// appendText writes a parsed string in the form of String. Half a surrogate
+// pair stays an escape, since decoding would lose which half it was.
 func appendText(out []byte, v gjson.Result) []byte {
-	respelled := strings.Contains(v.Raw, `\u`) || strings.Contains(v.Raw, `\/`) ||
-		strings.Contains(v.Raw, `\b`) || strings.Contains(v.Raw, `\f`)
-	if !respelled && utf8.ValidString(v.Raw) {
-		return append(out, v.Raw...)
+	raw := v.Raw
+	if !utf8.ValidString(raw) {
+		raw = strings.ToValidUTF8(raw, "\uFFFD")
 	}
-	if strings.Contains(v.Str, "\uFFFD") && utf8.ValidString(v.Raw) && strings.Contains(strings.ToLower(v.Raw), `\ud`) {
-		return append(out, v.Raw...)
+	for {
+		i := strings.IndexByte(raw, '\\')
+		if i < 0 || i+1 == len(raw) {
+			return append(out, raw...)
+		}
+		out, raw = append(out, raw[:i]...), raw[i:]
+		r, size := unescape(raw)
+		switch {
+		case size == 0:
+			out, size = append(out, raw[:2]...), 2
+		case utf16.IsSurrogate(r):
+			out = append(out, strings.ToLower(raw[:size])...)
+		default:
+			quoted := appendString(make([]byte, 0, 8), string(r))
+			out = append(out, quoted[1:len(quoted)-1]...)
+		}
+		raw = raw[size:]
 	}
-	return appendString(out, v.Str)
+}
+
+// unescape reads the escape that s starts with. Its size is 0 for one that
+// String writes the same way.
+func unescape(s string) (r rune, size int) {
+	if i := strings.IndexByte("/bf", s[1]); i >= 0 {
+		return rune("/\b\f"[i]), 2
+	}
+	unit := func(s string) rune {
+		if len(s) >= 6 && s[:2] == `\u` {
+			if n, err := strconv.ParseUint(s[2:6], 16, 16); err == nil {
+				return rune(n)
+			}
+		}
+		return -1
+	}
+	if r = unit(s); r < 0 {
+		return 0, 0
+	}
+	if pair := utf16.DecodeRune(r, unit(s[6:])); pair != utf8.RuneError {
+		return pair, 12
+	}
+	return r, 6
 }
 
 // Canonical returns the one spelling of raw's value: keys sorted, no white
@@ -168,7 +205,7 @@ func MapStrings(raw JSON, f func(string) string) JSON {
 			}
 		}
 		return nil
-	})
+	}, nil)
 }
 
 // A place is where a value sits: under which key, inside which value. The
@@ -180,25 +217,34 @@ type place struct {
 }
 
 // rewrite offers each scalar of raw to f, which returns its replacement or nil.
-func rewrite(raw JSON, f func(at *place, v gjson.Result) JSON) JSON {
+// Keys pass through rename, unless that is nil.
+func rewrite(raw JSON, f func(at *place, v gjson.Result) JSON, rename func(string) string) JSON {
 	var out []byte
 	done := 0
+	put := func(v gjson.Result, next JSON) {
+		out = append(append(out, raw[done:v.Index]...), next...)
+		done = v.Index + len(v.Raw)
+	}
 	var walk func(at *place, v gjson.Result)
 	walk = func(at *place, v gjson.Result) {
 		if v.Type != gjson.JSON {
 			if next := f(at, v); next != nil {
-				out = append(append(out, raw[done:v.Index]...), next...)
-				done = v.Index + len(v.Raw)
+				put(v, next)
 			}
 			return
 		}
 		object := v.IsObject()
 		for key, value := range v.ForEach {
-			if object {
-				walk(&place{key.Str, v, at}, value)
-			} else {
+			if !object {
 				walk(at, value)
+				continue
 			}
+			if rename != nil {
+				if name := rename(key.Str); name != key.Str {
+					put(key, String(name))
+				}
+			}
+			walk(&place{key.Str, v, at}, value)
 		}
 	}
 	if len(raw) > 0 {

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -135,7 +136,10 @@ var defaultPorts = map[string]string{"http": "80", "https": "443"}
 // without the query, and its arguments hold the query and the body by value,
 // after the service's rules. Which credential was sent is no part of either.
 func (r *Rules) Request(h *HTTP) (name string, args JSON) {
-	ignore := r.Service(h).Ignore
+	return request(h, r.Service(h).Ignore)
+}
+
+func request(h *HTTP, ignore []string) (name string, args JSON) {
 	address, query, _ := strings.Cut(h.URL, "?")
 	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		host := strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
@@ -173,7 +177,7 @@ func bodyValue(h *HTTP) JSON {
 	if len(h.Body) == 0 {
 		return nil
 	}
-	if gjson.ValidBytes(h.Body) {
+	if utf8.Valid(h.Body) && Valid(h.Body) == nil {
 		return JSON(h.Body)
 	}
 	switch kind, params, _ := mime.ParseMediaType(h.Type); {
@@ -187,12 +191,23 @@ func bodyValue(h *HTTP) JSON {
 	return String(textOrDigest(h.Body))
 }
 
+// formValue reads what url.ParseQuery refuses too (a semicolon, a bare percent
+// sign), so that one such field does not make the others' order count.
 func formValue(form string) JSON {
-	fields, err := url.ParseQuery(form)
-	if err != nil {
-		return String(form)
+	fields := url.Values{}
+	for pair := range strings.SplitSeq(form, "&") {
+		if name, value, _ := strings.Cut(pair, "="); pair != "" {
+			fields.Add(unescapeForm(name), unescapeForm(value))
+		}
 	}
 	return fieldsValue(fields)
+}
+
+func unescapeForm(s string) string {
+	if plain, err := url.QueryUnescape(s); err == nil {
+		return plain
+	}
+	return s
 }
 
 // multipartFields reads a form by value, since its boundary differs every time.
@@ -235,8 +250,8 @@ func fieldsValue(fields url.Values) JSON {
 }
 
 func textOrDigest(data []byte) string {
-	if text := string(data); strings.ToValidUTF8(text, "") == text {
-		return text
+	if utf8.Valid(data) {
+		return string(data)
 	}
 	return fmt.Sprintf("%d bytes, sha256 %x", len(data), sha256.Sum256(data))
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/tidwall/gjson"
 )
 
 // Redaction is what a suite adds to the built-in rules for credentials.
@@ -36,8 +34,12 @@ type Redactor struct {
 
 type knownSecret struct{ value, with string }
 
-// A shorter value would be found in ordinary words.
-const shortestSecret = 8
+const (
+	// A shorter value would be found inside ordinary words and numbers.
+	shortestSecret = 8
+	// From this length a value is replaced where it stands as a whole word.
+	shortestWord = 6
+)
 
 var builtIn = sync.OnceValue(func() *Redactor { return &Redactor{patterns: credentialPatterns()} })
 
@@ -77,7 +79,11 @@ func (r *Redactor) Clone() *Redactor {
 }
 
 // Learn makes r replace a credential wherever it stands.
-func (r *Redactor) Learn(secret string) { r.learn(secret, credentialPlaceholder(secret)) }
+func (r *Redactor) Learn(secret string) {
+	if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+		r.learn(secret, credentialPlaceholder(secret))
+	}
+}
 
 // LearnFrom learns the secrets that stand in text where redacted, which is
 // otherwise the same text, has placeholders. A recording can have learned a
@@ -88,33 +94,50 @@ func (r *Redactor) LearnFrom(redacted, text string) {
 		return
 	}
 	pieces := placeholders.Split(redacted, -1)
-	for i, piece := range pieces {
-		pieces[i] = regexp.QuoteMeta(piece)
+	anchored := strings.TrimSpace(strings.Join(pieces, "")) != ""
+	expr := "^" + regexp.QuoteMeta(pieces[0])
+	for i, mark := range marks {
+		if anyCredential(mark) == Placeholder {
+			expr += `(\S+)` + regexp.QuoteMeta(pieces[i+1])
+		} else {
+			expr += `(.+?)` + regexp.QuoteMeta(pieces[i+1])
+		}
 	}
-	if re, err := regexp.Compile("^" + strings.Join(pieces, `(\S+)`) + "$"); err == nil {
-		for i, value := range re.FindStringSubmatch(text) {
-			if i > 0 && (marks[i-1] == Placeholder || strings.HasSuffix(marks[i-1], digest(value)) || credentialPlaceholders.MatchString(marks[i-1])) {
-				r.learn(value, marks[i-1])
-			}
+	re, err := regexp.Compile(expr + "$")
+	if err != nil {
+		return
+	}
+	for i, value := range re.FindStringSubmatch(text) {
+		if i == 0 {
+			continue
+		}
+		// Data must be the recorded value. A credential may be another, but a
+		// word in its place is an edit, as is any line where it stood alone.
+		switch mark := marks[i-1]; {
+		case strings.HasSuffix(mark, digest(value)),
+			anchored && mark == Placeholder && !plainWords(value),
+			anchored && credentialPlaceholders.MatchString(mark) && len(value) >= shortestSecret:
+			r.learn(value, mark)
 		}
 	}
 }
 
 func (r *Redactor) learn(value, with string) {
-	if len(value) < shortestSecret || strings.Contains(value, Placeholder) || strings.Contains(Placeholder+"-key-", value) {
+	if len(value) < shortestWord || strings.Contains(value, Placeholder) {
 		return
 	}
+	quoted := string(String(value))
+	quoted = quoted[1 : len(quoted)-1]
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if slices.ContainsFunc(r.known, func(k knownSecret) bool { return k.value == value }) {
-		return
+	for _, spelling := range []string{value, url.QueryEscape(value), url.PathEscape(value), quoted} {
+		at, found := slices.BinarySearchFunc(r.known, spelling, func(k knownSecret, s string) int {
+			return cmp.Or(len(s)-len(k.value), strings.Compare(k.value, s))
+		})
+		if !found { // clones and readers hold the old list
+			r.known = slices.Concat(r.known[:at], []knownSecret{{spelling, with}}, r.known[at:])
+		}
 	}
-	known := append(slices.Clone(r.known), knownSecret{value, with})
-	if escaped := url.QueryEscape(value); escaped != value {
-		known = append(known, knownSecret{escaped, with})
-	}
-	slices.SortStableFunc(known, func(a, b knownSecret) int { return len(b.value) - len(a.value) })
-	r.known = known
 }
 
 // LearnHeader learns the credentials and cookies in a request's or a response's header.
@@ -124,31 +147,45 @@ func (r *Redactor) LearnHeader(header map[string][]string) {
 			switch field := fieldName(name); {
 			case r.keep[field]:
 			case strings.HasSuffix(field, "cookie"):
-				for _, cookie := range cookieValues(field, value) {
-					if hasDigit(cookie) { // "language=english" is no secret
-						r.Learn(cookie)
-					}
-				}
+				r.learnCookies(value, field == "setcookie")
 			case strings.HasSuffix(field, "authorization"):
-				r.Learn(value[strings.LastIndex(value, " ")+1:])
-			case endsInAny(field, credentialEndings) || strings.HasSuffix(field, "token") || r.fields[field]:
+				r.learnAuthorization(value)
+			case plainWords(value):
+			case r.fields[field]:
+				r.learn(value, dataPlaceholder(value))
+			case secrecyOf(name) >= perhaps, strings.HasSuffix(field, "token") && !containsAny(field, cursorWords):
 				r.Learn(value)
 			}
 		}
 	}
 }
 
-func cookieValues(field, header string) []string {
-	var values []string
+// Cookies also hold dates, languages and ids that a run shows elsewhere.
+func (r *Redactor) learnCookies(header string, onlyFirst bool) {
 	for pair := range strings.SplitSeq(header, ";") {
-		if _, value, _ := strings.Cut(pair, "="); value != "" {
-			values = append(values, strings.TrimSpace(value))
+		name, value, _ := strings.Cut(pair, "=")
+		value = strings.Trim(value, ` "`)
+		if containsAny(fieldName(name), sessionWords) && !plainWords(value) || len(value) >= 16 && hasDigit(value) && tokenLike(value) {
+			r.Learn(value)
 		}
-		if field == "setcookie" {
-			break // the rest are attributes
+		if onlyFirst {
+			return // the rest are attributes
 		}
 	}
-	return values
+}
+
+func (r *Redactor) learnAuthorization(header string) {
+	credential := header[strings.LastIndex(header, " ")+1:]
+	user, password, basic := basicAuth(credential)
+	if basic || !plainWords(credential) {
+		r.Learn(credential)
+	}
+	switch {
+	case password == "" && !plainWords(user): // the user is the key
+		r.Learn(user)
+	case !plainWords(password):
+		r.learn(password, Placeholder)
+	}
 }
 
 // Text redacts free text, and any JSON, URL or form in it.
@@ -156,158 +193,3 @@ func (r *Redactor) Text(s string) string { return scrubber{Redactor: cmp.Or(r, b
 
 // JSON redacts a value. What holds no secret keeps its bytes.
 func (r *Redactor) JSON(raw JSON) JSON { return scrubber{Redactor: cmp.Or(r, builtIn())}.json(raw) }
-
-// A scrubber is one pass of a Redactor.
-type scrubber struct {
-	*Redactor
-	// learning makes it remember the values that it finds in fields.
-	learning bool
-	// sent says that the text is a request to a service, where the vague names
-	// are credentials too, unless the model chose the value: it is in chosen.
-	sent   bool
-	chosen string
-}
-
-// field returns what stands for the value of the named field, or "".
-func (s scrubber) field(key, value string) string {
-	if key == "" || value == "" || strings.Contains(value, Placeholder) {
-		return ""
-	}
-	var with string
-	switch name := fieldName(key); {
-	case s.fields[name]:
-		with = dataPlaceholder(value)
-	case s.keep[name]:
-		return ""
-	case endsInAny(name, passwordEndings):
-		with = Placeholder // a digest would let a weak password be guessed
-	case endsInAny(name, credentialEndings),
-		s.sent && vagueNames[name] && !strings.Contains(s.chosen, value),
-		(name == "token" || name == "jwt") && len(value) >= shortestSecret && hasDigit(value):
-		with = credentialPlaceholder(value)
-	default:
-		return ""
-	}
-	if s.learning {
-		s.learn(value, with)
-	}
-	return with
-}
-
-func (s scrubber) json(raw JSON) JSON {
-	return rewrite(raw, func(at *place, v gjson.Result) JSON {
-		if v.Type != gjson.String && (v.Type != gjson.Number || len(s.fields) == 0) {
-			return nil
-		}
-		value := v.Str
-		if v.Type == gjson.Number {
-			value = v.Raw
-		}
-		if with := s.byPlace(at, v, value); with != "" {
-			return String(with)
-		}
-		if v.Type == gjson.Number {
-			return nil
-		}
-		scrub := s.text
-		if signed(at, value) {
-			scrub = s.byValue
-		}
-		if text := scrub(value); text != value {
-			return String(text)
-		}
-		return nil
-	})
-}
-
-// byPlace redacts a scalar for the field that it is in. A suite's own fields
-// cover everything below them, except where a schema only describes the field.
-func (s scrubber) byPlace(at *place, v gjson.Result, value string) string {
-	// In a model's log probabilities, and as the name of a map's entry, these words mean no credential.
-	plain := at.key == "key" || at.key == "token" && at.object.Get("logprob").Exists()
-	if s.fields[fieldName(at.key)] || v.Type == gjson.String && !plain {
-		if with := s.field(at.key, value); with != "" {
-			return with
-		}
-	}
-	for up := at.up; up != nil && len(s.fields) > 0; up = up.up {
-		if s.fields[fieldName(up.key)] && !describes(up) {
-			return s.field(up.key, value)
-		}
-	}
-	return ""
-}
-
-func describes(at *place) bool {
-	schema := child(at.object, at.key)
-	return at.up != nil && at.up.key == "properties" &&
-		(schema.Get("type").Exists() || schema.Get("anyOf").Exists() || schema.Get("$ref").Exists())
-}
-
-func signed(at *place, value string) bool {
-	if len(value) < 40 || strings.ContainsAny(value, " \n") {
-		return false
-	}
-	return signedFields[fieldName(at.key)] || at.key == "data" && strings.Contains(at.object.Get("type").Str, "redacted")
-}
-
-func (s scrubber) byValue(text string) string {
-	s.mu.RLock()
-	known := s.known
-	s.mu.RUnlock()
-	for _, k := range known {
-		text = strings.ReplaceAll(text, k.value, k.with)
-	}
-	return text
-}
-
-// fieldsInText finds name=value in URLs and forms, quoted pairs in JSON-like
-// text, and the fields of a multipart form.
-var fieldsInText = sync.OnceValue(func() [3]*regexp.Regexp {
-	return [3]*regexp.Regexp{
-		regexp.MustCompile(`(?:^|[?&#])([\w.-]+)=([^&\s"'<>#]+)`),
-		regexp.MustCompile(`["']([\w.-]+)["']\s*:\s*["']((?:[^"'\\\n]|\\.)+)["']`),
-		regexp.MustCompile(`form-data; name="([\w.-]+)"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r]+)\r\n--`),
-	}
-})
-
-func (s scrubber) text(text string) string {
-	if start := strings.TrimLeft(text, " \t\r\n"); len(start) > 1 && (start[0] == '{' || start[0] == '[') && Valid([]byte(text)) == nil {
-		return s.byValue(string(s.json(JSON(text))))
-	}
-	for i, hint := range [...]string{"=", ":", "form-data"} {
-		if strings.Contains(text, hint) && (i != 1 || strings.Contains(text, `":`) || strings.Contains(text, `':`)) {
-			text = s.pairs(text, fieldsInText()[i], i == 0)
-		}
-	}
-	text = s.byValue(text)
-	for _, p := range s.patterns {
-		text = p.apply(text)
-	}
-	return text
-}
-
-func (s scrubber) pairs(text string, re *regexp.Regexp, escaped bool) string {
-	var out strings.Builder
-	done := 0
-	for _, m := range re.FindAllStringSubmatchIndex(text, -1) {
-		name, value := text[m[2]:m[3]], text[m[4]:m[5]]
-		if plain, err := url.QueryUnescape(value); escaped && err == nil {
-			value = plain
-		}
-		with := s.field(name, value)
-		if with == "" && escaped && value != text[m[4]:m[5]] {
-			if scrubbed := s.text(value); scrubbed != value {
-				with = url.QueryEscape(scrubbed)
-			}
-		}
-		if with != "" {
-			out.WriteString(text[done:m[4]] + with)
-			done = m[5]
-		}
-	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
-}

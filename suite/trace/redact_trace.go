@@ -20,7 +20,7 @@ func (r *Redactor) Trace(t *Trace) *Trace {
 	out := s.trace(t)
 	if len(s.known) > known {
 		s.learning = false
-		out = s.trace(out)
+		out = s.trace(t)
 	}
 	return out
 }
@@ -49,6 +49,7 @@ func (s scrubber) trace(t *Trace) *Trace {
 		case step.Model != nil:
 			m := *step.Model
 			m.Request, m.Answer, m.Text = requests.request(step.Thread, m.Request), s.json(m.Answer), s.text(m.Text)
+			m.Host, m.Served = s.text(m.Host), s.byValue(m.Served)
 			next.Model = &m
 		case step.Call != nil:
 			next.Call = s.call(*step.Call)
@@ -93,11 +94,11 @@ func (s requestScrubber) request(thread int, r Request) Request {
 		messages = append(messages, s.part(message))
 	}
 	s.latest[thread] = [2][]JSON{r.Messages, messages}
-	return Request{r.Model, s.part(r.Params), s.part(r.Instructions), s.part(r.Tools), messages}
+	return Request{s.byValue(r.Model), s.part(r.Params), s.part(r.Instructions), s.part(r.Tools), messages}
 }
 
 func (s scrubber) call(c Call) *Call {
-	c.Args = s.json(c.Args)
+	c.ID, c.Tool, c.Args = s.text(c.ID), s.text(c.Tool), s.json(c.Args)
 	if c.Result != nil {
 		result := *c.Result
 		result.Content, result.Local = s.json(result.Content), s.json(result.Local)
@@ -108,7 +109,7 @@ func (s scrubber) call(c Call) *Call {
 
 func (s scrubber) rpc(c RPC) *RPC {
 	c.Server, c.Params, c.Result, c.Error = s.text(c.Server), s.json(c.Params), s.json(c.Result), s.json(c.Error)
-	c.Header, c.Notices, c.Replies = s.json(c.Header), slices.Clone(c.Notices), slices.Clone(c.Replies)
+	c.Method, c.Header, c.Notices, c.Replies = s.text(c.Method), s.json(c.Header), slices.Clone(c.Notices), slices.Clone(c.Replies)
 	for _, list := range [][]JSON{c.Notices, c.Replies} {
 		for i, message := range list {
 			list[i] = s.json(message)
@@ -125,6 +126,7 @@ func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 	}
 	out.URL, out.Body = sent.text(h.URL), sent.body(h.Body)
 	out.Error, out.Response = s.text(h.Error), s.body(h.Response)
+	out.Undecoded, out.Type = s.text(h.Undecoded), s.byValue(h.Type)
 	if h.Header != nil {
 		out.Header = map[string][]string{}
 	}
@@ -137,14 +139,13 @@ func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 }
 
 func (s scrubber) header(name, value string) string {
-	field := fieldName(name)
-	if field == "setcookie" && !s.keep[field] {
-		for _, cookie := range cookieValues(field, value) {
-			if !strings.Contains(cookie, Placeholder) {
-				value = strings.Replace(value, "="+cookie, "="+credentialPlaceholder(cookie), 1)
-			}
+	if field := fieldName(name); field == "setcookie" && !s.keep[field] {
+		pair, _, _ := strings.Cut(value, ";")
+		label, cookie, named := strings.Cut(pair, "=")
+		if cookie = strings.Trim(cookie, ` "`); named && cookie != "" && !strings.Contains(cookie, Placeholder) {
+			value = label + "=" + credentialPlaceholder(cookie) + value[len(pair):]
 		}
-		return value
+		return s.byValue(value)
 	}
 	return cmp.Or(s.field(name, value), s.text(value))
 }
@@ -155,7 +156,7 @@ func (s scrubber) body(b Body) Body {
 		return b
 	case !utf8.Valid(b):
 		// Only a known value and a form's own fields can be told in binary data.
-		return Body(s.byValue(s.pairs(string(b), fieldsInText()[2], false)))
+		return Body(s.byValue(s.multipart(string(b))))
 	}
 	return Body(s.text(string(b)))
 }

@@ -58,7 +58,7 @@ func (r *Rules) merge(call, rpc *Decision) {
 
 func (c *RPC) outcome() *Result {
 	result := &Result{Content: c.Result, From: c.From, Like: c.Like}
-	if c.Error != nil {
+	if c.Error != nil && string(c.Error) != "null" {
 		result.Content, result.Error = c.Error, true
 	} else if v := gjson.ParseBytes(c.Result); c.Via == ViaMCP && v.Get("content").Exists() {
 		result.Content, result.Error = JSON(v.Get("content").Raw), v.Get("isError").Bool()

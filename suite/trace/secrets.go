@@ -1,10 +1,15 @@
 package trace
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"regexp"
+	"sort"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Placeholder starts everything that stands in for a redacted value.
@@ -30,38 +35,26 @@ var (
 	placeholders           = regexp.MustCompile(Placeholder + `(?:(?:-key)?-[0-9a-f]{6}(?:@example\.com)?)?`)
 )
 
+// spans are the places of a text's placeholders, in order.
+type spans [][]int
+
+func placeholdersIn(s string) spans {
+	if !strings.Contains(s, Placeholder) {
+		return nil
+	}
+	return placeholders.FindAllStringIndex(s, -1)
+}
+
+func (list spans) overlap(from, to int) bool {
+	next := sort.Search(len(list), func(i int) bool { return list[i][1] > from })
+	return next < len(list) && list[next][0] < to
+}
+
 func anyCredential(s string) string {
 	if !strings.Contains(s, Placeholder) {
 		return s
 	}
 	return credentialPlaceholders.ReplaceAllLiteralString(s, Placeholder)
-}
-
-// fieldName folds the spellings of a name: apiKey, api_key and X-Api-Key.
-func fieldName(key string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "_", ""), "-", "")
-}
-
-var (
-	passwordEndings   = []string{"password", "passwd", "passphrase"}
-	credentialEndings = []string{
-		"apikey", "apitoken", "accesstoken", "refreshtoken", "idtoken", "authtoken", "sessiontoken", "bearertoken",
-		"securitytoken", "secret", "secretkey", "secretaccesskey", "privatekey", "authorization", "cookie",
-		"clientassertion", "subscriptionkey", "xamzsignature", "xamzcredential", "xgoogsignature",
-	}
-	// These names also label ordinary data, such as a key in a store.
-	vagueNames = map[string]bool{"key": true, "token": true, "sig": true, "auth": true, "appid": true, "jwt": true}
-	// Providers sign these fields and refuse them once altered.
-	signedFields = map[string]bool{"signature": true, "thoughtsignature": true, "encryptedcontent": true, "redactedcontent": true}
-)
-
-func endsInAny(name string, endings []string) bool {
-	for _, ending := range endings {
-		if strings.HasSuffix(name, ending) {
-			return true
-		}
-	}
-	return false
 }
 
 // A pattern finds values to redact in free text: its first group, or else its
@@ -70,6 +63,8 @@ type pattern struct {
 	hints []string
 	re    *regexp.Regexp
 	check func(string) bool
+	// alone leaves a match that is part of a longer number or id.
+	alone bool
 	with  func(string) string
 }
 
@@ -78,14 +73,23 @@ func credential(expr string, hints ...string) pattern {
 }
 
 func credentialPatterns() []pattern {
-	bearer := credential(`\b(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{12,}=*)`, "Bearer ", "Basic ")
-	bearer.check = hasDigit
+	bearer := credential(`\b[Bb]earer ([A-Za-z0-9._~+/-]{11,}[A-Za-z0-9_~+/-]=*)`, "earer ")
+	bearer.check = func(s string) bool {
+		return hasDigit(s) || len(s) >= 20 && s != strings.ToLower(s) && s != strings.ToUpper(s)
+	}
+	basic := credential(`\bBasic ([A-Za-z0-9+/]{6,}={0,2})`, "Basic ")
+	basic.check = func(s string) bool { _, _, ok := basicAuth(s); return ok }
 	prefixed := credential(`\bsk-[A-Za-z0-9_-]{16,}`, "sk-")
 	prefixed.check = func(s string) bool { return hasDigit(s) || s != strings.ToLower(s) }
-	userinfo := credential(`://[^\s/:@"']*:([^\s/@"']+)@`, "://")
+	userinfo := credential(`://[^\s/:@"'?#]*:([^\s/"']+)@`, "://")
+	userinfo.check = func(s string) bool { // neither a port before a query, nor a variable
+		rest := strings.TrimLeft(s, "0123456789")
+		return !template(s) && (rest == s || rest == "" || !strings.ContainsAny(rest[:1], "?#,"))
+	}
 	userinfo.with = func(string) string { return Placeholder }
 	return []pattern{
-		credential(`-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?-----END [A-Z ]*PRIVATE KEY-----`, "PRIVATE KEY"),
+		credential(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`, "PRIVATE KEY"),
+		credential(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s+[A-Za-z0-9+/=]{20,})+`, "PRIVATE KEY"), // cut short
 		prefixed,
 		credential(`\b[rs]k_(?:live|test)_[A-Za-z0-9]{16,}`, "k_live_", "k_test_"),
 		credential(`\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
@@ -93,25 +97,53 @@ func credentialPatterns() []pattern {
 		credential(`(?:^|[^A-Za-z0-9+/_-])(A[KS]IA[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35})`, "AKIA", "ASIA", "AIza"),
 		credential(`\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*`, "eyJ"),
 		bearer,
+		basic,
 		userinfo,
 	}
 }
 
-func emailPattern() pattern {
-	return pattern{hints: []string{"@"}, with: emailPlaceholder,
-		re: regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}`)}
+// basicAuth reads the credentials of HTTP's Basic scheme.
+func basicAuth(encoded string) (user, password string, ok bool) {
+	plain, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || !utf8.Valid(plain) || bytes.ContainsFunc(plain, unicode.IsControl) || !bytes.Contains(plain, []byte(":")) {
+		return "", "", false
+	}
+	return strings.Cut(string(plain), ":")
 }
 
+// Scripts that are written without spaces are left out: an address would take
+// the sentence around it along.
+func emailPattern() pattern {
+	const letters = `\p{Latin}\p{Cyrillic}\p{Greek}`
+	image := func(s string) bool { return endsInAny(s, []string{".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}) }
+	return pattern{hints: []string{"@"}, with: emailPlaceholder, check: func(s string) bool { return !image(s) },
+		re: regexp.MustCompile(`[` + letters + `\d._%+-]+@[` + letters + `\d-]+(?:\.[` + letters + `\d-]+)*\.[` + letters + `]{2,}`)}
+}
+
+// A card number is whole or in its printed groups, and has an issuer's prefix
+// and length. The check digit alone would pass one id in ten.
 func cardPattern() pattern {
-	return pattern{check: luhn, with: func(s string) string { return dataPlaceholder(digits(s)) },
-		re: regexp.MustCompile(`\b[2-6]\d{3}(?:[ -]?\d){9,15}\b`)}
+	issued := regexp.MustCompile(`^(?:4\d{15}|(?:5[1-5]|2[3-7])\d{14}|22[2-9]\d{13}|3[47]\d{13}|3[068]\d{12}|(?:35|6[0245])\d{14}|62\d{17})$`)
+	return pattern{alone: true, with: digitsPlaceholder,
+		check: func(s string) bool { return issued.MatchString(digits(s)) && luhn(s) },
+		re:    regexp.MustCompile(`\b[2-6]\d{3}(?:\d{10,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5})\b`)}
 }
 
 // A phone number has a country code, or the separators of a North American one.
 // A bare run of digits is more often an id.
 func phonePattern() pattern {
-	return pattern{with: func(s string) string { return dataPlaceholder(digits(s)) },
-		re: regexp.MustCompile(`\B\+\d(?:[ .()-]{0,2}\d){7,14}\b|(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b`)}
+	amount := regexp.MustCompile(`^\+\d+(?: \d{3})*\.\d+$`)
+	return pattern{alone: true, with: digitsPlaceholder, check: func(s string) bool { return !amount.MatchString(s) },
+		re: regexp.MustCompile(`\B\+[1-9](?:[ .()-]{0,2}\d){7,14}\b|(?:\([2-9]\d\d\) ?\d{3}[ .-]|\b(?:1-)?[2-9]\d\d-\d{3}-|\b[2-9]\d\d\.\d{3}\.)\d{4}\b`)}
+}
+
+func digitsPlaceholder(s string) string { return dataPlaceholder(digits(s)) }
+
+// joined reports whether s[from:to] goes on, past a dot or a hyphen, at either end.
+func joined(s string, from, to int) bool {
+	link := func(c byte) bool { return c == '-' || c == '.' }
+	return from > 1 && link(s[from-1]) && (isDigit(s[from-2]) || s[from-1] == '-' && isAlnum(s[from-2])) ||
+		to+1 < len(s) && link(s[to]) && (isDigit(s[to+1]) || s[to] == '-' && isAlnum(s[to+1]))
 }
 
 func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
@@ -139,29 +171,22 @@ func luhn(s string) bool {
 
 // apply replaces what p finds, and leaves placeholders as they are.
 func (p pattern) apply(s string) string {
-	hinted := len(p.hints) == 0
-	for _, hint := range p.hints {
-		hinted = hinted || strings.Contains(s, hint)
-	}
-	if !hinted {
+	if len(p.hints) > 0 && !containsAny(s, p.hints) {
 		return s
 	}
 	matches := p.re.FindAllStringSubmatchIndex(s, -1)
 	if matches == nil {
 		return s
 	}
-	taken := placeholders.FindAllStringIndex(s, -1)
+	taken := placeholdersIn(s)
 	var out strings.Builder
 	done := 0
 	for _, m := range matches {
 		if len(m) > 2 && m[2] >= 0 {
 			m = m[2:]
 		}
-		for len(taken) > 0 && taken[0][1] <= m[0] {
-			taken = taken[1:]
-		}
 		value := s[m[0]:m[1]]
-		if value == "" || len(taken) > 0 && taken[0][0] < m[1] || p.check != nil && !p.check(value) {
+		if value == "" || taken.overlap(m[0], m[1]) || p.alone && joined(s, m[0], m[1]) || p.check != nil && !p.check(value) {
 			continue
 		}
 		out.WriteString(s[done:m[0]] + p.with(value))

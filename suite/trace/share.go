@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,10 +18,7 @@ const (
 	shortestShare = 72
 )
 
-var (
-	escapePointer   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
-)
+var escapePointer = strings.NewReplacer("~", "~0", "/", "~1")
 
 func looksLikeSame(key string) bool {
 	return strings.HasSuffix(key, sameKey) && strings.TrimLeft(key, "$") == sameKey[1:]
@@ -47,7 +45,7 @@ func (e *encoder) appendShared(out []byte, v gjson.Result, address string, whole
 		name := strconv.Itoa(index)
 		if index++; v.IsObject() {
 			name = key.Str
-			if looksLikeSame(name) {
+			if looksLikeSame(name) { // appendPlain has spelled it without escapes
 				key.Raw = `"$` + key.Raw[1:]
 			}
 			out = append(append(out, key.Raw...), ':')
@@ -64,30 +62,31 @@ func (e *encoder) appendShared(out []byte, v gjson.Result, address string, whole
 	return append(out, closer(v))
 }
 
-// expand writes v with its references filled in.
+// expand writes v with its references filled in. Only a key that is spelled
+// without escapes counts as sameKey or as a look-alike.
 func (d *decoder) expand(out []byte, v gjson.Result, depth int) ([]byte, error) {
-	if d.size+len(out) > maxTrace {
-		return nil, fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
-	}
 	if v.Type != gjson.JSON || !strings.Contains(v.Raw, sameKey) {
+		if len(out)+len(v.Raw) > d.room {
+			return nil, errTooLarge
+		}
 		return append(out, v.Raw...), nil
 	}
-	if depth > maxDepth {
-		return nil, fmt.Errorf("a %q reference leads back to itself", sameKey)
+	// Each level of a value can be reached through one reference.
+	if depth > 2*lineDepth {
+		return nil, fmt.Errorf("a %q reference leads back to itself; %s", sameKey, restore)
 	}
-	start := len(out)
+	start, object := len(out), v.IsObject()
 	out = append(out, v.Raw[0])
 	for key, value := range v.ForEach {
-		if key.Str == sameKey {
-			target, err := d.resolve(value.Str)
-			if err != nil {
-				return nil, err
+		if key.Raw == `"`+sameKey+`"` {
+			if value.Type != gjson.String || strings.Trim(strings.Replace(v.Raw, value.Raw, "", 1), "{}: \t") != key.Raw {
+				return nil, fmt.Errorf("a %q reference holds an address and nothing else; %s", sameKey, restore)
 			}
-			return d.expand(out[:start], target, depth+1)
+			return d.follow(out[:start], value.Str, depth+1)
 		}
-		if out = comma(out); v.IsObject() {
-			if looksLikeSame(key.Str) {
-				key.Raw = string(String(key.Str[1:]))
+		if out = comma(out); object {
+			if looksLikeSame(key.Raw[1 : len(key.Raw)-1]) {
+				key.Raw = `"` + key.Raw[2:]
 			}
 			out = append(append(out, key.Raw...), ':')
 		}
@@ -99,25 +98,44 @@ func (d *decoder) expand(out []byte, v gjson.Result, depth int) ([]byte, error) 
 	return append(out, closer(v)), nil
 }
 
-func (d *decoder) resolve(address string) (gjson.Result, error) {
-	names := strings.Split(address, "/")
-	v := d.lines[names[0]]
-	for _, name := range names[1:] {
-		v = child(v, unescapePointer.Replace(name))
+// follow writes the value at address. Each is expanded once, so that the work
+// is bounded by what comes out.
+func (d *decoder) follow(out []byte, address string, depth int) ([]byte, error) {
+	if done, ok := d.expanded[address]; ok {
+		if len(out)+len(done) > d.room {
+			return nil, errTooLarge
+		}
+		return append(out, done...), nil
 	}
-	if !v.Exists() {
-		return v, fmt.Errorf("it refers to %q, which no earlier line holds", address)
+	target := d.resolve(address)
+	if !target.Exists() {
+		return nil, dangling(address)
 	}
-	return v, nil
+	start := len(out)
+	out, err := d.expand(out, target, depth)
+	if err == nil && strings.Contains(target.Raw, sameKey) {
+		d.expanded[address] = slices.Clone(out[start:])
+	}
+	return out, err
 }
 
-func child(v gjson.Result, name string) gjson.Result {
-	if v.Type == gjson.JSON {
-		for key, value := range v.ForEach {
-			if key.String() == name {
-				return value
+// resolve returns the value at address, as written. Of two members with one
+// name, the first has the address.
+func (d *decoder) resolve(address string) gjson.Result {
+	for i := range len(address) {
+		if address[i] != '/' || d.opened[address[:i]] {
+			continue
+		}
+		outer := d.values[address[:i]]
+		if outer.Type != gjson.JSON {
+			break
+		}
+		d.opened[address[:i]] = true
+		for key, value := range outer.ForEach {
+			if inner := address[:i+1] + escapePointer.Replace(key.String()); !d.values[inner].Exists() {
+				d.values[inner] = value
 			}
 		}
 	}
-	return gjson.Result{}
+	return d.values[address]
 }
