@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -190,6 +191,9 @@ func (d *decoder) header(line []byte) error {
 		return errNotTrace
 	case v.Num > version:
 		return fmt.Errorf("the trace has format version %s, and this Retake reads up to %d; upgrade Retake", v.Raw, version)
+	}
+	if when := gjson.GetBytes(line, "time"); when.Type != gjson.Null && new(time.Time).UnmarshalJSON([]byte(when.Raw)) != nil {
+		return fmt.Errorf(`"time" is %s; write it like "2027-03-02T08:00:00Z"`, when.Raw)
 	}
 	d.trace = &Trace{}
 	return json.Unmarshal(line, d.trace)

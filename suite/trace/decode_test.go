@@ -42,6 +42,7 @@ func TestDamageIsNamedWithItsLine(t *testing.T) {
 		{`{"type":"trace"`, "version https://git-lfs.github.com/spec/v1\n", ":1: the file is a Git LFS pointer"},
 		{`{"type":"call"`, "<<<<<<< HEAD\n", ":6: the file holds a merge conflict"},
 		{`{"type":"call"`, `{"type":"cal"`, `:6: unknown event type "cal"`},
+		{`02T08`, `02 08`, `:1: "time" is "2027-03-02 08:00:00Z"; write it like`},
 		{`"turn":1`, `"turn":"one"`, `:5: "turn" cannot be a JSON string`},
 		{`"turn":1`, `"turn":-1`, ":5: step 1 has a negative turn"},
 		{`"body":"TOS"`, `"body":7`, ":7: "},
