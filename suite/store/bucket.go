@@ -10,6 +10,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -117,7 +118,21 @@ func (b *bucket) list(ctx context.Context, on shelf) (map[string]*blob.ListObjec
 func (b *bucket) write(ctx context.Context, on shelf, digest string, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := b.blobs.WriteAll(ctx, b.key(on, digest), data, &blob.WriterOptions{ContentType: "application/octet-stream"}); err != nil {
+	var file *os.File // in a folder
+	w, err := b.blobs.NewWriter(ctx, b.key(on, digest), &blob.WriterOptions{
+		ContentType: "application/octet-stream",
+		BeforeWrite: func(as func(any) bool) error { as(&file); return nil },
+	})
+	if err == nil {
+		if _, err = w.Write(data); err == nil && file != nil {
+			err = file.Sync()
+		}
+		if err != nil {
+			cancel() // or Close would put the part that was written in place, as WriteAll does on a full disk
+		}
+		err = cmp.Or(err, w.Close())
+	}
+	if err != nil {
 		return b.failed("write "+b.key(on, digest), err)
 	}
 	return nil
