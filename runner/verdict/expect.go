@@ -124,7 +124,7 @@ func describe(d *trace.Decision) string {
 }
 
 func clip(text string, most int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 64<<10)]), " "))
 	if len(runes) > most {
 		return string(runes[:most]) + "…"
 	}

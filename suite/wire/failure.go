@@ -100,9 +100,17 @@ func messageOf(detail gjson.Result) string {
 		text += ": " + cause
 	}
 	if text = strings.Join(strings.Fields(text), " "); len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
+		text = startOf(text, longest) + "…"
 	}
 	return text
+}
+
+// startOf returns at most n bytes of text, and no part of a word: half a secret would escape redaction.
+func startOf(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return strings.TrimRightFunc(strings.ToValidUTF8(text[:n], ""), func(r rune) bool { return r > ' ' && r <= '~' && r != '>' && r != ',' })
 }
 
 func wait(h http.Header, detail gjson.Result) time.Duration {

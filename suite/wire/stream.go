@@ -58,7 +58,7 @@ func (p *Protocol) fold(contentType string, body []byte) (trace.JSON, error) {
 	case w.err != nil:
 		return nil, w.err
 	case w.events == 0 && !strings.Contains(contentType, "stream") && text[0] != '[':
-		return nil, fmt.Errorf("the answer is neither JSON nor a stream: it starts with %q", text[:min(len(text), 40)])
+		return nil, fmt.Errorf("the answer is neither JSON nor a stream: it starts with %q", startOf(string(text[:min(len(text), 41)]), 40))
 	case whole == nil:
 		return nil, errCut
 	default:

@@ -3,6 +3,7 @@ package tape
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/suite"
@@ -204,8 +205,9 @@ func describe(q query) string {
 	if string(q.args) == "{}" {
 		return q.name
 	}
-	if args := []rune(string(q.args)); len(args) > longest {
-		return q.name + " " + string(args[:longest]) + "…"
+	if args := []rune(string(q.args[:min(len(q.args), 8*longest)])); len(args) > longest {
+		// A note is redacted later, and half a secret would escape that.
+		return q.name + " " + strings.TrimRightFunc(string(args[:longest]), func(r rune) bool { return r > ' ' && r <= '~' && r != ',' }) + "…"
 	}
 	return q.name + " " + string(q.args)
 }
