@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -215,13 +216,21 @@ func (r *recording) setAside(t *trace.Trace, cause error) error {
 	if t == nil {
 		return cause
 	}
+	redactor := runner.Redactor(r.suite, r.environ)
 	dir, err := r.suite.Scratch()
-	if err != nil {
-		return errors.Join(cause, err)
-	}
 	file := relative(filepath.Join(dir, "failed", filepath.Base(r.file)))
-	if err := trace.Write(file, t, runner.Redactor(r.suite, r.environ)); err != nil {
-		return errors.Join(cause, err)
+	if err == nil {
+		err = trace.Write(file, t, redactor)
+	}
+	if err != nil { // the run was real, and another disk may have room for it
+		dir, errTemp := os.MkdirTemp("", "retake-failed-")
+		if errTemp != nil {
+			return errors.Join(cause, err)
+		}
+		if file = filepath.Join(dir, filepath.Base(r.file)); trace.Write(file, t, redactor) != nil {
+			_ = os.Remove(dir)
+			return errors.Join(cause, err)
+		}
 	}
 	return fmt.Errorf("%w\nTo see what happened: retake show %s", cause, verdict.ShellWord(file))
 }

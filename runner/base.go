@@ -28,6 +28,9 @@ type base struct {
 	worktree string
 }
 
+// errBaseCut says that the run ended while the base was being prepared, so nothing is known of the base.
+var errBaseCut = errors.New("the base was not ready when the run ended")
+
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	cmd.Dir = dir
@@ -54,8 +57,12 @@ func (st *studio) findBase(ctx context.Context) error {
 	}
 	b.manifest = sync.OnceValues(func() (*suite.Suite, error) { return b.checkOut(ctx, st.suite) })
 	b.candidate = sync.OnceValues(func() (*candidate, error) {
+		ctx, cancel := st.inTime(ctx)
+		defer cancel(nil)
 		c, err := st.prepareBase(ctx)
-		if err != nil && b.worktree != "" {
+		if err != nil && ctx.Err() != nil {
+			return nil, errBaseCut
+		} else if err != nil && b.worktree != "" {
 			first, rest, _ := strings.Cut(strings.ReplaceAll(err.Error(), b.worktree+string(filepath.Separator), ""), "\n")
 			if err = errors.New(first); rest != "" {
 				err = fmt.Errorf("%s (%s)", first, lastLines(rest, 1))
@@ -86,7 +93,7 @@ func (b *base) checkOut(ctx context.Context, own *suite.Suite) (*suite.Suite, er
 
 func (b *base) remove(ctx context.Context) {
 	if b.worktree != "" {
-		_, _ = git(ctx, b.root, "worktree", "remove", "--force", b.worktree)
+		_, _ = git(ctx, b.root, "worktree", "remove", "--force", "--force", b.worktree) // twice, for one that an interrupted checkout left locked
 		_ = os.RemoveAll(b.worktree)
 	}
 }

@@ -3,11 +3,11 @@ package runner
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"time"
 
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/runner/internal/volatile"
 	"github.com/retake/retake/suite"
 )
@@ -54,15 +54,20 @@ func (st *studio) prepare(ctx context.Context, home *suite.Suite, agent suite.Ag
 	return c, nil
 }
 
+// A build, a set-up and one live answer may each take this many times a take's timeout.
+const slowFactor = 15
+
 // build runs a command that prepares an agent, with the network open.
 func (st *studio) build(ctx context.Context, dir string, agent suite.Agent, argv []string) error {
 	if len(argv) == 0 {
 		return nil
 	}
-	output := &tail{limit: 4 << 10}
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, pairs(st.environment(agent)), output, output, time.Second
-	err := cmd.Run()
+	// A short timeout says that the agent is quick, and nothing about its build.
+	limit := slowFactor * max(st.Timeout, defaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s; raise timeout", limit))
+	defer cancel()
+	output := &tail{limit: keptErrors}
+	err := sandbox.Run(ctx, argv, dir, pairs(st.environment(agent)), output)
 	if text := output.String(); err != nil && text != "" {
 		return fmt.Errorf("%w\n%s", err, st.redactor.Text(text))
 	}

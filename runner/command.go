@@ -52,7 +52,10 @@ func (st *studio) runCommand(ctx context.Context, c *candidate, config gateway.C
 	spec := st.spec(c, session, stage, turns, port)
 	spec.Stdout, spec.Stderr = stdout, stderr
 	if config.Recording == nil && st.Stdout != nil && st.Stderr != nil {
-		spec.Stdout, spec.Stderr = io.MultiWriter(stdout, st.Stdout), io.MultiWriter(stderr, st.Stderr)
+		out, errs := &echo{to: st.Stdout, redactor: session.Redactor}, &echo{to: st.Stderr, redactor: session.Redactor}
+		defer out.flush()
+		defer errs.flush()
+		spec.Stdout, spec.Stderr = io.MultiWriter(stdout, out), io.MultiWriter(stderr, errs)
 	}
 	process, err := sandbox.Start(ctx, spec)
 	if err != nil {

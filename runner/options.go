@@ -102,7 +102,7 @@ func newStudio(s *suite.Suite, o Options) (*studio, error) {
 	transport.MaxIdleConnsPerHost = o.Jobs
 	st := &studio{Options: o, suite: s, scratch: scratch, cleanups: []func(){transport.CloseIdleConnections}}
 	st.live = &live.Client{
-		Upstreams: map[string]live.Upstream{}, Transport: transport, Stall: o.Timeout, Offline: o.offline(), Saved: savedAnswers(s, scratch),
+		Upstreams: map[string]live.Upstream{}, Transport: transport, Stall: o.Timeout, Longest: slowFactor * o.Timeout, Offline: o.offline(), Saved: savedAnswers(s, scratch),
 		Budget: &live.Budget{Requests: o.MaxRequests, Tokens: o.MaxTokens, Time: o.MaxTime, Started: time.Now()},
 	}
 	st.redactor, st.stage = Redactor(s, o.Environ), sync.OnceValues(st.setStage)

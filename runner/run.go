@@ -41,19 +41,16 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 // run judges the cases against one agent. keep says whether takes are kept for "retake accept".
 func (st *studio) run(ctx context.Context, agent suite.Agent, cases []*suite.Case, keep bool) (*verdict.Result, error) {
 	result := &verdict.Result{Cases: make([]verdict.Case, len(cases)), Started: time.Now(), Network: "not used", Base: st.Base}
-	c, err := st.prepare(ctx, st.suite, agent)
-	if err != nil && ctx.Err() == nil {
+	takes, cancel := st.inTime(ctx)
+	defer cancel(nil)
+	c, err := st.prepare(takes, st.suite, agent)
+	if err != nil && takes.Err() == nil {
 		return nil, err
 	}
 	if len(agent.Command) > 0 {
 		if stage, err := st.stage(); err == nil {
 			result.Network, result.Warnings = stage.network()
 		}
-	}
-	takes, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if st.MaxTime > 0 {
-		defer time.AfterFunc(time.Until(st.live.Budget.Started.Add(st.MaxTime)), func() { cancel(errOutOfTime) }).Stop()
 	}
 
 	var mu sync.Mutex
@@ -88,6 +85,16 @@ func (st *studio) run(ctx context.Context, agent suite.Agent, cases []*suite.Cas
 	return result, nil
 }
 
+// inTime returns a context that also ends, with errOutOfTime, when the run's budget of time is spent.
+func (st *studio) inTime(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if st.MaxTime > 0 {
+		timer := time.AfterFunc(time.Until(st.live.Budget.Started.Add(st.MaxTime)), func() { cancel(errOutOfTime) })
+		context.AfterFunc(ctx, func() { timer.Stop() })
+	}
+	return ctx, cancel
+}
+
 func (s *stage) network() (network string, warnings []string) {
 	if s.unsealed == "" {
 		return "sealed", nil
@@ -119,10 +126,14 @@ func (st *studio) runCase(ctx context.Context, c *candidate, kase *suite.Case, k
 		return unjudged(), nil, err
 	}
 	if keep {
-		t.Case.Take, err = st.keep(sc, t)
+		// The verdict has been paid for, and stands without the file.
+		if t.Case.Take, err = st.keep(sc, t); err != nil {
+			t.Case.Take, t.Case.Notes = "", append(t.Case.Notes, err.Error()+".")
+			t.Warnings = append(t.Warnings, "A take could not be kept, so it cannot be accepted.")
+		}
 	}
 	t.Case.Millis = time.Since(started).Milliseconds()
-	return t.Case, t.Warnings, err
+	return t.Case, t.Warnings, nil
 }
 
 func joinDistinct(errs []error) error {

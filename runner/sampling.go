@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -121,7 +122,11 @@ func (s *series) control(liveFrom int) sample.Trial {
 		return sample.Trial{State: sample.Unfit}
 	}
 	agent, err := s.base.candidate()
-	if err != nil {
+	if errors.Is(err, errBaseCut) {
+		<-s.ctx.Done() // it ends for the same reason
+		s.err = err
+		return sample.Trial{State: sample.Halted}
+	} else if err != nil {
 		return unfit(s.redactor.Text(err.Error()))
 	}
 	// A round shares its number, so a request that both sides send alike is paid for once.

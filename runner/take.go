@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/retake/retake/runner/internal/gateway"
 	"github.com/retake/retake/runner/internal/tape"
@@ -127,6 +128,9 @@ func (st *studio) judge(sc *scene, t *take) {
 	if t.Case.Outcome != verdict.Same {
 		t.Trace, recording = t.redactor.Trace(t.Trace), t.redactor.Trace(recording)
 		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
+	}
+	if end := t.Trace.End; end.Fault != "" && end.Fault != trace.Stopped && !strings.Contains(t.Case.Reason, end.Detail) && t.Case.Outcome != verdict.Same {
+		t.Case.Notes = append(t.Case.Notes, "The take did not reach its end: "+end.Detail+".")
 	}
 	t.Case.Cost.Take, t.Case.Cost.Recording = size(t.Trace), size(recording)
 	if t.Case.Outcome != verdict.Same || t.Touched {

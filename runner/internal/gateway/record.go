@@ -127,6 +127,9 @@ func (s *Session) exchange(r *request, p *wire.Protocol, relay *live.Relay) (int
 		s.Stop(verdict.Problem{Reason: fmt.Sprintf("the model sent nothing for %s", s.Live.Stall), Next: "record it again, or raise timeout"})
 	})
 	defer silence.Stop()
+	defer time.AfterFunc(s.Live.Longest, func() {
+		s.Stop(verdict.Problem{Reason: fmt.Sprintf("the model's answer had not ended after %s", s.Live.Longest), Next: "record it again, or raise timeout"})
+	}).Stop()
 	response, err := s.forward(r)
 	if err != nil {
 		return 0, nil, nil, err
@@ -214,6 +217,10 @@ func (s *Session) finishRecording() {
 		if m := step.Model; m != nil {
 			if message = ""; m.Status != 0 {
 				message = fmt.Sprintf("HTTP %d: %s", m.Status, wire.ReadFailure(m.Status, nil, m.Answer).Message)
+			}
+		} else if h := step.HTTP; h != nil && h.Undecoded != "" {
+			if message = h.Error; h.Status >= http.StatusBadRequest {
+				message = fmt.Sprintf("HTTP %d: %s", h.Status, wire.ReadFailure(h.Status, nil, h.Response).Message)
 			}
 		}
 	}

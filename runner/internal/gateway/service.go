@@ -31,6 +31,7 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 		s.recordHTTP(w, r, step)
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.weigh(len(h.Response))
 		s.observe(h)
 		return
 	}
@@ -127,7 +128,19 @@ func (s *Session) addEvent(step trace.Step, cause *trace.Step) *trace.Step {
 	} else if last := s.log.Trace.Step(len(s.log.Trace.Steps)); last != nil {
 		step.Turn = last.Turn
 	}
+	if step.HTTP != nil {
+		s.weigh(len(step.HTTP.Body))
+	} else {
+		s.weigh(len(step.RPC.Params))
+	}
 	return s.log.Trace.Add(step)
+}
+
+// weigh counts bytes that the take holds until it ends.
+func (s *Session) weigh(size int) {
+	if s.eventBytes += size; s.eventBytes > maxEventBytes {
+		s.end(trace.Looped, fmt.Sprintf("the agent reached the ceiling of %d MiB of traffic with services", maxEventBytes>>20))
+	}
 }
 
 func callOf(step *trace.Step) *trace.Call {

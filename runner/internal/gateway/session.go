@@ -49,8 +49,11 @@ type Config struct {
 	StartServer func(context.Context, *Session, Server) (*sandbox.Process, error)
 }
 
-// maxEvents ends an agent that floods the gateway with anything but model requests.
-const maxEvents = 20000
+// These end an agent that floods the gateway with anything but model requests.
+const (
+	maxEvents     = 20000
+	maxEventBytes = 128 << 20
+)
 
 // A Session is the state of one take. It is safe for concurrent use.
 type Session struct {
@@ -64,6 +67,7 @@ type Session struct {
 	tape             *tape.Tape // nil while recording
 	take             verdict.Take
 	requests, events int
+	eventBytes       int
 	repeats          map[string]int // live questions, by digest
 	asked            map[*wire.Protocol]live.Question
 	calls            map[int]*call // by step of the take
@@ -157,7 +161,8 @@ func (s *Session) note(text string) {
 }
 
 func (s *Session) warn(text string) {
-	if !slices.Contains(s.take.Warnings, text) {
+	const most = 50
+	if len(s.take.Warnings) < most && !slices.Contains(s.take.Warnings, text) {
 		s.take.Warnings = append(s.take.Warnings, text)
 	}
 }
@@ -230,6 +235,9 @@ func (s *Session) Finish(output string) *verdict.Take {
 	}
 	for i, note := range s.take.Notes {
 		s.take.Notes[i] = s.Redactor.Text(note)
+	}
+	for i, warning := range s.take.Warnings {
+		s.take.Warnings[i] = s.Redactor.Text(warning)
 	}
 	s.take.Shaken = s.Redactor.Text(s.take.Shaken)
 	return &s.take

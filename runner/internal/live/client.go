@@ -36,10 +36,10 @@ type Upstream struct{ URL, Key string }
 type Client struct {
 	Upstreams map[string]Upstream
 	Transport http.RoundTripper
-	// Stall is how long a provider may stay silent.
-	Stall  time.Duration
-	Budget *Budget
-	Saved  *Saved
+	// Stall is how long a provider may stay silent, and Longest how long one answer may take.
+	Stall, Longest time.Duration
+	Budget         *Budget
+	Saved          *Saved
 	// Offline, if set, is why no live request may be made.
 	Offline *Failure
 }
@@ -139,16 +139,20 @@ func explain(pr *wire.Provider, f *wire.Failure) *Failure {
 	return out
 }
 
-var errStalled = errors.New("stalled")
+var errStalled, errEndless = errors.New("stalled"), errors.New("endless")
 
 func (c *Client) try(ctx context.Context, q Question, upstream Upstream) (Reply, *wire.Failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(c.Stall, func() { cancel(errStalled) })
 	defer silence.Stop()
+	defer time.AfterFunc(c.Longest, func() { cancel(errEndless) }).Stop()
 	broken := func(err error) (Reply, *wire.Failure) {
 		if errors.Is(context.Cause(ctx), errStalled) {
 			return Reply{}, &wire.Failure{Message: fmt.Sprintf("it sent nothing for %s", c.Stall)}
+		}
+		if errors.Is(context.Cause(ctx), errEndless) {
+			return Reply{}, &wire.Failure{Message: fmt.Sprintf("its answer had not ended after %s", c.Longest)}
 		}
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
