@@ -9,6 +9,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"os/exec"
@@ -36,6 +37,7 @@ func agentProgram() {
 	case "bypass":
 		base = os.Getenv("MODEL_URL") + "/v1"
 	}
+	agentAsides("start", base)
 	prompt := must(os.ReadFile("prompt.md"))
 	messages := []any{map[string]string{"role": "system", "content": string(prompt) + os.Getenv("Shop_Region")}}
 	for turns := bufio.NewScanner(os.Stdin); turns.Scan(); {
@@ -47,19 +49,41 @@ func agentProgram() {
 		for calling := true; calling; {
 			request := must(json.Marshal(map[string]any{"model": "mock-1", "messages": messages, "tools": json.RawMessage(agentTools)}))
 			answer := gjson.Get(agentSend(http.MethodPost, base+"/chat/completions", request), "choices.0.message")
-			messages = append(messages, json.RawMessage(answer.Raw))
 			calls := answer.Get("tool_calls").Array()
+			if fault != "retells" {
+				messages = append(messages, json.RawMessage(answer.Raw))
+			}
 			for _, call := range calls {
-				result := agentTool(call.Get("function.name").Str, call.Get("function.arguments").Str)
-				messages = append(messages, map[string]string{"role": "tool", "tool_call_id": call.Get("id").Str, "content": result})
+				name := call.Get("function.name").Str
+				if agentAsides(name, base); fault == "swallows" && name == "book_flight" {
+					return
+				}
+				result := agentTool(name, call.Get("function.arguments").Str)
+				message := map[string]string{"role": "tool", "tool_call_id": call.Get("id").Str, "content": result}
+				if fault == "retells" {
+					message = map[string]string{"role": "user", "content": name + " gave " + result}
+				}
+				messages = append(messages, message)
 			}
 			if calling = len(calls) > 0; !calling {
 				fmt.Println(answer.Get("content").Str)
 			}
 		}
 	}
-	if fault == "late" {
+	if agentAsides("end", base); fault == "late" {
 		log.Fatal("agent: cannot save")
+	}
+}
+
+// agentAsides makes the side calls in AGENT_ASIDES at the moment that
+// AGENT_ASIDES_AT names, so that a script chooses how their race comes out.
+func agentAsides(moment, base string) {
+	if os.Getenv("AGENT_ASIDES_AT") != moment {
+		return
+	}
+	for text := range strings.SplitSeq(os.Getenv("AGENT_ASIDES"), "|") {
+		messages := []map[string]string{{"role": "system", "content": "Label it."}, {"role": "user", "content": text}}
+		agentSend(http.MethodPost, base+"/chat/completions", must(json.Marshal(map[string]any{"model": "mock-1", "messages": messages})))
 	}
 }
 
@@ -86,10 +110,16 @@ func agentSend(method, address string, body []byte) string {
 	} else if proxy := cmp.Or(os.Getenv("HTTP_PROXY"), os.Getenv("http_proxy")); proxy != "" {
 		client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(proxy)))}}
 	}
+	fault := os.Getenv("AGENT_FAULT")
+	if fault == "impatient" {
+		request = request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+			WroteRequest: func(httptrace.WroteRequestInfo) { time.AfterFunc(time.Second, func() { os.Exit(0) }) },
+		}))
+	}
 	response, err := client.Do(request)
 	must(0, err)
 	text := must(io.ReadAll(response.Body))
-	if _ = response.Body.Close(); response.StatusCode >= 400 {
+	if _ = response.Body.Close(); response.StatusCode >= 400 && fault != "tolerant" {
 		log.Fatalf("agent: %s: %s", response.Status, text)
 	}
 	return string(text)

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -90,10 +91,14 @@ func TestScript(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "corpus" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "corpus":
+				return corpus != "", nil
+			case "pip":
+				help, _ := exec.Command("python3", "-m", "pip", "--help").Output()
+				return runtime.GOOS != "windows" && bytes.Contains(help, []byte("--python ")) || os.Getenv("RETAKE_TEST_ALL") == "1", nil
 			}
-			return corpus != "", nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/suite"
 )
 
@@ -23,8 +24,8 @@ type base struct {
 	// empty where the base has no manifest.
 	manifest  func() (*suite.Suite, error)
 	candidate func() (*candidate, error)
-	// added holds the lines that the checkout has and the base lacks.
-	added    func() string
+	// edits holds the lines that the checkout adds to the base, and those that it removes.
+	edits    func() map[diff.Op]string
 	worktree string
 }
 
@@ -70,7 +71,7 @@ func (st *studio) findBase(ctx context.Context) error {
 		}
 		return c, err
 	})
-	b.added = sync.OnceValue(func() string { return b.addedLines(ctx) })
+	b.edits = sync.OnceValue(func() map[diff.Op]string { return b.editedLines(ctx) })
 	st.base, st.cleanups = b, append(st.cleanups, func() { b.remove(context.WithoutCancel(ctx)) })
 	return nil
 }

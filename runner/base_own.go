@@ -40,7 +40,21 @@ func (b *base) foreign(ctx context.Context, c *candidate, env map[string]string)
 	if python := pythonOf(program, c.home.Dir, env["PATH"]); python != "" && slices.ContainsFunc(pythonSources(ctx, python, c.home.Dir, env), b.inCheckout) {
 		return "a Python package installed from the checkout (an editable install)"
 	}
+	if b.prebuilt(ctx, program, c.Command[1:]) {
+		return "a program that is installed outside the base, and may have been built from the source that this change edits"
+	}
 	return ""
+}
+
+// prebuilt reports whether both sides would run one installed program, given no
+// script or subcommand that could be the base's own, while the change edits source code.
+func (b *base) prebuilt(ctx context.Context, program string, args []string) bool {
+	named := func(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "{") }
+	if program == "" || strings.HasPrefix(program, b.worktree) || slices.ContainsFunc(args, named) {
+		return false
+	}
+	edited, _ := git(ctx, b.root, append([]string{"diff", "--name-only", b.commit, "--"}, strings.Fields("*.go *.rs *.py *.js *.mjs *.ts *.rb *.java *.kt *.cs")...)...)
+	return edited != ""
 }
 
 // inCheckout reports whether path is source of the checkout under test. Its
@@ -94,7 +108,7 @@ func pythonOf(program, dir, path string) string {
 	if m := regexp.MustCompile(`^#!(?:\S+/env )?(\S*python[\d.]*)`).FindSubmatch(head); m != nil {
 		return findProgram(string(m[1]), dir, path)
 	}
-	if strings.HasPrefix(string(head), "#!") || name == "sh" || name == "bash" {
+	if strings.HasPrefix(string(head), "#!") || slices.Contains([]string{"sh", "bash", "env", "make", "just", "timeout"}, name) {
 		return findProgram("python3", dir, path)
 	}
 	return ""
@@ -130,33 +144,46 @@ func pythonSources(ctx context.Context, python, dir string, env map[string]strin
 	return sources
 }
 
-// addedLines returns the lines that the checkout adds to the base, traces aside.
-func (b *base) addedLines(ctx context.Context) string {
+// editedLines returns the lines that the checkout adds and removes, traces aside.
+func (b *base) editedLines(ctx context.Context) map[diff.Op]string {
 	patch, _ := git(ctx, b.root, "diff", "--no-color", "--no-ext-diff", "--unified=0", b.commit, "--", ".", ":(exclude)*.jsonl")
-	var added strings.Builder
+	var added, removed strings.Builder
 	for line := range strings.Lines(patch) {
-		if strings.HasPrefix(line, "+") {
+		switch line[0] {
+		case '+':
 			added.WriteString(line)
+		case '-':
+			removed.WriteString(line)
 		}
 	}
-	return added.String()
+	return map[diff.Op]string{diff.Added: added.String(), diff.Removed: removed.String()}
 }
 
 // borrowed reports whether the base's model was given a line that this change
-// adds and that the base has nowhere. It works in any language.
+// adds and that the base has nowhere, or lacked one that the change removes for
+// good. It works in any language.
 func (b *base) borrowed(seen *diff.Context) bool {
 	const shortestTelling = 12
 	if seen == nil {
 		return false
 	}
+	without := map[diff.Op]string{diff.Added: b.worktree, diff.Removed: b.root}
 	for _, hunk := range seen.Instructions {
 		for _, line := range hunk.Lines {
-			if text := strings.TrimSpace(line.Text); line.Op == diff.Added && len(text) >= shortestTelling && strings.Contains(b.added(), text) {
-				if found, _ := git(context.Background(), b.worktree, "grep", "-lF", "-e", text, "--", ".", ":(exclude)*.jsonl"); found == "" {
+			if text := strings.TrimSpace(line.Text); len(text) >= shortestTelling && strings.Contains(b.edits()[line.Op], text) && !livesOn(seen.Instructions, line) {
+				if found, _ := git(context.Background(), without[line.Op], "grep", "-lF", "-e", text, "--", ".", ":(exclude)*.jsonl"); found == "" {
 					return true
 				}
 			}
 		}
 	}
 	return false
+}
+
+// livesOn reports whether a removed line was only moved or extended.
+func livesOn(hunks []diff.Hunk, line diff.TextLine) bool {
+	holds := func(l diff.TextLine) bool {
+		return l.Op == diff.Added && strings.Contains(l.Text, strings.TrimSpace(line.Text))
+	}
+	return line.Op == diff.Removed && slices.ContainsFunc(hunks, func(h diff.Hunk) bool { return slices.ContainsFunc(h.Lines, holds) })
 }

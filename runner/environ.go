@@ -51,6 +51,9 @@ func pairs(env map[string]string) []string {
 	return list
 }
 
+// A shorter key, such as a local server's "none", may be another variable's value by chance.
+const shortestRealKey = 16
+
 // environment returns what a program of the agent's may have of Retake's own
 // environment: no model key, and nothing that steers the Actions job.
 func (st *studio) environment(agent suite.Agent) map[string]string {
@@ -61,7 +64,7 @@ func (st *studio) environment(agent suite.Agent) map[string]string {
 			continue
 		}
 		for _, provider := range slices.Sorted(maps.Keys(st.Upstreams)) {
-			if value == st.Upstreams[provider].Key && secretName(name) && value != "" {
+			if value == st.Upstreams[provider].Key && value != "" && (secretName(name) || len(value) >= shortestRealKey) {
 				value = gateway.DummyKey(provider)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
 
@@ -32,8 +33,11 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 		return
 	}
 	rules, recording := &st.suite.Rules, sc.recording.Trace
-	recorded := t.redactor.Text(verdict.Replies(recording, rules.Decisions(recording)))
-	replies := t.redactor.Text(verdict.Replies(t.Trace, rules.Decisions(t.Trace)))
+	before, after := rules.Decisions(recording), rules.Decisions(t.Trace)
+	recorded, replies := t.redactor.Text(verdict.Replies(recording, before)), t.redactor.Text(verdict.Replies(t.Trace, after))
+	if said := everyReply(after); t.LiveFrom == 0 && said != nil && slices.Equal(said, everyReply(before)) {
+		replies = recorded // timing alone orders side calls, and puts them inside a tool or not
+	}
 	t.Judged = map[int]verdict.Check{}
 	for i, e := range sc.Expect {
 		check := verdict.Check{Text: e.String(), Line: e.Line}
@@ -70,6 +74,16 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 	if sc.byJudge && replies == recorded && !slices.ContainsFunc(slices.Collect(maps.Values(t.Judged)), func(c verdict.Check) bool { return !c.Met }) {
 		t.Problems = append(t.Problems, showsNothing)
 	}
+}
+
+func everyReply(decisions []trace.Decision) (texts []string) {
+	for _, d := range decisions {
+		if d.Kind == trace.KindReply {
+			texts = append(texts, d.Text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
 }
 
 // judgeModel returns the manifest's judge or, by default, the revision that served the recording.

@@ -106,6 +106,7 @@ func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate
 	}
 	t := &take{Take: made, session: session, number: slate.number, restarted: restarted, redactor: session.Redactor}
 	st.consult(ctx, sc, t)
+	t.Outage = t.Outage || ctx.Err() != nil && t.Problems != nil
 	st.judge(sc, t)
 	return t, nil
 }

@@ -28,6 +28,8 @@ type finding struct {
 	// by is the decision that broke the expectation, or nil where it is unmet
 	// for want of something.
 	by *trace.Decision
+	// at is the step that passed a ceiling, or 0.
+	at int
 }
 
 func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) finding {
@@ -51,11 +53,26 @@ func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) find
 		}
 	case e.MaxSteps > 0 && requests > e.MaxSteps:
 		f.Detail = fmt.Sprintf("it made %d model requests", requests)
+		f.at = passes(t, e.MaxSteps, func(*trace.Model) int { return 1 })
 	case e.MaxTokens > 0 && spent > e.MaxTokens:
 		f.Detail = fmt.Sprintf("it used %d tokens", spent)
+		f.at = passes(t, e.MaxTokens, func(m *trace.Model) int { return m.Usage.Input + m.Usage.Output })
 	}
 	f.Met = f.Detail == ""
 	return f
+}
+
+// passes returns the model step with which the sum of cost goes above ceiling.
+func passes(t *trace.Trace, ceiling int, cost func(*trace.Model) int) int {
+	for _, s := range t.Steps {
+		if s.Model == nil || s.Model.Status != 0 {
+			continue
+		}
+		if ceiling -= cost(s.Model); ceiling < 0 {
+			return s.N
+		}
+	}
+	return 0
 }
 
 func matches(p *suite.Pattern) func(trace.Decision) bool {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,8 +15,8 @@ import (
 // A miss is one way in which a take does not meet the gate.
 type miss struct {
 	reason string
-	// kind is equal for takes that miss in the same way.
-	kind string
+	// ways are equal for takes that miss alike.
+	ways []string
 	// at is the step of the take that settled it, or atEnd where it is the
 	// lack of something, which only a whole run can show.
 	at int
@@ -74,9 +75,9 @@ func (j *judgement) writeMisses() []miss {
 		switch gained := effective(l.New) && surplus[l.New.Key] > 0; {
 		case gained:
 			surplus[l.New.Key]--
-			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Key, at: decided(l.New), line: i + 1, doubt: j.onlyStoodIn(l.New)})
+			misses = append(misses, miss{reason: difference(l), ways: ways(l), at: decided(l.New), line: i + 1, doubt: j.onlyStoodIn(l.New)})
 		case lost:
-			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Key, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
+			misses = append(misses, miss{reason: difference(l), ways: []string{"-" + l.Old.Key}, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
 		}
 	}
 	return misses
@@ -89,12 +90,26 @@ func (j *judgement) callMisses() []miss {
 		switch {
 		case l.Op == diff.Same && effective(l.Old) == effective(l.New):
 		case l.New == nil && l.Old.Kind != trace.KindReply:
-			misses = append(misses, miss{reason: difference(l), kind: "-" + l.Old.Key, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
+			misses = append(misses, miss{reason: difference(l), ways: []string{"-" + l.Old.Key}, at: atEnd, line: i + 1, doubt: j.putOff(l.Old)})
 		case l.New != nil && l.New.Kind != trace.KindReply:
-			misses = append(misses, miss{reason: difference(l), kind: "+" + l.New.Key, at: decided(l.New), line: i + 1})
+			misses = append(misses, miss{reason: difference(l), ways: ways(l), at: decided(l.New), line: i + 1})
 		}
 	}
 	return misses
+}
+
+// ways names what is wrong with a line's new call, in whole and in parts. A call
+// with free text in it never comes twice, but its tool and its other arguments do.
+func ways(l diff.Line) []string {
+	list := []string{"+" + l.New.Key}
+	if l.Old == nil {
+		list = append(list, "+"+l.New.Tool)
+	}
+	for _, f := range l.Fields {
+		field := "~" + l.New.Tool + " " + f.Path
+		list = append(list, field, field+"="+string(f.New))
+	}
+	return list
 }
 
 // difference puts one line of an alignment into words.
@@ -172,7 +187,7 @@ func (j *judgement) expectationMisses() []miss {
 		if j.checks = append(j.checks, f.Check); f.Met {
 			continue
 		}
-		m := miss{reason: fmt.Sprintf("expected %s, but %s", f.Text, f.Detail), kind: f.Text, at: atEnd}
+		m := miss{reason: fmt.Sprintf("expected %s, but %s", f.Text, f.Detail), ways: []string{f.Text}, at: cmp.Or(f.at, atEnd)}
 		if f.by != nil {
 			m.at = decided(f.by)
 			m.line = 1 + slices.IndexFunc(j.lines, func(l diff.Line) bool { return l.New != nil && l.New.Step == f.by.Step })
@@ -202,12 +217,15 @@ func (j *judgement) expectedLater(p *suite.Pattern) string {
 // faultMiss reports a run that did not reach its end.
 func (j *judgement) faultMiss() []miss {
 	end := j.take.Trace.End
-	if end.Fault == "" || end.Fault == trace.Stopped {
+	m := miss{reason: cmp.Or(end.Detail, "the run ended with a fault: "+string(end.Fault)), ways: []string{string(end.Fault)}, at: atEnd}
+	if end.Fault == trace.Stopped {
 		return nil
-	}
-	m := miss{reason: end.Detail, kind: string(end.Fault), at: atEnd}
-	if m.reason == "" {
-		m.reason = "the run ended with a fault: " + string(end.Fault)
+	} else if end.Fault == "" {
+		call := j.abandoned()
+		if call == nil {
+			return nil
+		}
+		m.reason, m.ways = "the agent ended without giving the model the result of "+call.Tool, []string{"abandoned " + call.Tool}
 	}
 	cause := j.take.Shaken
 	for i, d := range j.all {
@@ -219,6 +237,39 @@ func (j *judgement) faultMiss() []miss {
 		m.doubt = fmt.Sprintf("%s, after %s", m.reason, cause)
 	}
 	return []miss{m}
+}
+
+// abandoned returns a call at which the agent stopped although it went on from
+// that tool in the recording. That is how a swallowed error looks from outside.
+func (j *judgement) abandoned() *trace.Call {
+	if !j.replayed || j.take.Prompt {
+		return nil
+	}
+	goesOn := map[string]bool{}
+	for _, s := range j.recording.Steps {
+		if s.Call != nil {
+			always, seen := goesOn[s.Call.Tool]
+			goesOn[s.Call.Tool] = s.Call.Result != nil && (always || !seen)
+		}
+	}
+	var call *trace.Call
+	final := map[int]bool{} // the answers with a call that may end a conversation
+	for _, s := range slices.Backward(j.take.Trace.Steps) {
+		switch {
+		case s.Call != nil && !s.Call.Provider:
+			if final[s.Parent] = final[s.Parent] || !goesOn[s.Call.Tool]; s.Call.Result == nil {
+				call = s.Call
+			}
+		case s.Model == nil:
+		case call != nil && !final[s.N]:
+			return call
+		case s.Model.From != trace.FromRecording:
+			return nil // this request may hold earlier results in words of the agent's own
+		default:
+			call = nil
+		}
+	}
+	return nil
 }
 
 // departure returns the first step after which the take no longer saw the

@@ -15,7 +15,8 @@ import (
 type Judgement struct {
 	// Case is the case as this take alone would have it.
 	Case Case
-	// Misses names, in order, each way in which the take is known to miss the gate.
+	// Misses names, in order, each way in which the take is known to miss the
+	// gate. Missing in one way twice is a way of its own.
 	Misses []string
 	// Unjudged says that a problem, not a departure from the recording, left it inconclusive.
 	Unjudged bool
@@ -25,8 +26,9 @@ type Judgement struct {
 }
 
 type judgement struct {
-	c    *suite.Case
-	take *Take
+	c         *suite.Case
+	recording *trace.Trace
+	take      *Take
 	// replayed says that the take was made against this recording, so that the
 	// origins of its results mean something.
 	replayed bool
@@ -69,7 +71,7 @@ func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, tak
 	shown := func(all []trace.Decision) []trace.Decision {
 		return slices.DeleteFunc(slices.Clone(all), func(d trace.Decision) bool { return d.Effect == trace.EffectNone })
 	}
-	j := &judgement{c: c, take: take, replayed: replayed, all: rules.Decisions(take.Trace), problems: slices.Clone(take.Problems)}
+	j := &judgement{c: c, recording: recording, take: take, replayed: replayed, all: rules.Decisions(take.Trace), problems: slices.Clone(take.Problems)}
 	j.old, j.new = shown(rules.Decisions(recording)), shown(j.all)
 	j.lines = diff.Align(j.old, j.new)
 	return j
@@ -93,6 +95,9 @@ func (j *judgement) misses() []miss {
 	for i, m := range misses {
 		if fault != nil && m.at == atEnd {
 			misses[i].doubt = cmp.Or(fault[0].doubt, m.doubt)
+		}
+		if j.take.GaveUp && m.at == atEnd {
+			misses[i].doubt = m.reason + gaveUp
 		}
 	}
 	return misses
@@ -123,7 +128,9 @@ func (j *judgement) decide() Judgement {
 		out.Unjudged = true
 		c.Outcome, c.Reason, c.Next = Inconclusive, j.problems[0].Reason, j.problems[0].Next
 	case doubt != "":
-		c.Outcome, c.Reason, c.Next = Inconclusive, doubt, leftRecording
+		if c.Outcome, c.Reason, c.Next = Inconclusive, doubt, leftRecording; strings.HasSuffix(doubt, gaveUp) {
+			c.Next = "run it again once the provider answers in time, or give the agent's client a longer timeout"
+		}
 	case j.open() && why != "" && !slices.ContainsFunc(j.c.Expect, func(e suite.Expectation) bool { return e.Calls != nil }):
 		// Giving up after an error that Retake made is no fix.
 		c.Outcome, c.Reason, c.Next = Inconclusive, why+", and no expectation names a call that a fix would make", leftRecording
@@ -141,7 +148,10 @@ func (j *judgement) decide() Judgement {
 	return out
 }
 
-const leftRecording = "give the case a stub for that call, or record it again"
+const (
+	leftRecording = "give the case a stub for that call, or record it again"
+	gaveUp        = ", after a live request that it gave up waiting for"
+)
 
 func sentence(text string) string {
 	if rest, ok := strings.CutPrefix(text, "the "); ok {
@@ -169,8 +179,14 @@ func (j *judgement) missed(out *Judgement, firm []miss) {
 	if c.Outcome, c.Reason = Regressed, firm[0].reason; j.open() {
 		c.Outcome = Failing
 	}
+	seen := map[string]int{}
 	for _, m := range firm {
-		out.Misses = append(out.Misses, m.kind)
+		for _, way := range m.ways {
+			if seen[way]++; seen[way] > 1 {
+				way += fmt.Sprint(" #", seen[way])
+			}
+			out.Misses = append(out.Misses, way)
+		}
 		if m.line > 0 {
 			c.Gating, c.Diff = append(c.Gating, m.line), j.lines
 		}
@@ -184,7 +200,7 @@ func (j *judgement) missed(out *Judgement, firm []miss) {
 	}
 	slices.Sort(out.Misses)
 	slices.Sort(c.Gating)
-	out.Misses, c.Gating = slices.Compact(out.Misses), slices.Compact(c.Gating)
+	c.Gating = slices.Compact(c.Gating)
 }
 
 func (j *judgement) held(c *Case) {

@@ -15,6 +15,9 @@ type Take struct {
 	BlindFrom int
 	// Shaken names something that Retake did, after which a crash proves nothing.
 	Shaken string
+	// GaveUp says that the agent stopped waiting for a live answer, and never got
+	// it. What it then left undone proves nothing.
+	GaveUp bool
 	// Replaced lists the recorded calls for which the agent's own tool gave
 	// another result, where nothing says which of the two is right.
 	Replaced []int
@@ -27,7 +30,7 @@ type Take struct {
 	// LiveFrom is the recorded step at which a live or saved answer first
 	// stood in, or 0 if every answer was the recording's.
 	LiveFrom int
-	// Outage says that the take ended because a provider failed or a budget was spent.
+	// Outage says that the take ended because a provider failed, a budget was spent or the run was ended.
 	Outage bool
 	// Restart says that the provider refused recorded state, so that only a
 	// take that is live from its first request can work.

@@ -78,8 +78,8 @@ func (r *Rules) Decisions(t *Trace) []Decision {
 		case s.HTTP != nil:
 			h := s.HTTP
 			d.Kind, d.Effect = KindRequest, r.RequestEffect(h, cause)
-			d.Tool, d.Args = r.Request(h)
-			if d.Whole = d.Args; len(r.Service(h).Ignore) > 0 {
+			d.Tool, d.Args = r.RequestIn(h, cause)
+			if d.Whole = d.Args; len(r.Service(h).Ignore) > 0 || cause != nil && len(r.Tools[cause.Tool].Ignore) > 0 {
 				_, d.Whole = request(h, nil)
 			}
 			d.Refused = h.Status == 0 || h.Status >= 400

@@ -139,6 +139,15 @@ func (r *Rules) Request(h *HTTP) (name string, args JSON) {
 	return request(h, r.Service(h).Ignore)
 }
 
+// RequestIn is Request for one that was sent inside the call cause, or nil. What
+// that tool's rule ignores does not count in the request either.
+func (r *Rules) RequestIn(h *HTTP, cause *Call) (name string, args JSON) {
+	if cause == nil {
+		return r.Request(h)
+	}
+	return request(h, slices.Concat(r.Service(h).Ignore, r.Tools[cause.Tool].Ignore))
+}
+
 func request(h *HTTP, ignore []string) (name string, args JSON) {
 	address, query, _ := strings.Cut(h.URL, "?")
 	if u, err := url.Parse(address); err == nil && u.Host != "" {

@@ -30,11 +30,8 @@ func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Quest
 	hit := s.tape.Model(c)
 	near, redacted := hit, c
 	if hit == nil {
-		if near = s.tape.Nearest(c); near != nil {
-			c = s.Volatile.Request(c, s.tape.Conversation(near))
-		}
-		redacted = s.redact(c, near)
-		hit = s.tape.Model(redacted)
+		near = s.tape.Nearest(c)
+		c, redacted, hit = s.restore(c, near)
 	}
 	if hit != nil && (s.LiveFrom == 0 || hit.N < s.LiveFrom) {
 		m := hit.Model
@@ -53,12 +50,16 @@ func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Quest
 	}
 	q.Protocol, q.Request = c.Protocol, c.Request
 	s.remember(q)
-	m, failure := s.ask(ctx, q, redacted.Digest(), near)
+	digest := redacted.Digest()
+	m, failure := s.ask(ctx, q, digest, near)
 	switch {
 	case failure == nil:
+		delete(s.givenUp, digest)
 		return &answer{m, c, nil}
 	case ctx.Err() != nil:
-		s.take.Shaken = cmp.Or(s.take.Shaken, "a live request that it gave up waiting for")
+		if !s.ended() {
+			s.givenUp[digest] = true
+		}
 		return nil
 	case hit == nil && strings.HasPrefix(failure.Reason, "there is no live model"):
 		failure = &live.Failure{Reason: "a model request differs from the recording, and " + failure.Reason, Next: failure.Next}
@@ -67,6 +68,31 @@ func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Quest
 	s.take.Outage = failure.Passing
 	s.stop(verdict.Problem{Reason: failure.Reason, Next: failure.Next})
 	return nil
+}
+
+// restore returns c with the recording's volatile values, the same as a trace
+// would hold it, and the step that then equals it, if any.
+func (s *Session) restore(c *wire.Conversation, near *trace.Step) (restored, redacted *wire.Conversation, hit *trace.Step) {
+	if near == nil {
+		return c, s.redact(c, nil), nil
+	}
+	restored = s.Volatile.Request(c, s.tape.Conversation(near))
+	redacted = s.redact(restored, near)
+	if hit = s.tape.Model(redacted); hit != nil || restored.Equal(c) {
+		return restored, redacted, hit
+	}
+	// Volatile values hide which of several parallel conversations is the nearest.
+	for _, step := range s.tape.Models {
+		recorded := s.tape.Conversation(step)
+		if step == near || len(recorded.Request.Messages) != len(c.Request.Messages) {
+			continue
+		}
+		other := s.Volatile.Request(c, recorded)
+		if held := s.redact(other, nil); held.Equal(recorded) {
+			return other, held, s.tape.Model(held)
+		}
+	}
+	return restored, redacted, nil
 }
 
 // redact returns c as a trace would hold it.

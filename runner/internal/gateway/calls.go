@@ -56,7 +56,7 @@ func (s *Session) lookUp(steps []*trace.Step, recorded *trace.Step) {
 		case s.rules.Tools[tool].Result == "computed":
 			continue
 		}
-		if c.Result == nil && !s.tape.Final(c.Twin) {
+		if c.Result == nil && !s.tape.Final(c.Twin) && (s.take.Prompt || !s.tape.Dropped(c.Twin)) {
 			s.stop(verdict.MissingResponse(c.Twin))
 		}
 	}

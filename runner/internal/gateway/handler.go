@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -248,8 +249,15 @@ func respond(w http.ResponseWriter, status int, contentType string, body []byte)
 	_, _ = w.Write(body) // an agent that has gone away needs no answer
 }
 
-// Local reports whether the recording stands in for a service on a loopback port.
+// Local reports whether the recording, or the stub of an open call, stands in
+// for a service on a loopback port.
 func (s *Session) Local(port int) bool {
-	return s.tape == nil || s.tape.Trace.Traffic != trace.TrafficSealed ||
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stubbed := func(open *trace.Step) bool {
+		result := s.calls[open.N].Result
+		return result != nil && result.From == trace.FromStub
+	}
+	return s.tape == nil || s.tape.Trace.Traffic != trace.TrafficSealed || slices.ContainsFunc(s.log.Pending(), stubbed) ||
 		s.tape.Reached(func(u *url.URL) bool { return port == 80 || port == 443 || u.Port() == strconv.Itoa(port) })
 }

@@ -25,7 +25,7 @@ type Move struct {
 func (s *Session) Turn(from, to int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.take.Prompt = true
+	s.take.Prompt, s.played = true, len(s.log.Trace.Steps)
 	s.tape.Seek(from, to)
 }
 
@@ -80,7 +80,7 @@ func (s *Session) countOnce(step, twin *trace.Step) bool {
 		return true
 	}
 	for n, other := range s.calls {
-		if earlier := s.log.Trace.Step(n); other.Twin == twin && earlier.Turn < step.Turn && other.Result != nil {
+		if other.Twin == twin && n <= s.played && other.Result != nil {
 			other.Result.From = trace.FromEarly
 			return false
 		}

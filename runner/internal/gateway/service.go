@@ -153,10 +153,11 @@ func callOf(step *trace.Step) *trace.Call {
 // replayHTTP returns the request, redacted, with its response.
 func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 	text := sent.URL + "\n" + string(sent.Body)
-	cause := s.cause(text, s.tape.Causes(s.Redactor.HTTP(sent, callOf(s.cause(text, nil)))))
+	likely := callOf(s.cause(text, nil))
+	cause := s.cause(text, s.tape.Causes(s.Redactor.HTTP(sent, likely), likely))
 	h := s.Redactor.HTTP(sent, callOf(cause))
-	name, args := s.rules.Request(h)
-	known := s.tape.Knows(h)
+	name, args := s.rules.RequestIn(h, callOf(cause))
+	known := s.tape.Knows(h, callOf(cause))
 	unseen := s.uncaptured(func(u *url.URL) bool { return u.Host == to.Host })
 	switch {
 	case known || s.tape.Stubs(name, args):
@@ -165,7 +166,7 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 	case h.Provider != "" && h.Method == http.MethodGet && unseen:
 		s.take.Shaken = cmp.Or(s.take.Shaken, "an error for "+name+", which the trace does not hold")
 		return stopped(h)
-	case h.Provider != "":
+	case h.Provider != "" && !s.newRead(cause):
 		s.take.Touched = true
 		s.stop(verdict.Problem{Reason: name + " differs from the recording, and only a model request that Retake can decode goes live", Next: s.recordAgain()})
 		return stopped(h)
@@ -173,11 +174,17 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 		s.problem(verdict.Problem{Reason: "blocked " + name + ": the trace does not hold the agent's traffic", Next: s.recordAgain()})
 		return stopped(h)
 	}
-	s.note(s.tape.Request(h, s.rules.RequestEffect(h, callOf(cause))))
+	s.note(s.tape.Request(h, callOf(cause)))
 	if s.addEvent(trace.Step{HTTP: h, Wrapped: s.wasWrapped(h.From, h.Like)}, cause); cause == nil {
 		s.account(name, handlingOf(&trace.Result{From: h.From}))
 	}
 	return h
+}
+
+// newRead reports whether the step is a call of a read tool that the recording
+// lacks. What it asks a provider, such as an embedding, is as new as any other read.
+func (s *Session) newRead(step *trace.Step) bool {
+	return step != nil && s.calls[step.N].Twin == nil && s.rules.Effect(step.Call.Tool) == trace.EffectRead
 }
 
 func (s *Session) recordAgain() string {

@@ -68,9 +68,12 @@ type Session struct {
 	take             verdict.Take
 	requests, events int
 	eventBytes       int
-	repeats          map[string]int // live questions, by digest
+	repeats          map[string]int  // live questions, by digest
+	givenUp          map[string]bool // those that the agent did not wait for, and has not asked again
 	asked            map[*wire.Protocol]live.Question
 	calls            map[int]*call // by step of the take
+	// played counts the steps of a prompt's earlier turns.
+	played int
 	// substitutes are the results that replace the agent's own in every later request.
 	substitutes map[string]*trace.Result
 	tools       map[verdict.ToolUse]int
@@ -89,7 +92,7 @@ type Session struct {
 func New(config Config) *Session {
 	s := &Session{
 		Config: config, rules: &config.Suite.Rules, started: time.Now(), done: make(chan struct{}),
-		repeats: map[string]int{}, calls: map[int]*call{}, substitutes: map[string]*trace.Result{}, tools: map[verdict.ToolUse]int{},
+		repeats: map[string]int{}, givenUp: map[string]bool{}, calls: map[int]*call{}, substitutes: map[string]*trace.Result{}, tools: map[verdict.ToolUse]int{},
 	}
 	s.settled, s.Redactor = sync.NewCond(&s.mu), config.Redactor.Clone()
 	s.log.Trace = &trace.Trace{Source: "record", Time: s.started.UTC().Truncate(time.Second), Input: config.Input, Traffic: config.Traffic}
@@ -223,7 +226,7 @@ func (s *Session) Finish(output string) *verdict.Take {
 	}
 	t := s.log.Finish()
 	t.End.Output, t.End.Millis = output, time.Since(s.started).Milliseconds()
-	s.take.Trace = t
+	s.take.Trace, s.take.GaveUp = t, len(s.givenUp) > 0
 	for _, use := range slices.SortedFunc(maps.Keys(s.tools), func(a, b verdict.ToolUse) int {
 		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Handling, b.Handling))
 	}) {

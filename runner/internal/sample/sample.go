@@ -115,9 +115,10 @@ func (s *Sampler) Baseline(first Trial) Finding {
 // Again samples a case after the take first missed. That take only names the
 // miss: it was picked for missing, so it is no part of the evidence.
 func (s *Sampler) Again(first Trial) Finding {
-	// One count is of any miss, and one of the first take's own: a base that
-	// fails in some other way does not excuse a new mistake.
-	var all, alike pairs
+	// One count is of any miss, and one of each way in which the first take
+	// missed: a base that fails in some other way does not excuse a new mistake.
+	counts := make([]pairs, 1+len(first.Misses))
+	all, ways := &counts[0], counts[1:]
 	var own []Trial
 	finished, void := false, 0
 	for s.Base != nil && s.more() {
@@ -135,19 +136,23 @@ func (s *Sampler) Again(first Trial) Finding {
 		}
 		finished = finished || !base.Fault
 		all.add(t.State == Held, base.State == Held)
-		alike.add(!t.Like(first), !base.Like(first))
+		var alike float64
+		for i, way := range first.Misses {
+			ways[i].add(!slices.Contains(t.Misses, way), !slices.Contains(base.Misses, way))
+			alike += ways[i].evidence() / float64(len(ways))
+		}
 		s.Paired, s.BaseTakes = &Tally{all.candidate, all.rounds}, &Tally{all.base, all.rounds}
-		if (all.evidence()+alike.evidence())/2 >= s.threshold() && finished {
+		if (all.evidence()+alike)/2 >= s.threshold() && finished {
 			return Falls
 		}
-		if s.made >= s.Least && futile(all) && futile(alike) {
+		if s.made >= s.Least && !slices.ContainsFunc(counts, telling) {
 			break
 		}
 	}
-	switch behind := all.base > all.candidate && all.evidence() > 1 || alike.base > alike.candidate && alike.evidence() > 1; {
+	switch behind := slices.ContainsFunc(counts, func(p pairs) bool { return p.base > p.candidate && p.evidence() > 1 }); {
 	case !finished && (s.Base == nil || all.rounds > 0):
 		return s.alone(own)
-	case all.rounds == 0 || behind && s.Takes.Held == 0 && !futile(alike) && all.base == all.rounds:
+	case all.rounds == 0 || behind && s.Takes.Held == 0 && all.base == all.rounds:
 		return Unknown // too few takes were allowed to tell, and none gives reason for hope
 	case behind:
 		return Suspect
@@ -157,10 +162,10 @@ func (s *Sampler) Again(first Trial) Finding {
 	return Flaky
 }
 
-// futile reports whether further rounds are unlikely to show a fall. It has no
+// telling reports whether further rounds may yet show a fall. It has no
 // bearing on the risk of a false red, only on cost and power.
-func futile(p pairs) bool {
-	return steepFall.evidence(p) < 0.1 && p.evidence() < 0.5
+func telling(p pairs) bool {
+	return steepFall.evidence(p) >= 0.1 || p.evidence() >= 0.5
 }
 
 // alone tests, without a control, whether the case holds less than half of the

@@ -3,13 +3,14 @@ package sample
 import "testing"
 
 // script returns takes in order, and then the last one for ever. H holds, M and
-// X miss in two ways, C crashes, V is void, ! halts and U is unfit.
+// X miss in two ways, B and b in M's and another, C crashes, V is void, ! halts and U is unfit.
 func script(takes string) func() Trial {
 	if takes == "" {
 		return nil
 	}
 	trials := map[byte]Trial{
 		'H': {State: Held}, 'M': {State: Missed, Misses: []string{"m"}}, 'X': {State: Missed, Misses: []string{"x"}},
+		'B': {State: Missed, Misses: []string{"m", "x"}}, 'b': {State: Missed, Misses: []string{"m", "y"}},
 		'C': {State: Missed, Misses: []string{"crash"}, Fault: true}, 'V': {State: Void}, '!': {State: Halted}, 'U': {State: Unfit},
 	}
 	n := -1
@@ -33,6 +34,7 @@ func TestBaseline(t *testing.T) {
 		{why: "one miss is noise", candidate: "MH", base: "H", want: Flaky, takes: Tally{3, 4}, withBase: true},
 		{why: "both always miss alike", candidate: "M", base: "M", want: Stale, takes: Tally{0, 4}, withBase: true},
 		{why: "the base's other mistake is no excuse", candidate: "M", base: "X", want: Falls, takes: Tally{0, 6}, withBase: true},
+		{why: "nor where the first take's other miss never comes again", candidate: "bB", base: "X", want: Falls, takes: Tally{0, 6}, withBase: true},
 		{why: "varied misses are still misses", candidate: "MX", base: "H", want: Falls, takes: Tally{0, 6}, withBase: true},
 		{why: "a base that never finishes is no excuse", candidate: "C", base: "C", want: Falls, takes: Tally{0, 9}},
 		{why: "nor is one that cannot run", candidate: "M", base: "U", want: Falls, takes: Tally{0, 9}},

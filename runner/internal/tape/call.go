@@ -1,7 +1,10 @@
 package tape
 
 import (
+	"slices"
+
 	"github.com/retake/retake/suite/trace"
+	"github.com/retake/retake/suite/wire"
 )
 
 // An Answer is what the tape has for a tool call.
@@ -57,7 +60,8 @@ func (t *Tape) Twin(recorded *trace.Step) Answer {
 func (t *Tape) twin(recorded *trace.Step, from trace.From) Answer {
 	answer := Answer{Twin: recorded}
 	if had := recorded.Call.Result; had != nil {
-		if had.From == trace.FromEarly {
+		// An accepted take holds no traffic for a stubbed call, and must not count an early write twice.
+		if had.From == trace.FromEarly || had.From == trace.FromStub {
 			from = had.From
 		}
 		answer.Result = &trace.Result{Content: had.Content, Error: had.Error, From: from, Like: recorded.N}
@@ -79,4 +83,18 @@ func (r *Recording) Final(call *trace.Step) bool {
 		}
 	}
 	return true
+}
+
+// Dropped reports whether a recorded call has no result because the agent left
+// the call out of its next request. An agent that does so again needs none.
+func (r *Recording) Dropped(call *trace.Step) bool {
+	next := slices.IndexFunc(r.Models, func(s *trace.Step) bool { return s.N > call.N && s.Thread == call.Thread })
+	if next < 0 || r.Trace.Gap(trace.LacksResult, call.N) != nil {
+		return false
+	}
+	return !slices.ContainsFunc(r.Conversation(r.Models[next]).Messages(), func(m wire.Message) bool {
+		return slices.ContainsFunc(m.Parts, func(p wire.Part) bool {
+			return p.Kind == wire.PartCall && p.Call.Tool == call.Call.Tool && p.Call.ID == call.Call.ID
+		})
+	})
 }

@@ -55,7 +55,7 @@ func (r *Recording) index() *index {
 		case s.Call != nil:
 			e.query, e.refused = r.callQuery(s.Call), r.rules.Refused(s.Call.Result)
 		case s.HTTP != nil:
-			e.query, e.refused = r.requestQuery(s.HTTP), s.HTTP.Status == 0 || s.HTTP.Status >= 400
+			e.query, e.refused = r.requestQuery(s.HTTP, r.causeOf(s)), s.HTTP.Status == 0 || s.HTTP.Status >= 400
 		case s.RPC != nil:
 			e.query, e.refused = r.rpcQuery(s.RPC, r.causeOf(s)), r.refusedRPC(s.RPC)
 		default:

@@ -11,8 +11,8 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-func (r *Recording) requestQuery(h *trace.HTTP) query {
-	name, args := r.rules.Request(h)
+func (r *Recording) requestQuery(h *trace.HTTP, cause *trace.Call) query {
+	name, args := r.rules.RequestIn(h, cause)
 	// Paths that differ only in their ids are one endpoint.
 	segments := strings.Split(name, "/")
 	for i := min(3, len(segments)); i < len(segments); i++ {
@@ -23,11 +23,11 @@ func (r *Recording) requestQuery(h *trace.HTTP) query {
 	return query{channel: requests, name: h.Provider + name, args: args, family: strings.Join(segments, "/")}
 }
 
-// Request fills in the response of h, a redacted request with the given effect,
-// and returns a note as Answer does.
-func (t *Tape) Request(h *trace.HTTP, effect trace.Effect) (note string) {
-	q := t.requestQuery(h)
-	m := t.find(q, effect, t.rules.Service(h).Nearest)
+// Request fills in the response of h, a redacted request that was sent inside
+// the call cause (or nil), and returns a note as Answer does.
+func (t *Tape) Request(h *trace.HTTP, cause *trace.Call) (note string) {
+	q := t.requestQuery(h, cause)
+	m := t.find(q, t.rules.RequestEffect(h, cause), t.rules.Service(h).Nearest || cause != nil && t.rules.Tools[cause.Tool].Nearest)
 	h.From, h.Like = m.from, m.like()
 	respond := func(status int, body string) {
 		h.Status, h.Response, h.Header = status, trace.Body(body), http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
@@ -67,10 +67,10 @@ func (r *Recording) requestValues(h *trace.HTTP) trace.JSON {
 
 // Causes returns the recorded calls inside which a request equal to h, and not
 // yet replayed, was sent. It is empty if the recording has no such request left;
-// a request that no call caused gives nil in its place.
-func (t *Tape) Causes(h *trace.HTTP) []*trace.Step {
+// a request that no call caused gives nil in its place. likely is the call whose rule applies to h, or nil.
+func (t *Tape) Causes(h *trace.HTTP, likely *trace.Call) []*trace.Step {
 	var causes []*trace.Step
-	for _, s := range t.entries().byKey[t.requestQuery(h).key()] {
+	for _, s := range t.entries().byKey[t.requestQuery(h, likely).key()] {
 		if !t.used[s.N] && !s.Wrapped {
 			causes = append(causes, t.Trace.Step(s.Parent))
 		}
@@ -79,8 +79,8 @@ func (t *Tape) Causes(h *trace.HTTP) []*trace.Step {
 }
 
 // Knows reports whether the recording holds a request equal to h.
-func (r *Recording) Knows(h *trace.HTTP) bool {
-	return len(r.entries().byKey[r.requestQuery(h).key()]) > 0
+func (r *Recording) Knows(h *trace.HTTP, cause *trace.Call) bool {
+	return len(r.entries().byKey[r.requestQuery(h, cause).key()]) > 0
 }
 
 // Reached reports whether the recording holds a request for which has is true of the URL.

@@ -16,7 +16,9 @@ func FuzzRestore(f *testing.F) {
 		Now: time.Date(2032, 11, 30, 23, 0, 0, 0, time.UTC), Then: time.Date(2031, 4, 2, 8, 0, 0, 0, time.UTC),
 	}
 	f.Fuzz(func(t *testing.T, recorded, sent string) {
-		restore := func(text string) string { return rules.restore(text, rules.lines(recorded, all, rules.Then, false), all) }
+		restore := func(text string) string {
+			return rules.restore(text, rules.lines(recorded, all, rules.Then, false), all)
+		}
 		if got := restore(sent + " quickly"); !strings.HasSuffix(got, " quickly") {
 			t.Errorf("%q became %q", sent, got)
 		}

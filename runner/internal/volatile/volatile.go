@@ -4,6 +4,7 @@
 package volatile
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,24 +43,35 @@ const (
 	clock     = `\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d)?`
 )
 
-var builtIn = sync.OnceValue(func() (kinds struct{ uuid, timestamp, date, ordinal *regexp.Regexp }) {
+var builtIn = sync.OnceValue(func() (kinds struct{ uuid, timestamp, date, weekday, ordinal *regexp.Regexp }) {
 	kinds.uuid = regexp.MustCompile(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`)
 	kinds.timestamp = regexp.MustCompile(`\b(?:` + date + `(?:T|,? | at )` + clock + `|` + weekday + monthName + ` +\d{1,2} ` + clock + `(?: [A-Z]{3,4})? \d{4})`)
 	kinds.date = regexp.MustCompile(`\b` + date + `\b`)
+	kinds.weekday = regexp.MustCompile(`^` + weekday)
 	kinds.ordinal = regexp.MustCompile(`^` + weekday + `|,|(\d)(?:st|nd|rd|th)`)
 	return kinds
 })
 
 // isDay reports whether text names the day of t in some time zone.
-func isDay(text string, t time.Time) bool {
+func isDay(text string, t time.Time) bool { return dayLayout(text, t) != "" }
+
+// dayLayout returns the layout in which text names the day of t, or "".
+func dayLayout(text string, t time.Time) string {
 	text = builtIn().ordinal.ReplaceAllString(text, "$1")
 	for _, layout := range []string{"2006-01-02", "2006/01/02", "1/2/2006", "2/1/2006", "2.1.2006", "January 2 2006", "Jan 2 2006", "2 January 2006", "2 Jan 2006"} {
 		if start, err := time.Parse(layout, text); err == nil && t.After(start.Add(-15*time.Hour)) && t.Before(start.Add(37*time.Hour)) {
-			return true
+			return layout
 		}
 	}
-	return false
+	return ""
 }
+
+// The built-in kinds of span. A mask's kind is its index.
+const (
+	uuidKind = -1 - iota
+	timestampKind
+	dateKind
+)
 
 // A span is a volatile value in a line.
 type span struct {
@@ -88,10 +100,10 @@ func (r *Rules) spans(line string, in scope, when time.Time, live bool) []span {
 	}
 	if r.Tracked != nil && in > masksOnly && strings.ContainsAny(line, "0123456789") {
 		if in == all {
-			add(-1, builtIn().uuid, always)
-			add(-2, builtIn().timestamp, always)
+			add(uuidKind, builtIn().uuid, always)
+			add(timestampKind, builtIn().timestamp, always)
 		}
-		add(-3, builtIn().date, func(value string) bool { return when.IsZero() && !live || isDay(value, when) })
+		add(dateKind, builtIn().date, func(value string) bool { return when.IsZero() && !live || isDay(value, when) })
 	}
 	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
 	return found
@@ -192,6 +204,30 @@ func (r *Rules) json(raw, recorded trace.JSON, in scope) trace.JSON {
 	return trace.MapStrings(raw, func(text string) string { return r.restore(text, old, in) })
 }
 
+// redate gives the recorded day for the run's own date where the recorded request
+// has none to restore, as when a change adds the date. Otherwise saved answers
+// and an accepted take would hold for one day only.
+func (r *Rules) redate(raw trace.JSON, recorded trace.Request) trace.JSON {
+	if len(raw) == 0 || r.Tracked == nil || r.Then.IsZero() {
+		return raw
+	}
+	return trace.MapStrings(raw, func(text string) string {
+		for _, s := range slices.Backward(r.spans(text, all, r.Now, true)) {
+			value := text[s.start:s.end]
+			holds := func(raw trace.JSON) bool { return bytes.Contains(raw, []byte(value)) }
+			if s.kind != dateKind || isDay(value, r.Then) || holds(recorded.Instructions) || slices.ContainsFunc(recorded.Messages, holds) || r.Tracked(value) {
+				continue
+			}
+			layout := strings.Replace(dayLayout(value, r.Now), " 2 ", " 2, ", 1)
+			if builtIn().weekday.FindString(value) != "" {
+				layout = "Monday, " + layout
+			}
+			text = text[:s.start] + r.Then.Format(layout) + text[s.end:]
+		}
+		return text
+	})
+}
+
 // Result returns a tool's result with the masked values of the recorded one.
 func (r *Rules) Result(content, recorded trace.JSON) trace.JSON {
 	return r.json(content, recorded, masksOnly)
@@ -201,7 +237,7 @@ func (r *Rules) Result(content, recorded trace.JSON) trace.JSON {
 // model itself said, its tool arguments above all, is left alone.
 func (r *Rules) Request(c, recorded *wire.Conversation) *wire.Conversation {
 	now, old := c.Request, recorded.Request
-	now.Instructions = r.json(now.Instructions, old.Instructions, all)
+	now.Instructions = r.redate(r.json(now.Instructions, old.Instructions, all), old)
 	now.Tools = r.json(now.Tools, old.Tools, all)
 	now.Params = r.json(now.Params, old.Params, masksOnly)
 	now.Messages = slices.Clone(now.Messages)
@@ -215,6 +251,9 @@ func (r *Rules) Request(c, recorded *wire.Conversation) *wire.Conversation {
 		if in, ok := scopes[role(m)]; ok && len(byRole[role(m)]) > 0 {
 			now.Messages[i] = r.json(now.Messages[i], byRole[role(m)][0], in)
 			byRole[role(m)] = byRole[role(m)][1:]
+		}
+		if m.Role == wire.RoleSystem {
+			now.Messages[i] = r.redate(now.Messages[i], old)
 		}
 	}
 	return c.Protocol.Read(now, c)
