@@ -31,7 +31,7 @@ inputs:
   model:
     description: Where model answers come from. One of auto, recorded and live.
   jobs:
-    description: How many takes run at once.
+    description: How many cases run at once.
   timeout:
     description: The time limit of a take, such as 90s.
   isolation:

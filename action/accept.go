@@ -137,7 +137,7 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []
 			a.printf("Accepted %s: replaced %s.", c.Name, relative(s.Abs(take.Path)))
 		}
 		if !walk {
-			a.warnOfTake(c.Name, take)
+			a.warnOfTake(judged, take)
 		}
 	}
 	if offered == 0 && len(refused) == 0 {
@@ -149,9 +149,13 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []
 	return errors.Join(refused...)
 }
 
-func (a *app) warnOfTake(name string, take *runner.Acceptance) {
+func (a *app) warnOfTake(c *verdict.Case, take *runner.Acceptance) {
+	next := "record the case again to get a real one"
+	if c.Kind == string(suite.Failure) { // recording it again would replace the failure with a good run
+		next = "record the same input as a new baseline to get a real one"
+	}
 	for _, warning := range take.Warnings {
-		a.warnf("case %q: %s; record the case again to get a real one", name, warning)
+		a.warnf("case %q: %s; %s", c.Name, warning, next)
 	}
 }
 
@@ -170,7 +174,7 @@ func (a *app) confirmTake(ctx context.Context, judged *verdict.Case, take *runne
 			if err := report.Difference(a.stderr, judged, options); err != nil {
 				return false, err
 			}
-			a.warnOfTake(judged.Name, take)
+			a.warnOfTake(judged, take)
 		}
 		answer, err := a.ask(ctx, fmt.Sprintf("[%s] Accept %s? y(es), n(o), f(ull diff), q(uit):", place, judged.Name))
 		if err != nil {

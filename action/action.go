@@ -98,6 +98,9 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 	if err := st.event.MayRunAgent(); err != nil {
 		return nil, err
 	}
+	if !exists(st.in.manifest) {
+		return nil, fmt.Errorf(`%s is missing; check the repository out first, and name its manifest in the input "suite"`, st.in.manifest)
+	}
 	if st.suite, err = suite.Load(st.in.manifest); err != nil {
 		return nil, err
 	}

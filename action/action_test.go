@@ -162,6 +162,13 @@ func TestActionNamesABadInput(t *testing.T) {
 	}
 }
 
+func TestActionNamesItsOwnInputForAMissingManifest(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, ".")
+	run := p.step(p.checkout(), githubtest.PullRequest(p.pull), 2, variables{"INPUT_SUITE": "nope.yaml"})
+	wantText(t, "the commands", run.commands(), "::error", "nope.yaml is missing", `the input "suite"`)
+}
+
 func TestActionUnderOtherEvents(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, ".")

@@ -32,6 +32,11 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 			if err != nil {
 				return err
 			}
+			if c != nil && c.Fixed != "" && !sameFile(args[0], s.Abs(c.Fixed)) {
+				// OLD is the failure itself, which NEW must mend rather than match.
+				open := *c
+				open.Fixed, c = "", &open
+			}
 			after, _, err := a.openTrace(cmd.Context(), s, args[1])
 			if err != nil {
 				return err

@@ -35,10 +35,10 @@ var importLacks = []struct {
 	what  trace.Lack
 	words string
 }{
-	{trace.LacksModel, "the model's id; give it with --model-id"},
+	{trace.LacksModel, "the model's id; give it with --model-id ID --force"},
 	{trace.LacksRevision, "the revision of the model that answered"},
 	{trace.LacksInstructions, "the instructions"},
-	{trace.LacksTools, "the tool definitions; give them with --tools"},
+	{trace.LacksTools, "the tool definitions; give them with --tools FILE --force"},
 	{trace.LacksParameters, "the request's parameters"},
 }
 

@@ -85,11 +85,19 @@ func (a *app) startSuite(command []string) error {
 	if err := a.startWorkflow(s, agent.Setup); err != nil {
 		return err
 	}
-	record := nextCommand(manifest, "record", "first", "--input", "What a user would say")
-	if !hasAgent(s) && (!wrote || len(agent.Command) == 0) {
-		record += " -- COMMAND"
+	run := nextCommand(manifest, "run")
+	record := []string{"first", "--input", "What a user would say"}
+	switch {
+	case len(s.Cases) > 0 && hasAgent(s):
+		a.printf("\nNext:\n  %s", run)
+		return nil
+	case hasAgent(s) || wrote && len(agent.Command) > 0:
+	case len(agent.Command) > 0: // the kept manifest gets its agent from the recording
+		record = slices.Concat(record, []string{"--"}, agent.Command)
+	default:
+		record = append(record, "--", "COMMAND")
 	}
-	a.printf("\nNext, with your model's key set:\n  %s\n  %s", record, nextCommand(manifest, "run"))
+	a.printf("\nNext, with your model's key set:\n  %s\n  %s", nextCommand(manifest, "record", record...), run)
 	return nil
 }
 

@@ -74,6 +74,10 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 	if err != nil {
 		return err
 	}
+	if len(r.input) == 0 && slices.ContainsFunc(agent.Command, func(word string) bool { return strings.Contains(word, "{input}") }) && !exists(r.file) {
+		return fmt.Errorf("the agent's command takes {input}, and none was given; run %q",
+			nextCommand(s.Path, "record", r.name, "--input", "What a user would say"))
+	}
 	o, err := r.options(flags, s)
 	if err != nil {
 		return err

@@ -31,6 +31,7 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	"exits":   exitsCommand,
 	"flights": flightsCommand,
 	"model":   modelCommand,
+	"needs":   needsCommand,
 	"replace": replaceCommand,
 	"tear":    tearCommand,
 }
@@ -88,6 +89,7 @@ func TestScript(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(filepath.ListSeparator)+env.Getenv("PATH"))
 			env.Setenv("RETAKE_CORPUS", corpus)
+			env.Values[scriptT{}] = env.T()
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
@@ -102,6 +104,24 @@ func TestScript(t *testing.T) {
 		},
 	})
 }
+
+// needs PROGRAM... skips the script where one is absent, or fails it under RETAKE_TEST_ALL=1.
+func needsCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) == 0 {
+		ts.Fatalf("usage: needs PROGRAM...")
+	}
+	for _, program := range args {
+		if _, err := exec.LookPath(program); err == nil {
+			continue
+		} else if os.Getenv("RETAKE_TEST_ALL") == "1" {
+			ts.Fatalf("%s is not installed", program)
+		}
+		ts.Value(scriptT{}).(testscript.T).Skip(program + " is not installed")
+	}
+}
+
+// scriptT is the key of a script's own test.
+type scriptT struct{}
 
 // exits CODE PROGRAM [ARG...] is exec for a program that must exit with CODE.
 func exitsCommand(ts *testscript.TestScript, neg bool, args []string) {

@@ -41,7 +41,7 @@ func contextGist(c *diff.Context) string {
 			parts = append(parts, text)
 		}
 	}
-	add(c.Model != nil, "another model")
+	add(c.Model != nil && !slices.Contains(c.Unknown, "model"), "another model")
 	add(len(c.Instructions) > 0, plural(editedLines(c.Instructions), "line")+" of its instructions")
 	add(len(c.Tools) > 0, plural(len(c.Tools), "tool definition"))
 	add(len(c.Params) > 0, plural(len(c.Params), "parameter"))

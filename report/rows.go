@@ -221,7 +221,12 @@ func (r room) textRows(hunks []diff.Hunk) []row {
 		if len(hunks) > 1 || h.NewLine > 1 {
 			rows = append(rows, plainRow('@', fmt.Sprintf("line %d", h.NewLine)))
 		}
-		for lines := h.Lines; len(lines) > 0; {
+		lines := h.Lines
+		// Empty context at a hunk's end shows nothing, and every file that ends in a line feed has it.
+		for n := len(lines); n > 0 && lines[n-1].Op == diff.Same && strings.TrimSpace(lines[n-1].Text) == ""; n-- {
+			lines = lines[:n-1]
+		}
+		for len(lines) > 0 {
 			if r.lines > 0 && len(rows) >= 5*r.lines && lines[0].Op != diff.Same {
 				return append(rows, plainRow('@', plural(editedLines(append([]diff.Hunk{{Lines: lines}}, hunks[i+1:]...)), "more edited line")))
 			}

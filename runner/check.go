@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -63,6 +64,7 @@ func Check(s *suite.Suite, o Options, now time.Time) []Finding {
 	a.expectations()
 	a.tools()
 	a.orphans()
+	a.answers()
 	a.isolation(o.Isolation)
 
 	var blocking, advice []Finding
@@ -200,6 +202,29 @@ func (a *audit) orphans() {
 			}
 			return nil
 		})
+	}
+}
+
+// answers reads the saved answers that are committed. Redaction rules can be newer than they are.
+func (a *audit) answers() {
+	s := a.suite
+	if s.Answers == "" {
+		return
+	}
+	entries, _ := os.ReadDir(s.Abs(s.Answers)) // the first live run makes the folder
+	for _, entry := range entries {
+		if entry.IsDir() || filepath.Ext(entry.Name()) != ".json" {
+			continue
+		}
+		name := filepath.ToSlash(filepath.Join(s.Answers, entry.Name()))
+		stored, err := trace.ReadText(s.Abs(name), acceptLimit)
+		switch mark := []byte(trace.Placeholder); {
+		case err != nil || !json.Valid(stored):
+			a.advise("saved answers that are damaged", "restore each from git, or delete it and run the suite with a live model", name)
+		case bytes.Count(a.redactor.JSON(stored), mark) > bytes.Count(stored, mark):
+			a.advise("saved answers that hold a secret, or data that the manifest redacts",
+				"revoke a real secret, since git keeps it; then delete each, and run the suite with a live model", name)
+		}
 	}
 }
 

@@ -166,6 +166,34 @@ func TestShardsAreEvenAndStable(t *testing.T) {
 	}
 }
 
+func TestANewCaseMovesFewOthersBetweenShards(t *testing.T) {
+	const count = 4
+	homes := func(cases []*Case) map[*Case]int {
+		home := map[*Case]int{}
+		for index := 1; index <= count; index++ {
+			part, _ := Shard(cases, index, count)
+			for _, c := range part {
+				home[c] = index
+			}
+		}
+		return home
+	}
+	var cases []*Case
+	for i := range 200 {
+		before := homes(cases)
+		cases = append(cases, &Case{Name: fmt.Sprint(i*37%200, "-case")})
+		after, moved := homes(cases), 0
+		for c, index := range before {
+			if after[c] != index {
+				moved++
+			}
+		}
+		if moved > 2*count {
+			t.Errorf("case %d moved %d others", i+1, moved)
+		}
+	}
+}
+
 func BenchmarkLoad10000Cases(b *testing.B) {
 	var manifest strings.Builder
 	manifest.WriteString("cases:\n")

@@ -1,8 +1,6 @@
 package suite
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -88,20 +86,4 @@ func (s *Suite) noSuchCase(name string, all []string) error {
 		valid = append(valid, fmt.Sprintf("one of %d more", more))
 	}
 	return fmt.Errorf("%s: no case is named %s%s; use %s", s.Path, quote(name), didYouMean(name, all), oneOf(valid))
-}
-
-// Shard returns part index, from 1, of count parts whose sizes differ by at
-// most one. The split depends on the cases' names alone, and of is equal for
-// the parts of one selection.
-func Shard(cases []*Case, index, count int) (part []*Case, of string) {
-	sorted := slices.SortedFunc(slices.Values(cases), func(a, b *Case) int { return cmp.Compare(a.Name, b.Name) })
-	digest := sha256.New()
-	mine := map[*Case]bool{}
-	// Dealing in turn spreads neighbours, which tend to cost the same, over the parts.
-	for i, c := range sorted {
-		fmt.Fprintf(digest, "%s\x00", c.Name)
-		mine[c] = count > 0 && i%count == index-1
-	}
-	part = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return !mine[c] })
-	return part, fmt.Sprintf("%x", digest.Sum(nil)[:8])
 }

@@ -28,11 +28,22 @@ jobs:
 
       # Install what the agent needs here.
 
+      # One step for each shard's answers, since a new case can move another to this shard.
       - uses: actions/cache/restore@v5
         with:
           path: .retake/answers
-          key: retake-answers-${{ matrix.shard }}-${{ github.sha }}
-          restore-keys: retake-answers-${{ matrix.shard }}-
+          key: retake-answers-1-${{ github.sha }}
+          restore-keys: retake-answers-1-
+      - uses: actions/cache/restore@v5
+        with:
+          path: .retake/answers
+          key: retake-answers-2-${{ github.sha }}
+          restore-keys: retake-answers-2-
+      - uses: actions/cache/restore@v5
+        with:
+          path: .retake/answers
+          key: retake-answers-3-${{ github.sha }}
+          restore-keys: retake-answers-3-
 
       - id: retake
         uses: retake/retake@main
