@@ -131,7 +131,7 @@ func (s *story) nextSteps(c *verdict.Case) []block {
 		return blocks
 	}
 	switch standing := c.Standing(); {
-	case standing == verdict.StandsRegressed && c.Kind == "baseline" && len(c.Gating) > 0:
+	case standing == verdict.StandsRegressed && c.Kind == "baseline" && len(c.Gating) > 0 && acceptable(c):
 		return append(blocks, say(own("Reproduce: "), code(run)), say(own("Intended? "), code(accept)))
 	case c.Fails(), standing == verdict.StandsSuspect, standing == verdict.StandsInconclusive && c.Next == "":
 		return append(blocks, say(own("Reproduce: "), code(run)))
@@ -139,6 +139,11 @@ func (s *story) nextSteps(c *verdict.Case) []block {
 		return append(blocks, say(own("Lock the fix, so that it gates: "), code(accept)))
 	}
 	return blocks
+}
+
+// acceptable is false where "retake accept" would refuse the take: it crashed, or breaks an expectation.
+func acceptable(c *verdict.Case) bool {
+	return c.Output == "" && !slices.ContainsFunc(c.Checks, func(check verdict.Check) bool { return !check.Met })
 }
 
 // evidence is everything under a case's heading. It leaves out a context that

@@ -165,7 +165,8 @@ func (r room) lineRows(l diff.Line, column int, pointAt bool) []row {
 			rows[i].spans = append(rows[i].spans, span{Text: "  ← misses the gate"})
 		}
 	}
-	if result := d.Result; result != nil && result.Local != nil {
+	// A recording that was once a take has a local result too, which says nothing of now.
+	if result := d.Result; l.New != nil && result != nil && result.Local != nil {
 		before, after := contrast(result.Text(), (&trace.Result{Content: result.Local}).Text(), r.chars)
 		indent := strings.Repeat(" ", column+2)
 		rows = append(rows,
