@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/retake/retake/runner/diff"
 )
@@ -117,8 +118,10 @@ func pythonOf(program, dir, path string) string {
 // pythonSources returns where an interpreter imports from, and the folders that
 // its packages were installed from (PEP 610).
 func pythonSources(ctx context.Context, python, dir string, env map[string]string) []string {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, python, "-c", "import json, sys; print(json.dumps(sys.path))")
-	cmd.Dir, cmd.Env = dir, pairs(env)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, pairs(env), time.Second
 	out, _ := cmd.Output() // an interpreter that does not start shows in the base's take
 	var paths, sources []string
 	_ = json.Unmarshal(out, &paths)

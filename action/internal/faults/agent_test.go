@@ -60,6 +60,7 @@ var acts = map[string]func(){
 			_, _ = os.Stderr.Write(line)
 		}
 	},
+	"once":   func() { send(os.Getenv("SHOP_URL")+"/bookings", []byte("xx")) },
 	"poll":   func() { pester(2) },
 	"upload": func() { pester(4 << 20) },
 	"huge":   func() { send(modelURL("/chat/completions"), make([]byte, 65<<20)) },

@@ -2,6 +2,8 @@ package faults
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -38,6 +40,19 @@ func TestARunawayAgentEndsAndLeavesNothing(t *testing.T) {
 			p.leftNothing()
 		})
 	}
+}
+
+func TestLargeResponsesCountTowardTheCeiling(t *testing.T) {
+	slow(t)
+	p := newProject(t)
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("x", 8<<20)) }))
+	defer shop.Close()
+	p.set("SHOP_URL="+shop.URL, "ACT=once,embed")
+	p.failAfter(0, always, outage{serve: answering(200, "application/json", embedding)})
+	p.exits(0, "record", "boston", "--input", "To Boston")
+	p.set("ACT=once,embed,poll")
+	p.says(p.capped("run", "--timeout", "1h").start().exits(1), "ceiling of 128 MiB")
+	p.says(p.capped("record", "boston", "--timeout", "1h").start().exits(3), "ceiling of 128 MiB")
 }
 
 func TestWhatABuildStartsEndsWithIt(t *testing.T) {

@@ -48,7 +48,10 @@ func halfway(end func(*http.Request)) func(*project, http.ResponseWriter, *http.
 	}
 }
 
-const busy = `{"error":{"message":"busy"}}`
+const (
+	busy      = `{"error":{"message":"busy"}}`
+	embedding = `{"data":[{"embedding":[0.25,-0.5]}]}`
+)
 
 var outages = []outage{
 	{"429", answering(429, "application/json", busy), "1h"},
@@ -183,7 +186,7 @@ func TestWhatIsNoModelAnswerIsMatchedAsPlainHTTP(t *testing.T) {
 		t.Run(act, func(t *testing.T) {
 			p := newProject(t)
 			p.set("ACT=" + act)
-			p.failAfter(0, always, outage{serve: answering(200, "application/json", `{"data":[{"embedding":[0.25,-0.5]}]}`)})
+			p.failAfter(0, always, outage{serve: answering(200, "application/json", embedding)})
 			p.exits(0, "record", "boston", "--input", "To Boston")
 			p.exits(0, "run", "--json", "result.json")
 			p.says(p.read("result.json"), says)

@@ -131,6 +131,7 @@ func (r *recorder) close(id string) *trace.RPC {
 func (r *recorder) fromServer(m message, within *exchange) {
 	if m.method == "" {
 		if c := r.close(m.id); c != nil {
+			r.weigh(len(m.Raw))
 			if c.Result, c.Error, c.Lost = m.field("result"), m.field("error"), false; c.Result != nil {
 				c.Error = nil
 			}
@@ -150,6 +151,9 @@ func (r *recorder) fromServer(m message, within *exchange) {
 		within = r.mcp.latest[r.server]
 	}
 	if within == nil {
+		return
+	}
+	if r.weigh(len(m.Raw)); r.ended() {
 		return
 	}
 	c := within.step.RPC

@@ -129,14 +129,14 @@ func (s *Session) addEvent(step trace.Step, cause *trace.Step) *trace.Step {
 		step.Turn = last.Turn
 	}
 	if step.HTTP != nil {
-		s.weigh(len(step.HTTP.Body))
+		s.weigh(len(step.HTTP.Body) + len(step.HTTP.Response))
 	} else {
-		s.weigh(len(step.RPC.Params))
+		s.weigh(len(step.RPC.Params) + len(step.RPC.Result))
 	}
 	return s.log.Trace.Add(step)
 }
 
-// weigh counts bytes that the take holds until it ends.
+// weigh counts bytes that the take holds until it ends. While recording, a response is weighed when it comes.
 func (s *Session) weigh(size int) {
 	if s.eventBytes += size; s.eventBytes > maxEventBytes {
 		s.end(trace.Looped, fmt.Sprintf("the agent reached the ceiling of %d MiB of traffic with services", maxEventBytes>>20))

@@ -116,6 +116,7 @@ func (s *Session) serveWrappedReturn(w http.ResponseWriter, r *http.Request) {
 	run := s.runs[body.Get("run").Int()-1]
 	run.last, run.step.Millis = len(s.log.Trace.Steps), time.Since(run.started).Milliseconds()
 	c := run.step.RPC
+	s.weigh(len(body.Raw))
 	if body.Get("async").Bool() {
 		c.Params = promise(c.Params)
 	}
