@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/gateway"
 	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/runner/verdict"
@@ -123,7 +124,7 @@ func (st *studio) play(ctx context.Context, c *candidate, config gateway.Config)
 // shows nothing of itself in a report, which spares most takes the redaction.
 func (st *studio) judge(sc *scene, t *take) {
 	recording := sc.recording.Trace
-	if t.LiveFrom == 0 {
+	if t.LiveFrom == 0 && t.Trace.End.Fault != trace.Looped { // such a take can be too large to judge twice
 		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
 	}
 	if t.Case.Outcome != verdict.Same {
@@ -131,11 +132,34 @@ func (st *studio) judge(sc *scene, t *take) {
 		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
 	}
 	if end := t.Trace.End; end.Fault != "" && end.Fault != trace.Stopped && !strings.Contains(t.Case.Reason, end.Detail) && t.Case.Outcome != verdict.Same {
-		t.Case.Notes = append(t.Case.Notes, "The take did not reach its end: "+end.Detail+".")
+		t.Case.Notes = slices.Insert(t.Case.Notes, 0, "The take did not reach its end: "+end.Detail+".")
+	}
+	if t.Trace.End.Fault == trace.Looped {
+		abridge(t.Case.Diff)
 	}
 	t.Case.Cost.Take, t.Case.Cost.Recording = size(t.Trace), size(recording)
 	if t.Case.Outcome != verdict.Same || t.Touched {
 		t.Case.Input = t.redactor.Text(sc.input(&t.Case))
+	}
+}
+
+// abridge keeps a flood out of the reports. The take itself still holds it.
+func abridge(lines []diff.Line) {
+	const longest = 64 << 10
+	brief := func(value trace.JSON) trace.JSON {
+		if len(value) <= longest {
+			return value
+		}
+		return trace.String(fmt.Sprintf("(%d KiB, left out)", len(value)>>10))
+	}
+	for _, line := range lines {
+		if line.Old != nil {
+			continue
+		}
+		if line.New.Args = brief(line.New.Args); line.New.Result != nil {
+			result := *line.New.Result
+			result.Content, line.New.Result = brief(result.Content), &result
+		}
 	}
 }
 

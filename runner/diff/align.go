@@ -64,7 +64,7 @@ func (n *node) name() string { return string(n.Kind) + " " + n.Tool }
 func (n *node) likeness(m *node) float64 {
 	for _, x := range []*node{n, m} {
 		if x.words == nil {
-			x.words = wordBag(x.Text + string(x.Args))
+			x.words = wordBag(start(x.Text) + string(x.Args[:min(len(x.Args), telling)]))
 		}
 	}
 	score := overlap(n.words, m.words)

@@ -2,6 +2,8 @@ package diff
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,14 +78,24 @@ func pairThreads(old, new [][]*node) []*track {
 
 // signature is equal for threads with the same batches.
 func signature(thread []*node) string {
-	return strings.Join(bag(labels(thread, func(n *node) string { return strconv.Itoa(n.rank) + strconv.Quote(n.Key) })), "")
+	return strings.Join(bag(labels(thread, func(n *node) string {
+		if len(n.Key) > telling {
+			return fmt.Sprintf("%d#%x;", n.rank, sha256.Sum256([]byte(n.Key)))
+		}
+		return strconv.Itoa(n.rank) + strconv.Quote(n.Key)
+	})), "")
 }
+
+// The first bytes of a decision tell what it is like, and all of a flood of uploads would fill the memory.
+const telling = 16 << 10
+
+func start(text string) string { return text[:min(len(text), telling)] }
 
 // byOverlap lists the pairs of threads that are still free, the most alike first.
 func byOverlap(old, new [][]*node, open []int, taken []bool) []pair {
 	type profile struct{ keys, names, words []string }
 	describe := func(thread []*node) profile {
-		return profile{bag(keys(thread)), bag(names(thread)), wordBag(strings.Join(keys(thread), " "))}
+		return profile{bag(keys(thread)), bag(names(thread)), wordBag(strings.Join(labels(thread, func(n *node) string { return start(n.Key) }), " "))}
 	}
 	profiles := make([]profile, len(open))
 	for k, i := range open {

@@ -66,6 +66,15 @@ func (sh *shim) send(kind byte, line []byte) {
 func newScanner(r io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, live.MaxBody)
+	searched := 0 // ScanLines alone would search a long line from its start after every read
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
 	return lines
 }
 
