@@ -19,7 +19,7 @@ func TestARunawayAgentEndsAndLeavesNothing(t *testing.T) {
 		{"loops", "loop", "1h", 1, `ceiling of \d+ model requests`, false},
 		{"leaves children", "children,book", "1h", 0, `1 held`, false},
 		{"hangs and ignores SIGTERM", "deaf,children,book,hang", "2s", 1, `timeout of 2s`, false},
-		{"floods its output", "book,shout", "2s", 1, `timeout of 2s`, false},
+		{"floods its output", "book,shout", "2s", 1, `timeout of 2s`, true},
 		{"floods the gateway", "book,poll", "1h", 1, `ceiling of 20000 requests`, true},
 		{"uploads without end", "book,upload", "1h", 1, `ceiling of 128 MiB`, true},
 		{"sends a huge request", "huge", "1h", 3, `limit of 64 MiB`, false},
@@ -107,6 +107,9 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"cassette aliases", "in.yaml", "interactions: []\n" + aliasBomb("k"), "import in.yaml", "alias"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if strings.HasSuffix(c.file, ".gz") {
+				slow(t)
+			}
 			p := newProject(t)
 			cases := "cases: [{baseline: " + file + "}]\n"
 			p.write("retake.yaml", p.read("retake.yaml")+cases)

@@ -87,7 +87,7 @@ const always = 1 << 30
 func TestAnOutageNeitherReplacesARecordingNorIsARegression(t *testing.T) {
 	for i, o := range outages {
 		for j, stream := range []string{"", "streamed"} {
-			if !testAll && ((i+j)%2 == 0 || o.timeout != "1h") {
+			if !testAll && ((2*i+j)%3 != 0 || o.timeout != "1h") {
 				continue
 			}
 			t.Run(strings.TrimSpace(o.name+" "+stream), func(t *testing.T) {

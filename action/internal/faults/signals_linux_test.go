@@ -60,7 +60,7 @@ func withStallAt(n int) func(*testing.T) *project {
 func TestASignalLeavesPartialReportsAndNothingElse(t *testing.T) {
 	const run = "run --timeout 1h --json result.json --junit junit.xml --markdown comment.md --html page.html"
 	const record = "record boston --timeout 1h"
-	for _, c := range []struct {
+	for i, c := range []struct {
 		during  string
 		prepare func(*testing.T) *project
 		command string
@@ -72,7 +72,10 @@ func TestASignalLeavesPartialReportsAndNothingElse(t *testing.T) {
 		{"a recording's build", withHangingBuild, record},
 		{"a recording's request", withStallAt(2), record},
 	} {
-		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		for j, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+			if !testAll && (i+j)%2 == 0 {
+				continue
+			}
 			t.Run(c.during+"/"+signal.String(), func(t *testing.T) {
 				p := c.prepare(t)
 				good := p.read("traces/boston.jsonl")
