@@ -15,7 +15,8 @@ import (
 )
 
 // Decode reads the file form of a trace; name is for its errors. It returns
-// the whole trace or an error, never a part.
+// the whole trace or an error, never a part. The trace keeps data, which must
+// not change afterwards.
 func Decode(name string, data []byte) (*Trace, error) {
 	return decode(name, data, maxTrace)
 }
@@ -24,7 +25,7 @@ const restore = "restore the trace or record it again"
 
 func decode(name string, data []byte, limit int) (*Trace, error) {
 	d := decoder{
-		room: limit, values: map[string]gjson.Result{}, opened: map[string]bool{}, expanded: map[string][]byte{},
+		room: limit, values: map[string]JSON{}, opened: map[string]bool{}, expanded: map[string][]byte{},
 		parts: map[string]JSON{}, extended: map[int]bool{},
 	}
 	data = plainText(data)
@@ -79,8 +80,8 @@ type decoder struct {
 	ended bool
 	room  int // bytes that the trace may still expand by
 	// values holds each line by its id, as written, and by their addresses the
-	// members of every value that a reference has led through.
-	values   map[string]gjson.Result
+	// members of every large value that a reference has led through.
+	values   map[string]JSON
 	opened   map[string]bool   // addresses whose members are in values
 	expanded map[string][]byte // values that held references, filled in
 	parts    map[string]JSON
@@ -91,7 +92,7 @@ func (d *decoder) line(line []byte) error {
 	if err := validTo(line, lineDepth); err != nil {
 		return d.unreadable(line, err)
 	}
-	v := gjson.ParseBytes(line)
+	v := gjson.Parse(view(line))
 	kind := v.Get("type").Str
 	switch {
 	case d.trace == nil && kind != "trace":
@@ -103,7 +104,7 @@ func (d *decoder) line(line []byte) error {
 	case !bytes.HasPrefix(line, []byte(`{"type":"`)):
 		// Another program wrote this line again; its spacing is no part of any value.
 		line = appendPlain(nil, v)
-		v = gjson.ParseBytes(line)
+		v = gjson.Parse(view(line))
 	}
 	id := kind
 	switch kind {
@@ -112,10 +113,10 @@ func (d *decoder) line(line []byte) error {
 	case "message", "instructions", "tools":
 		id = v.Get("id").Str
 	}
-	d.values[id] = v
-	if strings.Contains(v.Raw, sameKey) {
+	d.values[id] = line
+	if holdsSame(line) {
 		var err error
-		if line, err = d.expand(make([]byte, 0, 2*len(line)), v, 0); err != nil {
+		if line, err = d.expand(make([]byte, 0, 2*len(line)), line, 0); err != nil {
 			return err
 		}
 		if tooDeep(line, lineDepth) {
@@ -160,8 +161,8 @@ func (d *decoder) event(kind string, line []byte) error {
 	case "model":
 		return d.model(line)
 	case "call":
-		l := callLine{Call: &Call{}}
-		if err := json.Unmarshal(line, &l); err != nil {
+		l, err := unmarshal(line, func() callLine { return callLine{Call: &Call{}} })
+		if err != nil {
 			return err
 		}
 		// A model can call a tool by an empty name, so only an absent one is a fault.
@@ -212,8 +213,8 @@ func (d *decoder) end(line []byte) error {
 }
 
 func (d *decoder) part(kind string, line []byte) error {
-	var l partLine
-	switch err := json.Unmarshal(line, &l); {
+	l, err := unmarshal(line, func() (l partLine) { return l })
+	switch {
 	case err != nil:
 		return err
 	case l.ID == "" || l.Value == nil:
@@ -226,8 +227,8 @@ func (d *decoder) part(kind string, line []byte) error {
 }
 
 func (d *decoder) model(line []byte) error {
-	var l modelLine
-	if err := json.Unmarshal(line, &l); err != nil {
+	l, err := unmarshal(line, func() (l modelLine) { return l })
+	if err != nil {
 		return err
 	}
 	if l.Protocol == "" || l.Answer == nil {

@@ -1,10 +1,9 @@
 package trace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-
-	"github.com/tidwall/gjson"
 )
 
 // version is the format that Encode writes and the newest that Decode reads.
@@ -88,13 +87,9 @@ type endLine struct {
 func Valid(data []byte) error { return validTo(data, maxDepth) }
 
 func validTo(data []byte, depth int) error {
-	if tooDeep(data, depth) {
-		return errTooDeep
-	}
-	if !gjson.ValidBytes(data) {
-		return errNotJSON
-	}
-	return nil
+	s := Scanner{data: data, limit: depth}
+	s.Value(nil)
+	return s.Err()
 }
 
 var (
@@ -139,6 +134,9 @@ func checkStep(t *Trace, n int, s *Step) error {
 }
 
 func tooDeep(data []byte, limit int) bool {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
+		return false
+	}
 	depth := 0
 	for i := 0; i < len(data); i++ {
 		switch data[i] {

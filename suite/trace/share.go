@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -62,40 +63,45 @@ func (e *encoder) appendShared(out []byte, v gjson.Result, address string, whole
 	return append(out, closer(v))
 }
 
+func holdsSame(v JSON) bool { return nested(v) && bytes.Contains(v, []byte(sameKey)) }
+
+func nested(v JSON) bool { return len(v) > 0 && (v[0] == '{' || v[0] == '[') }
+
 // expand writes v with its references filled in. Only a key that is spelled
 // without escapes counts as sameKey or as a look-alike.
-func (d *decoder) expand(out []byte, v gjson.Result, depth int) ([]byte, error) {
-	if v.Type != gjson.JSON || !strings.Contains(v.Raw, sameKey) {
-		if len(out)+len(v.Raw) > d.room {
+func (d *decoder) expand(out []byte, v JSON, depth int) ([]byte, error) {
+	if !holdsSame(v) {
+		if len(out)+len(v) > d.room {
 			return nil, errTooLarge
 		}
-		return append(out, v.Raw...), nil
+		return append(out, v...), nil
 	}
 	// Each level of a value can be reached through one reference.
 	if depth > 2*lineDepth {
 		return nil, fmt.Errorf("a %q reference leads back to itself; %s", sameKey, restore)
 	}
-	start, object := len(out), v.IsObject()
-	out = append(out, v.Raw[0])
-	for key, value := range v.ForEach {
-		if key.Raw == `"`+sameKey+`"` {
-			if value.Type != gjson.String || strings.Trim(strings.Replace(v.Raw, value.Raw, "", 1), "{}: \t") != key.Raw {
+	start := len(out)
+	out = append(out, v[0])
+	for key, value := range inside(v) {
+		if string(key) == `"`+sameKey+`"` {
+			if value[0] != '"' || strings.Trim(strings.Replace(view(v), view(value), "", 1), "{}: \t") != string(key) {
 				return nil, fmt.Errorf("a %q reference holds an address and nothing else; %s", sameKey, restore)
 			}
-			return d.follow(out[:start], value.Str, depth+1)
+			return d.follow(out[:start], unquote(value), depth+1)
 		}
-		if out = comma(out); object {
-			if looksLikeSame(key.Raw[1 : len(key.Raw)-1]) {
-				key.Raw = `"` + key.Raw[2:]
-			}
-			out = append(append(out, key.Raw...), ':')
+		switch out = comma(out); {
+		case key == nil:
+		case looksLikeSame(view(key[1 : len(key)-1])):
+			out = append(append(append(out, '"'), key[2:]...), ':')
+		default:
+			out = append(append(out, key...), ':')
 		}
 		var err error
 		if out, err = d.expand(out, value, depth+1); err != nil {
 			return nil, err
 		}
 	}
-	return append(out, closer(v)), nil
+	return append(out, v[len(v)-1]), nil
 }
 
 // follow writes the value at address. Each is expanded once, so that the work
@@ -108,34 +114,56 @@ func (d *decoder) follow(out []byte, address string, depth int) ([]byte, error) 
 		return append(out, done...), nil
 	}
 	target := d.resolve(address)
-	if !target.Exists() {
+	if target == nil {
 		return nil, dangling(address)
 	}
 	start := len(out)
 	out, err := d.expand(out, target, depth)
-	if err == nil && strings.Contains(target.Raw, sameKey) {
+	if err == nil && holdsSame(target) {
 		d.expanded[address] = slices.Clone(out[start:])
 	}
 	return out, err
 }
 
-// resolve returns the value at address, as written. Of two members with one
-// name, the first has the address.
-func (d *decoder) resolve(address string) gjson.Result {
-	for i := range len(address) {
-		if address[i] != '/' || d.opened[address[:i]] {
-			continue
-		}
-		outer := d.values[address[:i]]
-		if outer.Type != gjson.JSON {
-			break
-		}
-		d.opened[address[:i]] = true
-		for key, value := range outer.ForEach {
-			if inner := address[:i+1] + escapePointer.Replace(key.String()); !d.values[inner].Exists() {
-				d.values[inner] = value
+// resolve returns the value at address, as written, or nil. Of two members with
+// one name, the first has the address.
+func (d *decoder) resolve(address string) JSON {
+	id, path, more := strings.Cut(address, "/")
+	v := d.values[id]
+	if v == nil {
+		return d.values[address] // an id may hold a slash
+	}
+	for more && v != nil {
+		outer := address[:len(address)-len(path)-1]
+		var name string
+		name, path, more = strings.Cut(path, "/")
+		v = d.member(v, outer, name)
+	}
+	return v
+}
+
+// member returns the named member of v, which lives at address. A large value
+// is indexed, since reading it again for each reference would be quadratic.
+func (d *decoder) member(v JSON, address, name string) JSON {
+	const longestUnindexed = 4096
+	if !nested(v) {
+		return nil
+	}
+	small := len(v) <= longestUnindexed
+	if small || !d.opened[address] {
+		index := 0
+		for key, value := range inside(v) {
+			step := escapePointer.Replace(unquote(key))
+			if key == nil {
+				step, index = strconv.Itoa(index), index+1
+			}
+			if small && step == name {
+				return value
+			} else if !small && d.values[address+"/"+step] == nil {
+				d.values[address+"/"+step] = value
 			}
 		}
+		d.opened[address] = !small
 	}
-	return d.values[address]
+	return d.values[address+"/"+name]
 }

@@ -1,13 +1,13 @@
 package wire
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
-	"unsafe"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -30,45 +30,90 @@ type Transport struct {
 }
 
 // ParseRequest splits the body of a request to path, which may have a query.
+// The parts are cut from body, which must not change while they are in use.
 func (p *Protocol) ParseRequest(path string, body []byte) (trace.Request, Transport, error) {
+	return new(Parser).Parse(p, path, body)
+}
+
+// A Parser is ParseRequest for one agent's requests, each of which mostly
+// repeats the one before. What it repeats byte for byte is not checked again.
+// The bodies must never change. A Parser is safe for concurrent use.
+type Parser struct{ last atomic.Pointer[splitBody] }
+
+// A splitBody is a request's members, with the items of its lists of messages apart.
+type splitBody struct {
+	names         []string
+	values, items []trace.JSON
+	// lists says which items each such list has. Its own value is nil.
+	lists [][2]int
+}
+
+// split checks a request, and cuts it up.
+func (ps *Parser) split(data []byte, messages string) (*splitBody, error) {
+	s, last := trace.Scan(data), cmp.Or(ps.last.Load(), &splitBody{})
+	if s.Peek() != '{' {
+		if err := trace.Valid(data); err != nil {
+			return nil, fmt.Errorf("the body is %w", err)
+		}
+		return nil, errors.New("the body is not a JSON object")
+	}
+	b := &splitBody{names: make([]string, 0, 8), values: make([]trace.JSON, 0, 8), items: make([]trace.JSON, 0, len(last.items)+4)}
+	next := func(values, before []trace.JSON) []trace.JSON {
+		if len(values) < len(before) {
+			return append(values, s.Value(before[len(values)]))
+		}
+		return append(values, s.Value(nil))
+	}
+	for name := range s.Members() {
+		if b.names = append(b.names, name); name != messages || s.Peek() != '[' {
+			b.values = next(b.values, last.values)
+			continue
+		}
+		start := len(b.items)
+		for range s.Items() {
+			b.items = next(b.items, last.items)
+		}
+		b.values, b.lists = append(b.values, nil), append(b.lists, [2]int{start, len(b.items)})
+	}
+	if err := s.Err(); err != nil {
+		return nil, fmt.Errorf("the body is %w", err)
+	}
+	ps.last.Store(b)
+	return b, nil
+}
+
+// Parse gives exactly what p.ParseRequest does.
+func (ps *Parser) Parse(p *Protocol, path string, data []byte) (trace.Request, Transport, error) {
 	var r trace.Request
 	t := Transport{Path: path}
-	if err := trace.Valid(body); err != nil {
-		return r, t, fmt.Errorf("the body is %w", err)
+	b, err := ps.split(data, p.fields.messages)
+	if err != nil {
+		return r, t, err
 	}
-	// The parts are cut from body, and whatever else is kept is copied, so v need not own its text.
-	body = bytes.TrimSpace(body)
-	v := gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body)))
-	if !v.IsObject() {
-		return r, t, errors.New("the body is not a JSON object")
-	}
-	part := func(v gjson.Result) trace.JSON { return body[v.Index : v.Index+len(v.Raw) : v.Index+len(v.Raw)] }
 	var params, transport object
-	for key, value := range v.ForEach {
-		switch name := key.Str; {
-		case value.Type == gjson.Null:
+	lists := b.lists
+	for i, name := range b.names {
+		switch value := b.values[i]; {
+		case value == nil:
+			r.Messages, lists = slices.Clone(b.items[lists[0][0]:lists[0][1]]), lists[1:]
+		case value[0] == 'n': // null
 		case name == "":
-			params = params.set(name, part(value))
-		case name == p.fields.model && value.Type == gjson.String:
-			r.Model = strings.Clone(value.Str)
-		case name == p.fields.messages && value.IsArray():
-			r.Messages = make([]trace.JSON, 0, 16)
-			for _, item := range value.ForEach {
-				r.Messages = append(r.Messages, part(item))
-			}
+			params = params.set(name, value)
+		case name == p.fields.model && value[0] == '"':
+			r.Model = gjson.ParseBytes(value).Str
 		case name == p.fields.messages:
-			r.Messages = []trace.JSON{part(value)}
+			r.Messages = []trace.JSON{value}
 		case name == p.fields.tools:
-			if value.Raw != "[]" {
-				r.Tools = part(value)
+			if string(value) != "[]" {
+				r.Tools = value
 			}
 		case name == p.fields.instructions:
-			r.Instructions = part(value)
+			r.Instructions = value
 		case slices.Contains(p.fields.transport, name):
-			transport = transport.set(name, part(value))
-			t.Stream = t.Stream || name == "stream" && value.Bool()
+			transport = transport.set(name, value)
+			t.Stream = t.Stream || name == "stream" && gjson.ParseBytes(value).Bool()
 		default:
-			params = params.set(name, part(value))
+			params = params.set(name, value)
 		}
 	}
 	if params != nil {

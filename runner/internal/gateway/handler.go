@@ -77,7 +77,7 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 		s.serveHTTP(w, r, "")
 		return
 	}
-	parsed, transport, err := p.ParseRequest(r.path, r.body)
+	parsed, transport, err := s.parser.Parse(p, r.path, r.body)
 	switch {
 	case r.provider == nil && (err != nil || parsed.Model == ""):
 		s.serveHTTP(w, r, "") // a service of the agent's that happens to have such a path

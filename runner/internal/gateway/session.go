@@ -61,6 +61,7 @@ type Session struct {
 	rules   *trace.Rules
 	started time.Time
 	done    chan struct{}
+	parser  wire.Parser
 
 	mu               sync.Mutex
 	log              wire.Log
