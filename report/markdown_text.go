@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A marker lays blocks out as GitHub's markdown. GitHub links mentions and
@@ -159,9 +160,11 @@ func htmlLine(line words) string {
 
 var (
 	// A harmless word is letters, or a short number, within punctuation.
-	harmless = regexp.MustCompile(`^\(?(?:[\pL\pM]+(?:['’-][\pL\pM]+)*|\d{1,6}(?:[.,/:]\d{1,6})?%?)\)?[.,;:?]?$`)
+	harmless = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\(?(?:[\pL\pM]+(?:['’-][\pL\pM]+)*|\d{1,6}(?:[.,/:]\d{1,6})?%?)\)?[.,;:?]?$`)
+	})
 	// GitHub links a commit's hash, and a number can start a list.
-	linked    = regexp.MustCompile(`(?i)[a-f]{7}|^\(?www\.`)
+	linked    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[a-f]{7}|^\(?www\.`) })
 	listStart = regexp.MustCompile(`^\d+[.)]`)
 )
 
@@ -176,7 +179,7 @@ func inert(line words) words {
 		}
 		for i, piece := range phrases(strings.TrimSpace(oneLine(w.text))) {
 			last := len(out) - 1
-			safe := piece == "" || harmless.MatchString(piece) && !linked.MatchString(piece) && (last >= 0 || !listStart.MatchString(piece))
+			safe := piece == "" || harmless().MatchString(piece) && !linked().MatchString(piece) && (last >= 0 || !listStart.MatchString(piece))
 			switch {
 			case i > 0 && !safe && out[last].style == styleCode:
 				out, piece = out[:last], out[last].text+" "+piece

@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/retake/retake/runner/internal/gateway"
@@ -131,9 +132,13 @@ func (sh Shim) relay(ctx context.Context, base string, server gateway.Server) (i
 }
 
 var (
-	secretFlag = regexp.MustCompile(`(?i)^(-H$|-.*(key|token|secret|passw|auth|bearer|header|credential))`)
-	versioned  = regexp.MustCompile(`^(.+?)(@(latest|next|[v^~]?\d[\w.+-]*)|==\d[\w.+-]*)$`)
-	absolute   = regexp.MustCompile(`^(/|~/|[A-Za-z]:/)`)
+	secretFlag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(-H$|-.*(key|token|secret|passw|auth|bearer|header|credential))`)
+	})
+	versioned = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(.+?)(@(latest|next|[v^~]?\d[\w.+-]*)|==\d[\w.+-]*)$`)
+	})
+	absolute = regexp.MustCompile(`^(/|~/|[A-Za-z]:/)`)
 )
 
 // serverName is a command line without what differs between machines and
@@ -141,7 +146,7 @@ var (
 func serverName(argv []string) string {
 	var words []string
 	for i, arg := range argv {
-		arg = versioned.ReplaceAllString(strings.ReplaceAll(arg, `\`, "/"), "$1")
+		arg = versioned().ReplaceAllString(strings.ReplaceAll(arg, `\`, "/"), "$1")
 		name, _, assigns := strings.Cut(arg, "=")
 		switch address, err := url.Parse(arg); {
 		case i == 0:
@@ -149,7 +154,7 @@ func serverName(argv []string) string {
 			if strings.HasPrefix(arg, "python") {
 				arg = strings.TrimRight(arg, "0123456789.")
 			}
-		case secretFlag.MatchString(argv[i-1]) && !strings.Contains(argv[i-1], "=") && !strings.HasPrefix(arg, "-"):
+		case secretFlag().MatchString(argv[i-1]) && !strings.Contains(argv[i-1], "=") && !strings.HasPrefix(arg, "-"):
 			continue
 		case absolute.MatchString(arg):
 			arg = tape.Elided + strings.Join(strings.Fields(path.Base(arg)), "_")

@@ -20,7 +20,10 @@ import (
 
 // Init must be the first call in main. In the helper process that seals a take
 // it never returns.
-func Init() { sandbox.Init() }
+func Init() {
+	sandbox.Init()
+	paceCollector()
+}
 
 // CanSeal says why this machine cannot seal an agent's network, or returns nil.
 func CanSeal() error { return sandbox.Probe() }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -203,7 +204,9 @@ func newCutter(spans []*span) cutter {
 	return 0
 }
 
-var cutMark = regexp.MustCompile(`(?i)([\[<(][^\[\]<>()\n]{0,40}truncated[^\[\]<>()\n]{0,60}[\]>)]|(\.\.\.|…) ?truncated)[.…\s]*$`)
+var cutMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([\[<(][^\[\]<>()\n]{0,40}truncated[^\[\]<>()\n]{0,60}[\]>)]|(\.\.\.|…) ?truncated)[.…\s]*$`)
+})
 
 // hiddenMark is what OpenInference puts in place of content that it is told to hide.
 const hiddenMark = "__REDACTED__"
@@ -212,7 +215,7 @@ const hiddenMark = "__REDACTED__"
 func flaw(text string) string { return pick(text == hiddenMark, "hidden by the tracer", "cut short") }
 
 func (limit cutter) cut(text string) bool {
-	if text == hiddenMark || cutMark.MatchString(text[max(0, len(text)-120):]) {
+	if text == hiddenMark || cutMark().MatchString(text[max(0, len(text)-120):]) {
 		return true
 	}
 	if start := strings.TrimLeft(text, " \n"); len(start) > 1 && (start[0] == '{' || start[0] == '[') {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -73,11 +74,11 @@ func (s *spool) add(f *format, line int, id, row string, wanted bool) {
 
 func (g *group) tooLarge() bool { return g.size > maxRecord || len(g.rows) > maxRows }
 
-var traceID = regexp.MustCompile(`(?i)"trace_?id"\s*:\s*"([^"]{1,80})"`)
+var traceID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)"trace_?id"\s*:\s*"([^"]{1,80})"`) })
 
 // damaged notes which runs a record that cannot be read belonged to.
 func (s *spool) damaged(r record) {
-	for _, match := range traceID.FindAllStringSubmatch(r.text, 1000) {
+	for _, match := range traceID().FindAllStringSubmatch(r.text, 1000) {
 		if s.torn == nil {
 			s.torn = map[string]int{}
 		}

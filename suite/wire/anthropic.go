@@ -148,7 +148,7 @@ func objectSchema(tool Tool) trace.JSON {
 }
 
 func decodeAnthropic(raw trace.JSON) Message {
-	f := read(gjson.ParseBytes(raw))
+	f := read(parse(raw))
 	m := Message{Role: Role(f.text("role")), Parts: decodeBlocks(f.take("content"), decodeAnthropicBlock)}
 	m.rest = f.rest()
 	return m

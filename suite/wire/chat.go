@@ -95,7 +95,7 @@ func readRole(f *reader) Role {
 }
 
 func decodeChat(raw trace.JSON) Message {
-	f := read(gjson.ParseBytes(raw))
+	f := read(parse(raw))
 	m := Message{Role: readRole(f)}
 	if m.Role == RoleTool {
 		result := &trace.Result{Content: content(f.take("content"), decodeChatBlock)}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -24,14 +25,24 @@ type member struct {
 // read returns a reader of v. A value that is no object stays whole in rest.
 func read(v gjson.Result) *reader {
 	r := &reader{}
+	r.readFrom(v)
+	return r
+}
+
+func (r *reader) readFrom(v gjson.Result) {
 	if !v.IsObject() {
 		r.members = []member{{"", v}}
-		return r
+		return
 	}
+	r.members = make([]member, 0, 4)
 	for key, value := range v.ForEach {
 		r.members = append(r.members, member{key.Str, value})
 	}
-	return r
+}
+
+// parse is gjson.ParseBytes without the copy, for JSON that never changes.
+func parse(raw trace.JSON) gjson.Result {
+	return gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))
 }
 
 // readProto is read for Google's JSON, which spells each name in two ways.
@@ -150,6 +161,7 @@ func (o object) set(key string, value trace.JSON) object {
 	if len(o) == 0 {
 		separator = '{'
 	}
+	o = slices.Grow(o, len(key)+len(value)+5)
 	return append(append(append(append(o, separator), trace.String(key)...), ':'), value...)
 }
 

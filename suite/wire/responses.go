@@ -78,7 +78,7 @@ func parseResponses(r *trace.Request, t *Transport) error {
 }
 
 func decodeResponses(raw trace.JSON) Message {
-	v := gjson.ParseBytes(raw)
+	v := parse(raw)
 	f := read(v)
 	kind := f.text("type")
 	isMessage, linked := kind == "message" || kind == "" && v.Get("role").Exists(), v.Get("call_id").Exists()
