@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -12,22 +13,42 @@ import (
 
 // JSON writes the whole result, in the form that verdict.Parse reads.
 func JSON(r *verdict.Result) ([]byte, error) {
-	whole := *r
-	if whole.Cases == nil {
-		whole.Cases = []verdict.Case{}
+	// The cases are encoded one by one, since encoding/json needs several times the room of what it writes.
+	const noCases, indent = "\n  \"cases\": [", "    "
+	frame := *r
+	frame.Cases = []verdict.Case{}
+	text, err := encode(&frame)
+	if err != nil || len(r.Cases) == 0 {
+		return text, err
 	}
-	return encode(&whole)
+	head, tail, _ := bytes.Cut(text, []byte(noCases))
+	parts := [][]byte{head, []byte(noCases + "\n" + indent)}
+	between := []byte(",\n" + indent)
+	for i := range r.Cases {
+		text, err := encodeAt(indent, &r.Cases[i])
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, text[:len(text)-1], between)
+	}
+	parts[len(parts)-1] = []byte("\n  ")
+	return slices.Concat(append(parts, tail)...), nil
 }
 
 // encode writes indented JSON that is harmless in a terminal and in the Actions
 // log. It only changes how strings are spelled, never their value.
-func encode(value any) ([]byte, error) {
+func encode(value any) ([]byte, error) { return encodeAt("", value) }
+
+func encodeAt(indent string, value any) ([]byte, error) {
 	var text bytes.Buffer
 	e := json.NewEncoder(&text)
 	e.SetEscapeHTML(false)
-	e.SetIndent("", "  ")
+	e.SetIndent(indent, "  ")
 	if err := e.Encode(value); err != nil {
 		return nil, fmt.Errorf("cannot write JSON: %w", err)
+	}
+	if !slices.ContainsFunc(text.Bytes(), func(c byte) bool { return c >= 0x7f || c == '#' }) {
+		return text.Bytes(), nil
 	}
 	out := make([]byte, 0, text.Len())
 	for _, r := range text.String() {

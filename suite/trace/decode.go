@@ -24,11 +24,12 @@ func Decode(name string, data []byte) (*Trace, error) {
 const restore = "restore the trace or record it again"
 
 func decode(name string, data []byte, limit int) (*Trace, error) {
-	d := decoder{
-		room: limit, values: map[string]JSON{}, opened: map[string]bool{}, expanded: map[string][]byte{},
-		parts: map[string]JSON{}, extended: map[int]bool{},
-	}
 	data = plainText(data)
+	lines := min(bytes.Count(data, []byte("\n")), 1024)
+	d := decoder{
+		room: limit, values: make(map[string]JSON, lines), opened: map[string]bool{}, expanded: map[string][]byte{},
+		parts: make(map[string]JSON, lines/2), extended: map[int]bool{},
+	}
 	for n := 1; len(data) > 0; {
 		var line []byte
 		line, data = nextLine(data)
@@ -50,7 +51,7 @@ func decode(name string, data []byte, limit int) (*Trace, error) {
 
 // plainText undoes what an editor does to a file: its encoding and its line ends.
 func plainText(data []byte) []byte {
-	if !bytes.HasPrefix(data, []byte(`{"`)) {
+	if len(data) < 2 || data[0] != '{' || data[1] == 0 {
 		data, _ = io.ReadAll(TextReader(bytes.NewReader(data))) // neither reader fails
 	}
 	if bytes.IndexByte(data, '\r') >= 0 {

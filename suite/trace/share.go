@@ -163,7 +163,9 @@ func (d *decoder) member(v JSON, address, name string) JSON {
 				d.values[address+"/"+step] = value
 			}
 		}
-		d.opened[address] = !small
+		if !small {
+			d.opened[address] = true
+		}
 	}
 	return d.values[address+"/"+name]
 }
