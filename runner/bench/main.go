@@ -34,7 +34,7 @@ type scale struct {
 }
 
 var (
-	full  = scale{runs: 1000, repeats: 3, starts: 300, takes: 100, diffSteps: 2000, turns: []int{10, 100, 300}}
+	full  = scale{runs: 1000, repeats: 3, starts: 300, takes: 50, diffSteps: 2000, turns: []int{10, 100, 300}}
 	quick = scale{runs: 10, repeats: 1, starts: 3, takes: 2, diffSteps: 100, turns: []int{10}, importBytes: 1 << 20}
 )
 

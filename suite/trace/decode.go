@@ -104,7 +104,7 @@ func (d *decoder) line(line []byte) error {
 		return errors.New("the text is not UTF-8; save the file as UTF-8, or " + restore)
 	case !bytes.HasPrefix(line, []byte(`{"type":"`)):
 		// Another program wrote this line again; its spacing is no part of any value.
-		line = appendPlain(nil, v)
+		line = appendPlain(nil, line)
 		v = gjson.Parse(view(line))
 	}
 	id := kind

@@ -117,7 +117,7 @@ func (e *encoder) part(kind string, value JSON) string {
 	}
 	plain := value
 	if Valid(value) == nil { // else line reports it
-		plain = appendPlain(make([]byte, 0, len(value)), gjson.ParseBytes(value))
+		plain = appendPlain(make([]byte, 0, len(value)), value)
 	}
 	if id, ok = e.parts[string(plain)]; !ok {
 		e.counts[kind]++
@@ -138,33 +138,23 @@ func (e *encoder) line(id string, line any) {
 		e.err = fmt.Errorf("the line with the id %s cannot be stored: %w", id, err)
 		return
 	}
-	plain := appendPlain(nil, gjson.ParseBytes(data))
+	plain := appendPlain(make([]byte, 0, len(data)), data)
 	e.size += len(plain)
-	e.out = append(e.appendShared(e.out, gjson.ParseBytes(plain), id, true), '\n')
+	e.out = append(e.appendShared(e.out, plain, id, true), '\n')
 }
 
 // appendPlain spells strings as String does, so that a file reads well and
 // equal values have equal bytes. Numbers and key order stay as they are.
-func appendPlain(out []byte, v gjson.Result) []byte {
-	switch v.Type {
-	case gjson.String:
-		return appendText(out, v)
-	case gjson.JSON:
-		out = append(out, v.Raw[0])
-		for key, value := range v.ForEach {
-			if out = comma(out); v.IsObject() {
-				out = append(appendText(out, key), ':')
+func appendPlain(out []byte, valid JSON) []byte {
+	for i := 0; i < len(valid); {
+		if c := valid[i]; c != '"' {
+			if i++; c > ' ' {
+				out = append(out, c)
 			}
-			out = appendPlain(out, value)
+			continue
 		}
-		return append(out, closer(v))
+		text := valid[i:afterString(valid, i+1)]
+		out, i = appendText(out, gjson.Result{Raw: view(text)}), i+len(text)
 	}
-	return append(out, v.Raw...)
-}
-
-func closer(v gjson.Result) byte {
-	if v.IsObject() {
-		return '}'
-	}
-	return ']'
+	return out
 }

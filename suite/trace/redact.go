@@ -150,10 +150,11 @@ func (r *Redactor) LearnHeader(header map[string][]string) {
 				r.learnCookies(value, field == "setcookie")
 			case strings.HasSuffix(field, "authorization"):
 				r.learnAuthorization(value)
+			case !r.fields[field] && secrecyOf(name) < perhaps && (!strings.HasSuffix(field, "token") || containsAny(field, cursorWords)):
 			case plainWords(value):
 			case r.fields[field]:
 				r.learn(value, dataPlaceholder(value))
-			case secrecyOf(name) >= perhaps, strings.HasSuffix(field, "token") && !containsAny(field, cursorWords):
+			default:
 				r.Learn(value)
 			}
 		}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // A long value stands once in a file. Where it comes again (a result in its
@@ -27,40 +25,40 @@ func looksLikeSame(key string) bool {
 
 // appendShared writes v, which lives at address. An empty address means that
 // nothing can refer to it.
-func (e *encoder) appendShared(out []byte, v gjson.Result, address string, whole bool) []byte {
-	if len(v.Raw) >= shortestShare && !whole {
-		if first, ok := e.seen[v.Raw]; ok {
+func (e *encoder) appendShared(out []byte, v JSON, address string, whole bool) []byte {
+	if len(v) >= shortestShare && !whole {
+		if first, ok := e.seen[view(v)]; ok {
 			return append(appendString(append(out, `{"`+sameKey+`":`...), first), '}')
 		}
 		if address != "" {
-			e.seen[v.Raw] = address
+			e.seen[view(v)] = address
 		}
 	}
-	if v.Type != gjson.JSON || len(v.Raw) < shortestShare && !strings.Contains(v.Raw, sameKey) {
-		return append(out, v.Raw...)
+	if !nested(v) || len(v) < shortestShare && !holdsSame(v) {
+		return append(out, v...)
 	}
-	out = append(out, v.Raw[0])
+	out = append(out, v[0])
 	index, taken := 0, map[string]bool{}
-	for key, value := range v.ForEach {
-		out = comma(out)
-		name := strconv.Itoa(index)
-		if index++; v.IsObject() {
-			name = key.Str
-			if looksLikeSame(name) { // appendPlain has spelled it without escapes
-				key.Raw = `"$` + key.Raw[1:]
-			}
-			out = append(append(out, key.Raw...), ':')
+	for key, value := range inside(v) {
+		name := unquote(key)
+		switch out = comma(out); {
+		case key == nil:
+			name, index = strconv.Itoa(index), index+1
+		case looksLikeSame(name): // appendPlain has spelled it without escapes
+			out = append(append(append(out, `"$`...), key[1:]...), ':')
+		default:
+			out = append(append(out, key...), ':')
 		}
 		below := ""
-		if address != "" && !taken[name] && !looksLikeSame(name) {
+		if len(value) >= shortestShare && address != "" && !taken[name] && !looksLikeSame(name) {
 			below = address + "/" + escapePointer.Replace(name)
 		}
-		if v.IsObject() {
+		if key != nil {
 			taken[name] = true
 		}
 		out = e.appendShared(out, value, below, false)
 	}
-	return append(out, closer(v))
+	return append(out, v[len(v)-1])
 }
 
 func holdsSame(v JSON) bool { return nested(v) && bytes.Contains(v, []byte(sameKey)) }

@@ -148,7 +148,7 @@ func objectSchema(tool Tool) trace.JSON {
 }
 
 func decodeAnthropic(raw trace.JSON) Message {
-	f := read(parse(raw))
+	f := read(inPlace(raw))
 	m := Message{Role: Role(f.text("role")), Parts: decodeBlocks(f.take("content"), decodeAnthropicBlock)}
 	m.rest = f.rest()
 	return m
@@ -164,7 +164,7 @@ func decodeAnthropicBlock(block gjson.Result) Part {
 	case f.is("type", "tool_use"):
 		part = Part{Kind: PartCall, Call: trace.Call{ID: f.take("id").String(), Tool: f.text("name"), Args: arguments(f.take("input"))}}
 	case f.is("type", "tool_result"):
-		result := &trace.Result{Content: content(f.take("content"), decodeAnthropicBlock), Error: f.takeIf("is_error", gjson.Result.IsBool).Bool()}
+		result := &trace.Result{Content: content(f.takeRaw("content"), decodeAnthropicBlock), Error: f.takeIf("is_error", gjson.Result.IsBool).Bool()}
 		part = Part{Kind: PartResult, Call: trace.Call{ID: f.take("tool_use_id").String(), Result: result}}
 	default:
 		part = Part{Kind: PartOther, Media: anthropicMedia(block)}

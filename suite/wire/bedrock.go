@@ -85,7 +85,7 @@ func parseBedrock(r *trace.Request, t *Transport) error {
 }
 
 func decodeBedrock(raw trace.JSON) Message {
-	f := read(parse(raw))
+	f := read(inPlace(raw))
 	m := Message{Role: Role(f.text("role")), Parts: decodeBlocks(f.take("content"), decodeBedrockBlock)}
 	m.rest = f.rest()
 	return m

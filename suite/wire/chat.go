@@ -88,17 +88,18 @@ func readRole(f *reader) Role {
 	}
 	for _, m := range f.members {
 		if m.name == "role" {
-			return cmp.Or(map[string]Role{"developer": RoleSystem, legacy: RoleTool}[m.value.Str], Role(m.value.Str))
+			role := unescaped(m.value).Str
+			return cmp.Or(map[string]Role{"developer": RoleSystem, legacy: RoleTool}[role], Role(role))
 		}
 	}
 	return ""
 }
 
 func decodeChat(raw trace.JSON) Message {
-	f := read(parse(raw))
+	f := read(inPlace(raw))
 	m := Message{Role: readRole(f)}
 	if m.Role == RoleTool {
-		result := &trace.Result{Content: content(f.take("content"), decodeChatBlock)}
+		result := &trace.Result{Content: content(f.takeRaw("content"), decodeChatBlock)}
 		m.Parts = []Part{{Kind: PartResult, Call: trace.Call{ID: f.take("tool_call_id").String(), Tool: f.text("name"), Result: result}}}
 		m.rest = f.rest()
 		return m
@@ -257,9 +258,10 @@ func chatAnswer(v gjson.Result) (Answer, error) {
 		return Answer{}, errors.New("the answer has no choices[0].message")
 	}
 	echo := object{}.text("role", "assistant").merge(without(message, "role", "annotations", "executed_tools")).json()
+	usage := v.Get("usage")
 	answer := Answer{
 		ID: v.Get("id").Str, Served: v.Get("model").Str, Echo: []trace.JSON{echo},
-		Usage: trace.Usage{Input: tokens(v, "usage.prompt_tokens"), Output: tokens(v, "usage.completion_tokens")},
+		Usage: trace.Usage{Input: tokens(usage, "prompt_tokens"), Output: tokens(usage, "completion_tokens")},
 	}
 	for _, tool := range message.Get("executed_tools").Array() { // Groq
 		answer.add([]Part{ran("", tool.Get("type").Str+"_call", rawOf(tool.Get("arguments")), rawOf(tool.Get("output")))})

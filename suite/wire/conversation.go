@@ -19,30 +19,55 @@ type Conversation struct {
 	Protocol *Protocol
 	Request  trace.Request
 
-	items []*item
-	marks func() []digest
+	items  []*item
+	marked lazy[[]digest]
+	// instructions is the text of Request.Instructions.
+	instructions *lazy[string]
 }
 
 // An item is one message, decoded when first needed.
 type item struct {
-	message func() Message
-	digests func() []digest
+	protocol *Protocol
+	raw      trace.JSON
+	decoded  lazy[Message]
+	digested lazy[[]digest]
+}
+
+func (it *item) message() Message {
+	return it.decoded.get(func() Message { return it.protocol.decode(it.raw) })
+}
+
+func (it *item) digests() []digest {
+	return it.digested.get(func() []digest { return it.message().digests() })
+}
+
+// A lazy is sync.OnceValue without its allocations.
+type lazy[T any] struct {
+	once  sync.Once
+	value T
+}
+
+func (l *lazy[T]) get(compute func() T) T {
+	l.once.Do(func() { l.value = compute() })
+	return l.value
 }
 
 // Read returns r as a Conversation. It shares the work and the memory of what
 // r repeats from before, which may be nil.
 func (p *Protocol) Read(r trace.Request, before *Conversation) *Conversation {
-	c := &Conversation{Protocol: p, Request: r}
+	c := &Conversation{Protocol: p, Request: r, items: make([]*item, 0, len(r.Messages))}
 	if before != nil && before.Protocol == p {
-		n := trace.CommonPrefix(before.Request.Messages, r.Messages)
-		c.items = slices.Grow(before.items[:n:n], len(r.Messages)-n)
+		c.items = append(c.items, before.items[:trace.CommonPrefix(before.Request.Messages, r.Messages)]...)
+		if bytes.Equal(before.Request.Instructions, r.Instructions) && (before.Request.Instructions == nil) == (r.Instructions == nil) {
+			c.instructions = before.instructions
+		}
 	}
 	for _, raw := range r.Messages[len(c.items):] {
-		it := &item{message: sync.OnceValue(func() Message { return p.decode(raw) })}
-		it.digests = sync.OnceValue(func() []digest { return it.message().digests() })
-		c.items = append(c.items, it)
+		c.items = append(c.items, &item{protocol: p, raw: raw})
 	}
-	c.marks = sync.OnceValue(c.computeMarks)
+	if c.instructions == nil {
+		c.instructions = &lazy[string]{}
+	}
 	return c
 }
 
@@ -69,7 +94,8 @@ type Pair struct {
 // results. Ids may repeat or be missing, so a result goes to the first open
 // call of the latest answer that its id, else its tool, else its place fits.
 func (c *Conversation) Pairs() []Pair {
-	var pairs, open []Pair
+	var open []Pair
+	pairs := make([]Pair, 0, len(c.items)/2)
 	calls, fresh, answered := 0, 0, false
 	for m, it := range c.items {
 		message := it.message()
@@ -81,7 +107,7 @@ func (c *Conversation) Pairs() []Pair {
 			case part.Call.Provider:
 			case part.Kind == PartCall:
 				if answered {
-					open, answered = nil, false
+					open, answered = open[:0], false
 				}
 				open = append(open, Pair{Call: part.Call, order: calls})
 				calls++
@@ -128,6 +154,8 @@ func (c *Conversation) WithResults(pairs []Pair) *Conversation {
 	}
 	return c.Protocol.Read(r, c)
 }
+
+func (c *Conversation) marks() []digest { return c.marked.get(c.computeMarks) }
 
 // computeMarks identifies the history after the instructions, part by part.
 // Parallel results stand in the order of their calls.
@@ -227,7 +255,7 @@ func (c *Conversation) Digest() string {
 func (c *Conversation) Instructions() string {
 	var texts []string
 	if c.Request.Instructions != nil {
-		texts = append(texts, c.Protocol.instructionText(c.Request.Instructions))
+		texts = append(texts, c.instructions.get(func() string { return c.Protocol.instructionText(c.Request.Instructions) }))
 	}
 	for _, it := range c.items[:c.lead()] {
 		texts = append(texts, it.message().Text())

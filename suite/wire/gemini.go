@@ -183,7 +183,7 @@ func geminiEndpoint(r trace.Request, t Transport) string {
 }
 
 func decodeGemini(raw trace.JSON) Message {
-	f := readProto(parse(raw))
+	f := readProto(inPlace(raw))
 	m := Message{Role: RoleUser}
 	if f.is("role", "model") {
 		m.Role = RoleAssistant

@@ -18,9 +18,14 @@ var null = trace.JSON("null")
 type reader struct{ members []member }
 
 type member struct {
-	name  string
+	name string
+	// value lacks its Str while it is a long string that nobody has taken as text.
 	value gjson.Result
 }
+
+// Unescaping is most of the cost of reading a message, and a tool's result
+// never needs it.
+const longString = 256
 
 // read returns a reader of v. A value that is no object stays whole in rest.
 func read(v gjson.Result) *reader {
@@ -35,15 +40,27 @@ func (r *reader) readFrom(v gjson.Result) {
 		return
 	}
 	r.members = make([]member, 0, 4)
+	s := trace.Scan(unsafe.Slice(unsafe.StringData(v.Raw), len(v.Raw)))
+	for name := range s.Members() {
+		if raw := s.Value(nil); len(raw) > longString && raw[0] == '"' {
+			r.members = append(r.members, member{name, gjson.Result{Type: gjson.String, Raw: view(raw)}})
+		} else {
+			r.members = append(r.members, member{name, inPlace(raw)})
+		}
+	}
+	if s.Err() == nil {
+		return
+	}
+	r.members = nil // gjson reads what it can of anything
 	for key, value := range v.ForEach {
 		r.members = append(r.members, member{key.Str, value})
 	}
 }
 
-// parse is gjson.ParseBytes without the copy, for JSON that never changes.
-func parse(raw trace.JSON) gjson.Result {
-	return gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))
-}
+// inPlace is gjson.ParseBytes without the copy, for JSON that never changes.
+func inPlace(raw trace.JSON) gjson.Result { return gjson.Parse(view(raw)) }
+
+func view(raw trace.JSON) string { return unsafe.String(unsafe.SliceData(raw), len(raw)) }
 
 // readProto is read for Google's JSON, which spells each name in two ways.
 func readProto(v gjson.Result) *reader {
@@ -69,6 +86,17 @@ func camel(name string) string {
 }
 
 func (r *reader) takeIf(name string, fits func(gjson.Result) bool) gjson.Result {
+	return unescaped(r.remove(name, fits))
+}
+
+func unescaped(v gjson.Result) gjson.Result {
+	if v.Type == gjson.String && len(v.Raw) > longString {
+		return gjson.Parse(v.Raw)
+	}
+	return v
+}
+
+func (r *reader) remove(name string, fits func(gjson.Result) bool) gjson.Result {
 	for i, m := range r.members {
 		if m.name == name && fits(m.value) {
 			r.members = slices.Delete(r.members, i, i+1)
@@ -79,8 +107,11 @@ func (r *reader) takeIf(name string, fits func(gjson.Result) bool) gjson.Result 
 }
 
 // take returns a member of any type but null.
-func (r *reader) take(name string) gjson.Result {
-	return r.takeIf(name, func(v gjson.Result) bool { return v.Type != gjson.Null })
+func (r *reader) take(name string) gjson.Result { return unescaped(r.takeRaw(name)) }
+
+// takeRaw is take for a caller that does not read a string's text.
+func (r *reader) takeRaw(name string) gjson.Result {
+	return r.remove(name, func(v gjson.Result) bool { return v.Type != gjson.Null })
 }
 
 func (r *reader) text(name string) string {
@@ -95,7 +126,7 @@ func (r *reader) list(name string) []gjson.Result {
 
 // is takes a member only if it is that string.
 func (r *reader) is(name, value string) bool {
-	return r.takeIf(name, func(v gjson.Result) bool { return v.Type == gjson.String && v.Str == value }).Exists()
+	return r.takeIf(name, func(v gjson.Result) bool { return v.Type == gjson.String && unescaped(v).Str == value }).Exists()
 }
 
 // keep puts what is left of a nested object among the rest.
@@ -122,7 +153,7 @@ func (r *reader) rest() trace.JSON {
 func without(v gjson.Result, known ...string) trace.JSON {
 	r := read(v)
 	for _, name := range known {
-		r.take(name)
+		r.takeRaw(name)
 	}
 	return r.rest()
 }

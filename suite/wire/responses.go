@@ -78,7 +78,7 @@ func parseResponses(r *trace.Request, t *Transport) error {
 }
 
 func decodeResponses(raw trace.JSON) Message {
-	v := parse(raw)
+	v := inPlace(raw)
 	f := read(v)
 	kind := f.text("type")
 	isMessage, linked := kind == "message" || kind == "" && v.Get("role").Exists(), v.Get("call_id").Exists()
@@ -103,7 +103,7 @@ func decodeResponses(raw trace.JSON) Message {
 	switch {
 	case isResult:
 		role, part.Kind = RoleTool, PartResult
-		part.Call.Result = &trace.Result{Content: content(f.take("output"), decodeResponsesBlock), Error: f.is("status", "failed")}
+		part.Call.Result = &trace.Result{Content: content(f.takeRaw("output"), decodeResponsesBlock), Error: f.is("status", "failed")}
 	case kind == functionCall:
 		part.Call.Tool, part.Call.Args = f.text("name"), arguments(f.take("arguments"))
 		f.take("parsed_arguments") // a copy that Python's stream helper adds
