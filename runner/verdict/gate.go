@@ -218,9 +218,10 @@ func (j *judgement) expectedLater(p *suite.Pattern) string {
 func (j *judgement) faultMiss() []miss {
 	end := j.take.Trace.End
 	m := miss{reason: cmp.Or(end.Detail, "the run ended with a fault: "+string(end.Fault)), ways: []string{string(end.Fault)}, at: atEnd}
-	if end.Fault == trace.Stopped {
+	switch end.Fault {
+	case trace.Stopped:
 		return nil
-	} else if end.Fault == "" {
+	case "":
 		call := j.abandoned()
 		if call == nil {
 			return nil
