@@ -110,11 +110,13 @@ func agentProgram(client []string) {
 		case "get_size":
 			request := must(http.NewRequest("HEAD", url, nil))
 			request.Header.Set("Accept-Encoding", "identity")
-			response := must(http.DefaultClient.Do(request))
+			response, err := http.DefaultClient.Do(request)
+			must(0, err)
 			defer response.Body.Close()
 			return fmt.Sprint(response.ContentLength, " bytes, ", response.Header.Get("X-Offered"))
 		case "get_feed":
-			response := must(http.Get(url + "/feed"))
+			response, err := http.Get(url + "/feed")
+			must(0, err)
 			defer response.Body.Close()
 			first := make([]byte, 3)
 			must(io.ReadFull(response.Body, first))
