@@ -48,9 +48,11 @@ func (b *bench) seal() error {
 	}
 	r := newRun(0, 1)
 	recording, err := r.record(false)
-	for body := range r.requests(nil) {
-		err = errors.Join(err, writeFile(b.path("seal", "request.json"), body), writeFile(b.path("seal", "agent.cjs"), []byte(nodeAgent)))
-		break
+	err = errors.Join(err, writeFile(b.path("seal", "agent.cjs"), []byte(nodeAgent)))
+	for body, t := range r.requests(nil) {
+		if t != nil {
+			err = errors.Join(err, writeFile(b.path("seal", "request.json"), body))
+		}
 	}
 	for n := range b.takes {
 		err = errors.Join(err, writeFile(b.path("seal", tracePath(n)), recording))

@@ -19,6 +19,32 @@ import (
 //   - every line is Same if the runs differ only in the order within a batch,
 //     or in the order or the numbers of their threads.
 func Align(old, new []trace.Decision) []Line {
+	if !repeats(old, new) {
+		return align(old, new)
+	}
+	lines := make([]Line, len(old))
+	for i := range lines {
+		lines[i] = Line{Op: Same, Old: &old[i], New: &new[i]}
+	}
+	return lines
+}
+
+// repeats reports whether new is old again, in one thread with its batches in
+// order. Most takes are, and they need no search.
+func repeats(old, new []trace.Decision) bool {
+	if len(old) != len(new) {
+		return false
+	}
+	for i := range old {
+		a, b := &old[i], &new[i]
+		if a.Key != b.Key || a.Batch != b.Batch || a.Thread != old[0].Thread || b.Thread != new[0].Thread || i > 0 && a.Batch < old[i-1].Batch {
+			return false
+		}
+	}
+	return true
+}
+
+func align(old, new []trace.Decision) []Line {
 	a, b := nodes(old), nodes(new)
 	tracks := pairThreads(threads(a), threads(b))
 	for _, t := range tracks {

@@ -120,6 +120,20 @@ func TestAlignmentRebuildsBothRuns(t *testing.T) {
 	})
 }
 
+func TestShortcutForARepeatedRunChangesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		old := decisions(runs(2).Draw(t, "old"))
+		new := slices.Clone(old)
+		if rapid.Bool().Draw(t, "another") {
+			new = decisions(runs(2).Draw(t, "new"))
+		}
+		same := func(a, b Line) bool { return a.Op == b.Op && a.Old == b.Old && a.New == b.New }
+		if got, want := Align(old, new), align(old, new); !slices.EqualFunc(got, want, same) {
+			t.Fatalf("got %s, want %s", sketch(got), sketch(want))
+		}
+	})
+}
+
 func TestSchedulingIsNoChange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old := runs(4).Draw(t, "old")

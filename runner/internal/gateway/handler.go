@@ -94,7 +94,8 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 // learnHeader learns a request's credentials, unless they are Retake's own dummies.
 func (s *Session) learnHeader(header http.Header) {
 	for name, values := range header {
-		if !strings.Contains(values[0], wire.DummyKey) && !strings.HasPrefix(name, "X-Stainless-") {
+		plain := name == "Content-Length" || name == "Content-Type" || name == "Accept" || name == "Accept-Encoding" || strings.HasPrefix(name, "X-Stainless-")
+		if !plain && !strings.Contains(values[0], wire.DummyKey) {
 			s.Redactor.LearnHeader(http.Header{name: values})
 		}
 	}
