@@ -141,9 +141,9 @@ func (s *story) nextSteps(c *verdict.Case) []block {
 	return blocks
 }
 
-// acceptable is false where "retake accept" would refuse the take: it crashed, or breaks an expectation.
+// acceptable is false where "retake accept" would refuse the take: it did not reach its end, or breaks an expectation.
 func acceptable(c *verdict.Case) bool {
-	return c.Output == "" && !slices.ContainsFunc(c.Checks, func(check verdict.Check) bool { return !check.Met })
+	return c.Fault == "" && c.Output == "" && !slices.ContainsFunc(c.Checks, func(check verdict.Check) bool { return !check.Met })
 }
 
 // evidence is everything under a case's heading. It leaves out a context that

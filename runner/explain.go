@@ -56,7 +56,7 @@ func (st *studio) explain(ctx context.Context, sc *scene, t *take) *verdict.Expl
 	case forks == nil && t.Case.Outcome == verdict.Inconclusive:
 		x.Cause, x.Undecided = t.Case.Reason+"; "+t.Case.Next, true
 	case t.Case.Divergence == 0 && t.Misses == nil:
-		x.Cause = "there is nothing to explain: the take decides as its recording did"
+		x.Cause = "the take decides as its recording did"
 	case !t.Touched && t.LiveFrom == 0:
 		x.Cause = "every model request was the recorded one, so no change to what the model sees has a part in it"
 	case forks == nil:

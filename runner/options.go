@@ -121,7 +121,7 @@ func newStudio(s *suite.Suite, o Options) (*studio, error) {
 func (o Options) offline() *live.Failure {
 	switch {
 	case o.DryRun:
-		return &live.Failure{Reason: "the change touches this case, which would go live", Next: "run it without --dry-run"}
+		return &live.Failure{Reason: "this case would go live", Next: "run it without --dry-run"}
 	case o.Mode == "recorded":
 		return &live.Failure{Reason: "a model request differs from the recording, and the model mode is recorded", Next: "run it with --model auto and a live model"}
 	}

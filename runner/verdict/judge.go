@@ -165,7 +165,7 @@ func (j *judgement) evidence() Case {
 		Name: j.c.Name, Kind: string(j.c.Kind), Trace: j.c.Recording(), Line: j.c.Line, Note: j.c.Note, Link: j.c.Link,
 		Required: j.c.Required && j.open(), Locked: j.c.Fixed != "", Touched: j.take.Touched, Takes: Tally{Of: 1},
 		Context: j.take.Context, Notes: slices.Clone(j.take.Notes), Models: j.take.Models, Tools: j.take.Tools, Cost: j.take.Cost,
-		Output: j.take.Output,
+		Fault: j.take.Trace.End.Fault, Output: j.take.Output,
 	}
 	c.Divergence = 1 + slices.IndexFunc(j.lines, func(l diff.Line) bool { return l.Op != diff.Same || l.Old.Refused != l.New.Refused })
 	if c.Divergence > 0 {

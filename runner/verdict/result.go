@@ -134,6 +134,8 @@ type Case struct {
 	Checks  []Check       `json:"checks,omitempty"`
 	// Notes are whole sentences: calls outside the recording, blocked connections.
 	Notes []string `json:"notes,omitempty"`
+	// Fault is how the take failed to reach its end, if it did.
+	Fault trace.Fault `json:"fault,omitempty"`
 	// Output is the end of what a crashed agent printed.
 	Output string `json:"output,omitempty"`
 	// Cause is what "retake explain" found, in a sentence.

@@ -73,7 +73,7 @@ func (s *Session) replayRPC(sent *trace.RPC) (c, had *trace.RPC) {
 	name, _, _ := c.Decision()
 	if !s.tape.KnowsRPC(c, callOf(cause)) {
 		unseen := s.unseenRPC(c)
-		if cause != nil && s.stopsInside(cause, unseen) {
+		if cause != nil && s.stopsInside(cause, name, unseen) {
 			s.lend(c, cause)
 			return c, nil
 		}

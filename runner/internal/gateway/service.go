@@ -159,10 +159,16 @@ func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
 	name, args := s.rules.RequestIn(h, callOf(cause))
 	known := s.tape.Knows(h, callOf(cause))
 	unseen := s.uncaptured(func(u *url.URL) bool { return u.Host == to.Host })
+	stubbed := s.tape.Stubs(name, args)
 	switch {
-	case known || s.tape.Stubs(name, args):
-	case cause != nil && s.stopsInside(cause, unseen || s.bypassedProxy(cause.Call.Tool)):
-		return stopped(h)
+	case known:
+	case cause != nil && s.stopsInside(cause, name, unseen || s.bypassedProxy(cause.Call.Tool)):
+		if stubbed {
+			s.tape.Request(h, callOf(cause))
+			return h
+		}
+		return lent(h, s.calls[cause.N].Result)
+	case stubbed:
 	case h.Provider != "" && h.Method == http.MethodGet && unseen:
 		s.take.Shaken = cmp.Or(s.take.Shaken, "an error for "+name+", which the trace does not hold")
 		return stopped(h)
@@ -218,17 +224,30 @@ func (s *Session) bypassedProxy(tool string) bool {
 
 // stopsInside reports whether something that the recording lacks, sent inside
 // the call, is stopped without gating: where the call's result comes from the tape anyway.
-func (s *Session) stopsInside(cause *trace.Step, uncaptured bool) bool {
+func (s *Session) stopsInside(cause *trace.Step, name string, uncaptured bool) bool {
 	c := s.calls[cause.N]
 	if !uncaptured && (c.Result == nil || c.Result.From != trace.FromStub) {
 		return false
 	}
 	c.stopped = true
-	s.take.Shaken = cmp.Or(s.take.Shaken, "Retake stopped a request inside "+cause.Call.Tool)
+	s.take.Shaken = cmp.Or(s.take.Shaken, "Retake stopped "+name+" inside "+cause.Call.Tool)
 	if uncaptured {
-		s.note(fmt.Sprintf("The trace does not hold the traffic of %s, so its requests were stopped and the model got the tape's result.", cause.Call.Tool))
+		s.note(fmt.Sprintf("The trace does not hold the traffic of %s, so its requests were stopped and the model got the recorded result.", cause.Call.Tool))
 	}
 	return true
+}
+
+// lent answers a stopped request with its call's result. What the tool makes of
+// that is replaced anyway, and an error would end many an agent.
+func lent(h *trace.HTTP, result *trace.Result) *trace.HTTP {
+	if result == nil || result.From == trace.FromMiss {
+		return stopped(h)
+	}
+	h.Status, h.Response, h.Header = http.StatusOK, trace.Body(result.Text()), http.Header{"Content-Type": {"application/json"}}
+	if trace.Valid(h.Response) != nil {
+		h.Header["Content-Type"] = []string{"text/plain; charset=utf-8"}
+	}
+	return h
 }
 
 func stopped(h *trace.HTTP) *trace.HTTP {
