@@ -94,6 +94,9 @@ func newProject(t *testing.T) *project {
 	proxy.FlushInterval, proxy.ErrorLog, p.provider = -1, quiet, proxy
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.asked.Add(1)
+		// The server closes the body once the answer starts, and a proxy that is still reading it would break off.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		if front := p.front.Load(); front != nil {
 			(*front)(w, r)
 		} else {

@@ -3,7 +3,6 @@ package faults
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -64,10 +63,7 @@ var outages = []outage{
 	{"a broken connection", halfway(func(*http.Request) { panic(http.ErrAbortHandler) }), "1h"},
 	{"an early end", halfway(func(*http.Request) {}), "1h"},
 	{"silence halfway", halfway(func(r *http.Request) { <-r.Context().Done() }), "5s"},
-	{"silence", func(_ *project, _ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
-	}, "5s"},
+	{"silence", func(_ *project, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, "5s"},
 }
 
 // failAfter lets the provider answer the next n requests, and fail the given number after them.
