@@ -184,7 +184,7 @@ func runProgram(t *testing.T, dir string, env []string, code int, program string
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = dir, slices.Clone(githubtest.GitEnv)
-	for _, name := range []string{"PATH", "HOME", "TMPDIR", "TEMP", "SYSTEMROOT"} {
+	for _, name := range []string{"PATH", "GORACE", "HOME", "TMPDIR", "TEMP", "SYSTEMROOT"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}

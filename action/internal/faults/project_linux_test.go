@@ -108,7 +108,7 @@ func newProject(t *testing.T) *project {
 		t.Cleanup(stop)
 	}
 	p.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + p.root, "TMPDIR=" + p.temp, "SHOP_URL=" + shop.URL,
+		"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "HOME=" + p.root, "TMPDIR=" + p.temp, "SHOP_URL=" + shop.URL,
 		"OPENAI_BASE_URL=" + provider.URL + "/v1", "ANTHROPIC_BASE_URL=" + provider.URL,
 	}
 	p.write("prompt.md", "Book the cheapest.")

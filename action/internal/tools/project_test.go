@@ -89,7 +89,7 @@ func newProject(t *testing.T, script string, command ...string) *project {
 	}
 	p := &project{T: t, dir: must(os.MkdirTemp(bin, "project-")), shop: newShop(t)}
 	p.check(os.CopyFS(p.dir, os.DirFS("testdata")))
-	for _, name := range []string{"PATH", "HOME", "NODE_PATH", "PYTHONPATH"} {
+	for _, name := range []string{"PATH", "GORACE", "HOME", "NODE_PATH", "PYTHONPATH"} {
 		p.env = append(p.env, name+"="+os.Getenv(name))
 	}
 	p.write("shop.pem", string(p.shop.certificate))
