@@ -15,7 +15,7 @@ import (
 // A layer may import its own packages, and those of the layers after it.
 var layers = []string{"action", "report", "runner", "suite"}
 
-// eachSource parses the files of the layers, tests apart.
+// eachSource parses the files of the layers, tests and other modules apart.
 func eachSource(t *testing.T, visit func(path string, layer int, file *ast.File)) {
 	t.Helper()
 	for i, layer := range layers {
@@ -24,7 +24,7 @@ func eachSource(t *testing.T, visit func(path string, layer int, file *ast.File)
 			switch {
 			case err != nil:
 				return err
-			case entry.Name() == "testdata" || entry.Name() == "node_modules":
+			case entry.Name() == "testdata" || entry.Name() == "node_modules" || entry.IsDir() && exists("../"+path+"/go.mod"):
 				return fs.SkipDir
 			case !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 				return nil
