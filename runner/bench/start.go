@@ -14,9 +14,10 @@ import (
 	"github.com/retake/retake/runner"
 )
 
-// nodeAgent is ./agent in JavaScript.
+// nodeAgent is ./agent in JavaScript. It avoids fetch, which compiles its parser
+// only once it has a connection, and so would do less in the bare namespace.
 const nodeAgent = `const body = require("node:fs").readFileSync("request.json");
-fetch(process.env.OPENAI_BASE_URL + "/chat/completions", {method: "POST", body}).then(r => r.text()).then(console.log);
+require("node:http").request(process.env.OPENAI_BASE_URL + "/chat/completions", {method: "POST"}, r => r.pipe(process.stdout)).end(body);
 `
 
 // start compares "retake version" with a program that does nothing.
