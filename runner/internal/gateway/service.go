@@ -21,6 +21,7 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 		h.Provider, h.URL = r.provider.Name, r.path
 	}
 	s.mu.Lock()
+	s.providerAsked = s.providerAsked || r.provider != nil
 	ok := s.admitEvent()
 	if undecoded != "" {
 		s.note(fmt.Sprintf("The model request %s %s could not be decoded (%s), so it is matched as plain HTTP and its decisions are not shown.", h.Method, h.URL, undecoded))

@@ -68,6 +68,7 @@ type Session struct {
 	tape             *tape.Tape // nil while recording
 	take             verdict.Take
 	requests, events int
+	providerAsked    bool // for something other than a model's answer
 	eventBytes       int
 	repeats          map[string]int  // live questions, by digest
 	givenUp          map[string]bool // those that the agent did not wait for, and has not asked again
@@ -212,7 +213,7 @@ func (s *Session) outside(f func()) {
 func (s *Session) Reached() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.requests > 0 || slices.ContainsFunc(s.log.Trace.Steps, func(step *trace.Step) bool { return step.HTTP != nil && step.HTTP.Provider != "" })
+	return s.requests > 0 || s.providerAsked
 }
 
 // Finish returns the take. No request may be under way. Its trace is not yet

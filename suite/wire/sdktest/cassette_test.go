@@ -43,6 +43,7 @@ func fixtures(t *testing.T) map[string][]exchange {
 type message struct {
 	Method, URI, URL string
 	Code             int
+	Headers          map[string][]string
 	Status, Body     any
 	Parsed           any `yaml:"parsed_body"`
 }
