@@ -150,7 +150,7 @@ func (s *Session) settle(step *trace.Step, local trace.Result) *trace.Result {
 			return own()
 		}
 		return replace(handlingOf(c.Result))
-	case s.sameResult(local, c.Result.Content, c.Result.Error):
+	case !c.stopped && s.sameResult(local, c.Result.Content, c.Result.Error):
 		c.handling = s.ranAs(step.N)
 		s.note(c.Note)
 		return c.Result
