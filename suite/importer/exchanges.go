@@ -70,6 +70,12 @@ func (b *builder) exchanges(all []exchange) error {
 	var failure error
 	for i := range all {
 		x := &all[i]
+		switch {
+		case x.method == "" || x.url == "":
+			return fmt.Errorf("request %d has no method or no URL", i+1)
+		case x.status != 0 && (x.status < 100 || x.status > 999):
+			return fmt.Errorf("request %d has the status %d, which HTTP does not have", i+1, x.status)
+		}
 		b.headers = append(b.headers, x.request.header, x.response.header, queryOf(x.url))
 		if err := cmp.Or(x.request.decode(), x.response.decode()); err != nil {
 			return fmt.Errorf("request %d: a body cannot be unpacked: %w", i+1, err)

@@ -20,7 +20,7 @@ func readHAR(b *builder, rows []gjson.Result) error {
 	for i, v := range rows[0].Get("log.entries").Array() {
 		request, response := v.Get("request"), v.Get("response")
 		x := exchange{
-			method: strings.ToUpper(request.Get("method").Str), url: request.Get("url").Str, status: int(response.Get("status").Int()),
+			method: strings.ToUpper(request.Get("method").Str), url: request.Get("url").Str, status: max(0, int(response.Get("status").Int())), // -1 is a request that got no response
 			start: parseTime(v.Get("startedDateTime")), duration: time.Duration(v.Get("time").Float() * float64(time.Millisecond)),
 		}
 		var err error
