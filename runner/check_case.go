@@ -137,7 +137,7 @@ func dated(id string) bool {
 // gates finds a case that could never turn the gate, or always would.
 func (a *audit) gates(c *suite.Case, t *trace.Trace) {
 	s := a.suite
-	judged := slices.ContainsFunc(c.Expect, func(e suite.Expectation) bool { return e.Judge != "" || e.SameFacts })
+	judged := slices.ContainsFunc(c.Expect, suite.Expectation.NeedsJudge)
 	broken := slices.DeleteFunc(verdict.Expect(&s.Rules, t, c.Expect), func(c verdict.Check) bool { return c.Met })
 	if c.Kind == suite.Failure {
 		if len(broken) == 0 && !judged && t.End.Fault == "" && c.Fixed == "" {

@@ -28,8 +28,7 @@ Answer with one JSON object and nothing else: {"reason": "one short sentence", "
 // consult has a judge model decide the expectations that need one, for a take
 // that ran to its end.
 func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
-	needed := func(e suite.Expectation) bool { return e.Judge != "" || e.SameFacts }
-	if !slices.ContainsFunc(sc.Expect, needed) {
+	if !slices.ContainsFunc(sc.Expect, suite.Expectation.NeedsJudge) {
 		return
 	}
 	rules, recording := &st.suite.Rules, sc.recording.Trace
@@ -51,7 +50,7 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 			question.Criterion, question.Recorded = sameFacts, recorded
 		}
 		switch {
-		case !needed(e):
+		case !e.NeedsJudge():
 			continue
 		case t.Trace.End.Fault != "":
 			check.Detail = "the run did not reach its end"

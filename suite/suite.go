@@ -179,6 +179,9 @@ type Expectation struct {
 	SameFacts bool
 }
 
+// NeedsJudge reports whether only a model can decide the expectation.
+func (e Expectation) NeedsJudge() bool { return e.Judge != "" || e.SameFacts }
+
 // A Stub answers the calls outside the recording that match its pattern.
 type Stub struct {
 	Pattern

@@ -14,14 +14,12 @@ func Expect(rules *trace.Rules, t *trace.Trace, expect []suite.Expectation) []Ch
 	var checks []Check
 	decisions := rules.Decisions(t)
 	for _, e := range expect {
-		if !needsJudge(e) {
+		if !e.NeedsJudge() {
 			checks = append(checks, check(e, t, decisions).Check)
 		}
 	}
 	return checks
 }
-
-func needsJudge(e suite.Expectation) bool { return e.Judge != "" || e.SameFacts }
 
 type finding struct {
 	Check

@@ -179,7 +179,7 @@ func (j *judgement) expectationMisses() []miss {
 	var misses []miss
 	for i, e := range j.c.Expect {
 		var f finding
-		if !needsJudge(e) {
+		if !e.NeedsJudge() {
 			f = check(e, j.take.Trace, j.all)
 		} else {
 			f.Check = j.take.Judged[i]

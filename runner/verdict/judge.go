@@ -55,7 +55,7 @@ func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
 		}
 	}
 	plain := *c
-	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), needsJudge)
+	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), suite.Expectation.NeedsJudge)
 	return newJudgement(rules, &plain, old, take, false).decide().Case
 }
 
