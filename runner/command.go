@@ -105,7 +105,8 @@ func (st *studio) spec(c *candidate, session *gateway.Session, stage *stage, tur
 		prefix = "/" + rand.Text()
 	}
 	spec := sandbox.Spec{
-		Dir: c.home.Dir, Stdin: strings.NewReader(inputLines(session.Input)), Seal: stage.traffic == trace.TrafficSealed, CA: stage.ca,
+		Dir: c.home.Dir, Stdin: strings.NewReader(inputLines(session.Input)),
+		Seal: stage.traffic == trace.TrafficSealed, CA: stage.ca, Keepers: &stage.keepers,
 		Gateway: session.Gateway(prefix), Traffic: session.Services(), Allow: session.Allow, Open: session.Recording == nil, Local: session.Local,
 		Event: func(e sandbox.Event) { session.Connection(e.Host, e.Port, e.Live, e.Why) },
 	}

@@ -94,7 +94,7 @@ func (st *studio) startServer(ctx context.Context, session *gateway.Session, ser
 	prefix := "/" + rand.Text()
 	return sandbox.Start(ctx, sandbox.Spec{
 		Argv: server.Argv, Dir: server.Dir, Stdin: server.Stdin, Stdout: server.Stdout, Stderr: server.Stderr,
-		Seal: dummy && stage.traffic == trace.TrafficSealed, CA: stage.ca, Open: true,
+		Seal: dummy && stage.traffic == trace.TrafficSealed, CA: stage.ca, Keepers: &stage.keepers, Open: true,
 		Gateway: session.Unrecorded(prefix), Traffic: session.Unrecorded(prefix),
 		Allow: func(host string, _ int) bool { return !proxied && wire.ProviderAt(host) == nil },
 		Env: func(base string) []string {

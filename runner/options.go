@@ -26,7 +26,14 @@ func Init() {
 }
 
 // CanSeal says why this machine cannot seal an agent's network, or returns nil.
-func CanSeal() error { return sandbox.Probe() }
+func CanSeal() error {
+	ca, err := sandbox.NewCA()
+	if err != nil {
+		return err
+	}
+	defer ca.Close()
+	return sandbox.Probe(ca, nil)
+}
 
 // An Upstream is where a provider's live model is. URL is empty for the provider's own service.
 type Upstream struct{ URL, Key string }
@@ -86,6 +93,7 @@ type studio struct {
 // A stage is how commands are isolated on this machine.
 type stage struct {
 	ca      *sandbox.CA
+	keepers sandbox.Keepers
 	traffic trace.Traffic
 	// unsealed says why there is no seal.
 	unsealed string
@@ -129,9 +137,14 @@ func (o Options) offline() *live.Failure {
 }
 
 func (st *studio) setStage() (*stage, error) {
-	stage := &stage{traffic: trace.TrafficProxy, unsealed: "isolation is off"}
+	ca, err := sandbox.NewCA()
+	if err != nil {
+		return nil, err
+	}
+	stage := &stage{ca: ca, traffic: trace.TrafficProxy, unsealed: "isolation is off"}
+	st.cleanups = append(st.cleanups, stage.keepers.Close, func() { _ = ca.Close() })
 	if st.Isolation != "off" {
-		switch err := sandbox.Probe(); {
+		switch err := sandbox.Probe(ca, &stage.keepers); {
 		case err == nil:
 			stage.traffic, stage.unsealed = trace.TrafficSealed, ""
 		case st.Isolation == "required":
@@ -140,15 +153,8 @@ func (st *studio) setStage() (*stage, error) {
 			stage.unsealed = err.Error()
 		}
 	}
-	var err error
-	if stage.shim, err = st.shimFolder(); err != nil {
-		return nil, err
-	}
-	if stage.ca, err = sandbox.NewCA(); err != nil {
-		return nil, err
-	}
-	st.cleanups = append(st.cleanups, func() { _ = stage.ca.Close() })
-	return stage, nil
+	stage.shim, err = st.shimFolder()
+	return stage, err
 }
 
 func (st *studio) close() {

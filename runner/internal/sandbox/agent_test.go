@@ -95,7 +95,12 @@ func agentStep(verb, a, b string) (string, error) {
 		addresses, err := resolver.LookupHost(context.Background(), a)
 		return strings.Join(addresses, " "), err
 	case "probe":
-		return "can seal", Probe()
+		ca, err := NewCA()
+		if err != nil {
+			return "", err
+		}
+		defer ca.Close()
+		return "can seal", Probe(ca, nil)
 	case "burst": // opens many connections at once, and counts the answers that name the right URL
 		var right atomic.Int32
 		var all sync.WaitGroup

@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,15 +18,7 @@ import (
 const (
 	keeperName    = "retake-keeper"
 	probeArgument = "retake-probe"
-	controlFD     = 3
-	statusFD      = 4
-)
-
-// After its orders, a keeper takes requests of one byte.
-const (
-	requestTerminate = 'T'
-	requestSocket4   = '4'
-	requestSocket6   = '6'
+	deskFD        = 3
 )
 
 var initialised bool
@@ -56,87 +46,92 @@ func probeFromInside() (exitCode int) {
 	return 0
 }
 
-// orders tell a keeper what to run.
-type orders struct {
-	command
-	sealed bool
-	mounts []string // pairs: a file, and the path that it covers
-}
-
-// encode joins the strings with NUL, which none can hold, so that bytes that are not UTF-8 survive.
-func (o orders) encode() []byte {
-	fields := []string{strconv.FormatBool(o.sealed), o.path, o.dir}
-	for _, list := range [][]string{o.argv, o.env, o.mounts} {
-		fields = append(append(fields, strconv.Itoa(len(list))), list...)
-	}
-	return frame(strings.Join(fields, "\x00"))
-}
-
-func frame(text string) []byte {
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(text))), text...)
-}
-
-func readOrders(control io.Reader) (orders, error) {
-	header := make([]byte, 4)
-	if _, err := io.ReadFull(control, header); err != nil {
-		return orders{}, err
-	}
-	body := make([]byte, binary.BigEndian.Uint32(header))
-	if _, err := io.ReadFull(control, body); err != nil {
-		return orders{}, err
-	}
-	fields := strings.Split(string(body), "\x00")
-	o := orders{sealed: fields[0] == "true", command: command{path: fields[1], dir: fields[2]}}
-	fields = fields[3:]
-	for _, list := range []*[]string{&o.argv, &o.env, &o.mounts} {
-		n, err := strconv.Atoi(fields[0])
-		if err != nil {
-			return orders{}, err
-		}
-		*list, fields = fields[1:1+n], fields[1+n:]
-	}
-	return o, nil
-}
-
-// keep is the keeper's whole life.
+// keep is the keeper's whole life: it keeps one tree after another, until its desk closes or a tree cannot be started.
 func keep() {
-	runtime.LockOSThread() // the agent inherits the capabilities and the filter of the thread that starts it
-	unix.CloseOnExec(controlFD)
-	unix.CloseOnExec(statusFD)
+	runtime.LockOSThread() // so that no tree gets the main thread, which cannot end
+	unix.CloseOnExec(deskFD)
 	withholdDescriptors()
-	_ = unix.SetNonblock(controlFD, true) // so that a read holds no thread; it works either way
-	control := os.NewFile(controlFD, "control")
+	for kept := make(chan bool); ; {
+		fds := nextTree()
+		if len(fds) != treeFDs {
+			return
+		}
+		go func() {
+			// The agent inherits this thread's network, capabilities and filter. They end with the thread.
+			runtime.LockOSThread()
+			kept <- keepTree(fds)
+		}()
+		if !<-kept {
+			return
+		}
+	}
+}
+
+// nextTree waits at the desk. It returns nothing once Retake has closed it, or is gone.
+func nextTree() []int {
+	for rights := rightsSpace(); ; {
+		_, n, _, _, err := unix.Recvmsg(deskFD, make([]byte, 1), rights, 0)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		fds, _ := parseRights(rights[:n])
+		for _, fd := range fds {
+			unix.CloseOnExec(fd)
+		}
+		if len(fds) == treeFDs {
+			_ = unix.Sendmsg(deskFD, []byte{0}, nil, nil, 0) // the receipt; if Retake is gone, so are the orders
+		}
+		return fds
+	}
+}
+
+// keepTree runs one tree to its end. After a failure the keeper exits, so nothing is closed then.
+func keepTree(fds []int) (ok bool) {
+	control := os.NewFile(uintptr(fds[controlFD]), "control")
+	defer control.Close()
 	o, err := readOrders(control)
 	if err != nil {
-		return
+		return false
 	}
-	fds, err := prepare(o)
+	theirs, err := prepare(o)
 	var agent int
 	if err == nil {
-		agent, err = startAgent(o)
+		agent, err = startAgent(o, fds)
 	}
-	if reply(err, fds...); err != nil {
-		return
+	if reply(fds[controlFD], err, theirs...); err != nil {
+		return false
 	}
-	unix.Close(0) // a write to the agent's stdin must fail once the agent has closed it
-	go obey(control, agent, o.sealed)
+	closeAll(fds[:controlFD]) // the agent's streams must end when the tree has closed them
+	everyone := -agent
+	if o.sealed && os.Getpid() == 1 {
+		everyone = -1 // the rest of the PID namespace
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		code := exitCode(agent)
+		_ = unix.Kill(everyone, unix.SIGKILL) // there may be nobody
+		killOrphans()
+		_, _ = unix.Write(fds[statusFD], []byte(strconv.Itoa(code))) // Retake may be gone
+		unix.Close(fds[statusFD])
+		_ = unix.Shutdown(fds[controlFD], unix.SHUT_RDWR) // ends obey
+	}()
+	obey(control, everyone)
+	<-ended
+	return true
+}
 
-	code := -1
+// exitCode waits for the agent, and reaps the orphans that end before it. A signal gives -1.
+func exitCode(agent int) int {
 	for {
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, 0, nil)
-		if pid == agent {
-			code = status.ExitStatus()
-		}
-		if pid == agent || err != nil && !errors.Is(err, unix.EINTR) {
-			break
+		switch pid, err := unix.Wait4(-1, &status, 0, nil); {
+		case pid == agent:
+			return status.ExitStatus()
+		case err != nil && !errors.Is(err, unix.EINTR):
+			return -1
 		}
 	}
-	if !o.sealed { // else the kernel does it, when the first process of the PID namespace exits
-		_ = unix.Kill(-agent, unix.SIGKILL) // the group may be empty
-		killOrphans()
-	}
-	_, _ = unix.Write(statusFD, []byte(strconv.Itoa(code))) // Retake may be gone
 }
 
 // withholdDescriptors keeps from the agent what the keeper inherited by accident: a socket of Retake's caller, or
@@ -144,15 +139,16 @@ func keep() {
 func withholdDescriptors() {
 	entries, _ := os.ReadDir("/dev/fd") // where it is missing they pass, as they would without Retake
 	for _, entry := range entries {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > statusFD {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > deskFD {
 			unix.CloseOnExec(fd)
 		}
 	}
 }
 
-func startAgent(c orders) (int, error) {
+func startAgent(c orders, fds []int) (int, error) {
+	streams := []uintptr{uintptr(fds[stdinFD]), uintptr(fds[stdoutFD]), uintptr(fds[stderrFD])}
 	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{
-		Dir: c.dir, Env: c.env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: c.dir, Env: c.env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	switch {
 	case err == nil:
@@ -170,7 +166,7 @@ func startAgent(c orders) (int, error) {
 }
 
 // reply answers Retake and closes fds. If Retake is gone, obey finds out.
-func reply(err error, fds ...int) {
+func reply(control int, err error, fds ...int) {
 	var text string
 	var rights []byte
 	if err != nil {
@@ -178,18 +174,18 @@ func reply(err error, fds ...int) {
 	} else if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	_ = unix.Sendmsg(controlFD, frame(text), rights, nil, 0)
+	_ = unix.Sendmsg(control, frame(text), rights, nil, 0)
+	closeAll(fds)
+}
+
+func closeAll(fds []int) {
 	for _, fd := range fds {
 		unix.Close(fd)
 	}
 }
 
-// obey serves requests until the control socket closes, and then kills the agent, which ends keep.
-func obey(control io.Reader, agent int, sealed bool) {
-	everyone := -agent
-	if sealed && os.Getpid() == 1 {
-		everyone = -1 // the rest of the PID namespace
-	}
+// obey serves requests until the control socket closes, and then kills everyone.
+func obey(control *os.File, everyone int) {
 	request := make([]byte, 1)
 	for {
 		if _, err := io.ReadFull(control, request); err != nil {
@@ -205,9 +201,9 @@ func obey(control io.Reader, agent int, sealed bool) {
 				family = unix.AF_INET6
 			}
 			if fd, err := nonblockingSocket(family); err != nil {
-				reply(err)
+				reply(int(control.Fd()), err)
 			} else {
-				reply(nil, fd)
+				reply(int(control.Fd()), nil, fd)
 			}
 		}
 	}

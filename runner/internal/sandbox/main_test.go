@@ -20,8 +20,10 @@ import (
 )
 
 var (
-	testCA  *CA
-	canSeal = sync.OnceValue(Probe)
+	testCA *CA
+	// The tests share their keepers, as the takes of a run do.
+	testKeepers = &Keepers{}
+	canSeal     = sync.OnceValue(func() error { return Probe(testCA, nil) })
 )
 
 func TestMain(m *testing.M) {
@@ -35,6 +37,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer testCA.Close()
+	defer testKeepers.Close()
 	m.Run()
 }
 
@@ -76,7 +79,7 @@ func newTake(t testing.TB, seal bool) *take {
 		k.env = append(k.env, name+"="+os.Getenv(name))
 	}
 	k.Spec = Spec{
-		Seal: seal, CA: testCA, Stdout: &k.stdout, Stderr: &k.stderr,
+		Seal: seal, CA: testCA, Keepers: testKeepers, Stdout: &k.stdout, Stderr: &k.stderr,
 		Env: func(gateway string) []string { return append(k.env, "GATEWAY="+gateway) },
 		Gateway: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, "gateway ", r.URL)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,11 +22,14 @@ const (
 
 const socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
 
-// buildSeal runs in the keeper, inside fresh namespaces. It furnishes them, and leaves the calling thread filtered
-// and without capabilities. After an error the keeper exits, so nothing is closed here.
+// buildSeal runs in a sealed keeper. It moves the calling thread into a new network namespace, furnishes that, and
+// leaves the thread filtered and without capabilities. After an error the keeper exits, so nothing is closed here.
 func buildSeal(mounts []string) ([]int, error) {
-	if err := mountFiles(mounts); err != nil {
+	if err := errors.Join(mountProc(), mountFiles(mounts)); err != nil {
 		return nil, err
+	}
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return nil, fmt.Errorf("make a network namespace: %w", err)
 	}
 	if err := raiseLoopback(); err != nil {
 		return nil, fmt.Errorf("set up the loopback device: %w", err)
@@ -45,15 +49,24 @@ func buildSeal(mounts []string) ([]int, error) {
 	return fds, nil
 }
 
-// mountFiles changes only this mount namespace: mounts made under a new user namespace never propagate out.
-func mountFiles(mounts []string) error {
+// mountProc changes only the keeper's mount namespace: mounts made under a new user namespace never propagate out.
+var mountProc = sync.OnceValue(func() error {
 	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 	err := unix.Mount("proc", "/proc", "proc", flags, "")
 	if err != nil && unix.Mount("proc", "/proc", "proc", flags|unix.MS_NOATIME, "") != nil { // atime must be as outside
 		return fmt.Errorf("mount /proc: %w", err)
 	}
+	return nil
+})
+
+// mountFiles covers what is not covered yet. An earlier tree's cover is lost when the host replaces the file under it.
+func mountFiles(mounts []string) error {
 	for pair := range slices.Chunk(mounts, 2) {
-		if _, err := os.Stat(pair[1]); err != nil {
+		seen, err := os.Stat(pair[1])
+		if err != nil {
+			continue
+		}
+		if cover, err := os.Stat(pair[0]); err == nil && os.SameFile(cover, seen) {
 			continue
 		}
 		if err := unix.Mount(pair[0], pair[1], "", unix.MS_BIND, ""); err != nil {

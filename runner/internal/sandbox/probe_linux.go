@@ -13,18 +13,13 @@ import (
 const probeTimeout = 30 * time.Second
 
 // Probe seals a process that makes one request, and says why that cannot be done here. Nil means that it can.
-func Probe() error {
-	ca, err := NewCA()
-	if err != nil {
-		return err
-	}
-	defer ca.Close()
+func Probe(ca *CA, keepers *Keepers) error {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	var complaint strings.Builder
 	p, err := Start(ctx, Spec{
 		Argv: []string{"/proc/self/exe", probeArgument}, Dir: "/", Stderr: &complaint,
-		Seal: true, CA: ca, Gateway: http.NotFoundHandler(), Traffic: http.NotFoundHandler(),
+		Seal: true, CA: ca, Keepers: keepers, Gateway: http.NotFoundHandler(), Traffic: http.NotFoundHandler(),
 	})
 	if err != nil {
 		return err

@@ -12,8 +12,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"strconv"
 	"sync"
 	"time"
@@ -41,6 +39,8 @@ type Spec struct {
 	// Seal gives the process its own network namespace. Without it there are only proxy variables.
 	Seal bool
 	CA   *CA
+	// Keepers, if set, spares the start of a helper process where an earlier one is idle.
+	Keepers *Keepers
 	// Gateway gets the requests that are addressed to the gateway URL itself.
 	Gateway http.Handler
 	// Traffic gets every other HTTP or HTTPS request. r.URL is absolute and has no default port. Both handlers
@@ -150,34 +150,6 @@ func (p *Process) Dial(ctx context.Context, port int) (net.Conn, error) {
 	}
 }
 
-// launch starts cmd on the streams of spec.
-func launch(cmd *exec.Cmd, spec Spec) error {
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = spec.Stdout, spec.Stderr, outputGrace
-	if _, isFile := spec.Stdin.(*os.File); isFile || spec.Stdin == nil {
-		cmd.Stdin = spec.Stdin
-		return cmd.Start()
-	}
-	// Left to copy stdin itself, cmd.Wait would wait for a reader that may block for ever.
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	go func() {
-		_, _ = io.Copy(stdin, spec.Stdin) // the child need not read its input
-		stdin.Close()
-	}()
-	return nil
-}
-
-// outputError keeps, of the errors of cmd.Wait, those that say nothing of how the process ended.
-func outputError(err error) error {
-	if exit := new(exec.ExitError); err == nil || errors.As(err, &exit) || errors.Is(err, exec.ErrWaitDelay) {
-		return nil
-	}
-	return fmt.Errorf("keep the agent's output: %w", err)
-}
+func lostOutput(err error) error { return fmt.Errorf("keep the agent's output: %w", err) }
 
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

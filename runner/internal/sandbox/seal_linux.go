@@ -48,7 +48,7 @@ func startSealed(spec Spec, r *router) (*tree, network, error) {
 		return nil, nil, err
 	}
 	uid, gid := os.Geteuid(), os.Getegid()
-	t, files, err := startKeeper(orders{command: c, sealed: true, mounts: mounts}, spec, &syscall.SysProcAttr{
+	t, files, err := startKept(orders{command: c, sealed: true, mounts: mounts}, spec, syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},

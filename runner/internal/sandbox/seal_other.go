@@ -8,8 +8,8 @@ import (
 )
 
 // Probe says why a process cannot be sealed here.
-func Probe() error {
+func Probe(*CA, *Keepers) error {
 	return errors.New("network namespaces need Linux, and this is " + runtime.GOOS)
 }
 
-func startSealed(Spec, *router) (*tree, network, error) { return nil, nil, Probe() }
+func startSealed(Spec, *router) (*tree, network, error) { return nil, nil, Probe(nil, nil) }

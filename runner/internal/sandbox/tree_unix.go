@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strconv"
 	"sync"
 	"syscall"
@@ -17,62 +16,74 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tree is an agent under its keeper: this program, executed again to start the agent, reap what it leaves and
-// kill it all. The keeper does that as soon as its control socket closes, so it also works when Retake is killed.
+// A tree is an agent under a keeper, which starts it, reaps what it leaves and kills it all. The keeper does that
+// as soon as the control socket closes, so it also works when Retake is killed.
 type tree struct {
-	keeper  *exec.Cmd
+	keepers *Keepers
+	keeper  *keeper
+	streams streams
 	control *net.UnixConn
-	status  *os.File   // the keeper writes the agent's exit code here
+	status  *os.File
 	asking  sync.Mutex // pairs a request on control with its reply
 }
 
-var errNoKeeper = errors.New("start a process")
-
 func startTree(c command, spec Spec) (*tree, error) {
-	t, _, err := startKeeper(orders{command: c}, spec, &syscall.SysProcAttr{})
+	t, _, err := startKept(orders{command: c}, spec, syscall.SysProcAttr{})
 	return t, err
 }
 
-// startKeeper returns once the agent runs, with the descriptors that the keeper handed over.
-func startKeeper(o orders, spec Spec, attributes *syscall.SysProcAttr) (*tree, []*os.File, error) {
-	if !initialised {
-		return nil, nil, errors.New("sandbox: Init was not called first in main or TestMain")
+// startKept returns once the agent runs, with the descriptors that its keeper handed over. The attributes are for
+// a new keeper, if none is idle.
+func startKept(o orders, spec Spec, attributes syscall.SysProcAttr) (*tree, []*os.File, error) {
+	if k := spec.Keepers.take(o.sealed); k != nil {
+		// It may have been killed while it waited.
+		if t, files, err := k.begin(o, spec); !errors.Is(err, errNoKeeper) {
+			return t, files, err
+		}
 	}
-	self, err := executable()
+	k, err := newKeeper(o.sealed, attributes)
 	if err != nil {
 		return nil, nil, err
 	}
-	control, theirControl, err := socketPair()
-	if err != nil {
-		return nil, nil, err
+	return k.begin(o, spec)
+}
+
+// begin has the keeper start a tree. After an error the keeper is no more.
+func (k *keeper) begin(o orders, spec Spec) (*tree, []*os.File, error) {
+	t := &tree{keepers: spec.Keepers, keeper: k}
+	var files []*os.File
+	err := t.connect(spec)
+	if err == nil {
+		files, err = t.ask(o.encode())
 	}
-	status, theirStatus, err := os.Pipe()
-	if err != nil {
-		control.Close()
-		theirControl.Close()
-		return nil, nil, err
-	}
-	// In a session of its own, the keeper outlives a signal to Retake's process group.
-	attributes.Setsid = true
-	t := &tree{control: control, status: status, keeper: &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Env: []string{"GOMAXPROCS=1"},
-		ExtraFiles: []*os.File{theirControl, theirStatus}, SysProcAttr: attributes,
-	}}
-	err = launch(t.keeper, spec)
-	theirControl.Close()
-	theirStatus.Close()
 	if err != nil {
 		t.close()
-		return nil, nil, fmt.Errorf("%w: %w", errNoKeeper, err)
-	}
-	files, err := t.ask(o.encode())
-	if err != nil {
-		t.kill()
-		_, _ = t.wait() // err says more
-		t.close()
+		k.dismiss()
 		return nil, nil, err
 	}
+	t.streams.start()
 	return t, files, nil
+}
+
+// connect opens the tree's streams, control socket and status pipe, and sends the keeper its ends of them.
+func (t *tree) connect(spec Spec) error {
+	theirs := make([]*os.File, treeFDs)
+	defer func() {
+		for _, file := range theirs[controlFD:] {
+			file.Close()
+		}
+	}()
+	err := t.streams.open(spec)
+	if copy(theirs, t.streams.theirs[:]); err == nil {
+		t.control, theirs[controlFD], err = socketPair()
+	}
+	if err == nil {
+		t.status, theirs[statusFD], err = os.Pipe()
+	}
+	if err != nil {
+		return err
+	}
+	return t.keeper.send(theirs)
 }
 
 func socketPair() (*net.UnixConn, *os.File, error) {
@@ -98,7 +109,7 @@ func (t *tree) ask(request []byte) ([]*os.File, error) {
 	if _, err := t.control.Write(request); err != nil {
 		return nil, fmt.Errorf(gone, err)
 	}
-	header, rights := make([]byte, 4), make([]byte, unix.CmsgSpace(16*4))
+	header, rights := make([]byte, 4), rightsSpace()
 	n, rightsLength, _, _, err := t.control.ReadMsgUnix(header, rights)
 	if err == nil {
 		_, err = io.ReadFull(t.control, header[n:])
@@ -112,11 +123,7 @@ func (t *tree) ask(request []byte) ([]*os.File, error) {
 		}
 		return nil, errors.New(string(text))
 	}
-	messages, err := unix.ParseSocketControlMessage(rights[:rightsLength])
-	if err != nil || len(messages) == 0 {
-		return nil, err
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
+	fds, err := parseRights(rights[:rightsLength])
 	var files []*os.File
 	for _, fd := range fds {
 		files = append(files, os.NewFile(uintptr(fd), "sandbox"))
@@ -124,23 +131,28 @@ func (t *tree) ask(request []byte) ([]*os.File, error) {
 	return files, err
 }
 
-// terminate and kill fail only when the keeper is gone already.
+// terminate and kill fail only when the tree has ended already.
 func (t *tree) terminate() { _, _ = t.control.Write([]byte{requestTerminate}) }
 func (t *tree) kill()      { _ = t.control.CloseWrite() }
 
 func (t *tree) wait() (int, error) {
-	err := outputError(t.keeper.Wait())
 	text, _ := io.ReadAll(t.status)
 	code, unknown := strconv.Atoi(string(text))
 	if unknown != nil { // the keeper itself was killed
 		code = -1
+		t.keeper.dismiss()
+	} else {
+		t.keepers.put(t.keeper)
 	}
-	return code, err
+	return code, t.streams.wait()
 }
 
 func (t *tree) close() {
-	t.control.Close()
+	if t.control != nil {
+		t.control.Close()
+	}
 	t.status.Close()
+	t.streams.close()
 }
 
 // readable reports whether a read or an accept on conn would return at once.

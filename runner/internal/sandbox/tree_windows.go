@@ -1,7 +1,10 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -12,6 +15,12 @@ import (
 
 // Init must be the first call in main and in TestMain. Windows needs no helper process.
 func Init() {}
+
+// Keepers holds nothing here.
+type Keepers struct{}
+
+// Close does nothing.
+func (*Keepers) Close() {}
 
 // A tree is an agent in a job object, which Windows ends when Retake's handle closes, however that comes about.
 type tree struct {
@@ -112,3 +121,33 @@ func (t *tree) close() {
 
 // readable is false here: Windows resets the connections of a process that ends, so none is worth accepting late.
 func readable(syscall.Conn) bool { return false }
+
+// launch starts cmd on the streams of spec.
+func launch(cmd *exec.Cmd, spec Spec) error {
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = spec.Stdout, spec.Stderr, outputGrace
+	if _, isFile := spec.Stdin.(*os.File); isFile || spec.Stdin == nil {
+		cmd.Stdin = spec.Stdin
+		return cmd.Start()
+	}
+	// Left to copy stdin itself, cmd.Wait would wait for a reader that may block for ever.
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(stdin, spec.Stdin) // the child need not read its input
+		stdin.Close()
+	}()
+	return nil
+}
+
+// outputError keeps, of the errors of cmd.Wait, those that say nothing of how the process ended.
+func outputError(err error) error {
+	if exit := new(exec.ExitError); err == nil || errors.As(err, &exit) || errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	return lostOutput(err)
+}
