@@ -90,11 +90,26 @@ type decoder struct {
 }
 
 func (d *decoder) line(line []byte) error {
-	if err := validTo(line, lineDepth); err != nil {
-		return d.unreadable(line, err)
+	err := d.read(line)
+	if err != nil {
+		if broken := validTo(line, lineDepth); broken != nil {
+			return d.unreadable(line, broken)
+		}
 	}
+	return err
+}
+
+// read fails on a line that is not valid JSON, though maybe for another reason.
+func (d *decoder) read(line []byte) error {
 	v := gjson.Parse(view(line))
 	kind := v.Get("type").Str
+	ours, refers := bytes.HasPrefix(line, []byte(`{"type":"`)), holdsSame(line)
+	// The long lines go straight to unmarshal, which checks as it reads.
+	if !ours || refers || kind != "call" && kind != "model" && !isPart(kind) {
+		if err := validTo(line, lineDepth); err != nil {
+			return err
+		}
+	}
 	switch {
 	case d.trace == nil && kind != "trace":
 		return errNotTrace
@@ -102,20 +117,20 @@ func (d *decoder) line(line []byte) error {
 		return errors.New("a file holds one trace, and this line is past its end; put each trace in a file of its own")
 	case !utf8.Valid(line):
 		return errors.New("the text is not UTF-8; save the file as UTF-8, or " + restore)
-	case !bytes.HasPrefix(line, []byte(`{"type":"`)):
+	case !ours:
 		// Another program wrote this line again; its spacing is no part of any value.
 		line = appendPlain(nil, line)
-		v = gjson.Parse(view(line))
+		v, refers = gjson.Parse(view(line)), holdsSame(line)
 	}
 	id := kind
-	switch kind {
-	case "model", "call", "http", "rpc":
+	switch {
+	case kind == "model", kind == "call", kind == "http", kind == "rpc":
 		id = v.Get("step").Raw
-	case "message", "instructions", "tools":
+	case isPart(kind):
 		id = v.Get("id").Str
 	}
 	d.values[id] = line
-	if holdsSame(line) {
+	if refers {
 		var err error
 		if line, err = d.expand(make([]byte, 0, 2*len(line)), line, 0); err != nil {
 			return err
@@ -135,6 +150,8 @@ func (d *decoder) line(line []byte) error {
 	}
 	return err
 }
+
+func isPart(kind string) bool { return kind == "message" || kind == "instructions" || kind == "tools" }
 
 var errNotTrace = errors.New(`not a Retake trace; "retake import" reads other formats`)
 

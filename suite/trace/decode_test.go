@@ -23,6 +23,23 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 	}
 }
 
+func TestALineThatIsNoJSONIsRefusedAsTorn(t *testing.T) {
+	lines := slices.Collect(strings.Lines(fixture(t)))
+	for i, line := range lines[1:] {
+		for at := range len(line) {
+			for _, damaged := range []string{line[:at] + "\n", line[:at] + "}" + line[at:], line[:at] + "\x01" + line[at:]} {
+				if json.Valid([]byte(damaged)) || len(damaged) < 3 {
+					continue
+				}
+				text := strings.Join(slices.Concat(lines[:i+1], []string{damaged}, lines[i+2:]), "")
+				if _, err := Decode("t.jsonl", []byte(text)); err == nil || !strings.Contains(err.Error(), fmt.Sprintf(":%d: not valid JSON: the trace is torn", i+2)) {
+					t.Fatalf("%s gave %v", damaged, err)
+				}
+			}
+		}
+	}
+}
+
 func TestAMissingOrRepeatedLineIsRefused(t *testing.T) {
 	lines := slices.Collect(strings.Lines(fixture(t)))
 	for i := range lines {

@@ -34,7 +34,8 @@ func (s *Scanner) Peek() byte {
 }
 
 // Value takes the next value. like is nil, or what Value has given at this
-// depth before: if the value is that again, it need not be checked again.
+// depth before, or a copy of it: if the value is that again, Value gives like
+// itself, and need not check it.
 func (s *Scanner) Value(like JSON) JSON {
 	first, start := s.Peek(), s.at
 	switch {
@@ -44,6 +45,7 @@ func (s *Scanner) Value(like JSON) JSON {
 		s.at = afterWord(s.data, s.at)
 	case len(like) > 0 && bytes.HasPrefix(s.data[s.at:], like): // no other value starts with a closed one
 		s.at += len(like)
+		return like
 	case first == '"':
 		s.at = afterString(s.data, s.at+1)
 	default:

@@ -132,6 +132,9 @@ func (d *decoder) resolve(address string) JSON {
 		return d.values[address] // an id may hold a slash
 	}
 	for more && v != nil {
+		if len(v) <= longestUnindexed {
+			return valueAt(v, path)
+		}
 		outer := address[:len(address)-len(path)-1]
 		var name string
 		name, path, more = strings.Cut(path, "/")
@@ -140,29 +143,49 @@ func (d *decoder) resolve(address string) JSON {
 	return v
 }
 
-// member returns the named member of v, which lives at address. A large value
-// is indexed, since reading it again for each reference would be quadratic.
-func (d *decoder) member(v JSON, address, name string) JSON {
-	const longestUnindexed = 4096
-	if !nested(v) {
-		return nil
+// A value longer than this is indexed, since reading it again for each reference would be quadratic.
+const longestUnindexed = 4096
+
+// valueAt returns the value at a path inside v, or nil. It reads no further than that value's end.
+func valueAt(v JSON, path string) JSON {
+	s := Scanner{data: v, limit: lineDepth}
+	for name := range strings.SplitSeq(path, "/") {
+		opener := s.Peek()
+		for index, more := 0, s.enter(); ; index, more = index+1, s.next(opener) {
+			if !more {
+				return nil
+			}
+			var key JSON
+			if opener == '{' {
+				key = s.key()
+			}
+			if pointerStep(key, index) == name {
+				break
+			}
+			s.Value(nil)
+		}
 	}
-	small := len(v) <= longestUnindexed
-	if small || !d.opened[address] {
+	return s.Value(nil)
+}
+
+// pointerStep is what an address calls a member with that key or, if it is nil, an item with that index.
+func pointerStep(key JSON, index int) string {
+	if key == nil {
+		return strconv.Itoa(index)
+	}
+	return escapePointer.Replace(unquote(key))
+}
+
+// member returns the named member of v, which lives at address, and indexes the others.
+func (d *decoder) member(v JSON, address, name string) JSON {
+	if nested(v) && !d.opened[address] {
+		d.opened[address] = true
 		index := 0
 		for key, value := range inside(v) {
-			step := escapePointer.Replace(unquote(key))
-			if key == nil {
-				step, index = strconv.Itoa(index), index+1
+			if at := address + "/" + pointerStep(key, index); d.values[at] == nil {
+				d.values[at] = value
 			}
-			if small && step == name {
-				return value
-			} else if !small && d.values[address+"/"+step] == nil {
-				d.values[address+"/"+step] = value
-			}
-		}
-		if !small {
-			d.opened[address] = true
+			index++
 		}
 	}
 	return d.values[address+"/"+name]

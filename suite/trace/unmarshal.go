@@ -9,16 +9,19 @@ import (
 	"sync"
 )
 
-// unmarshal is json.Unmarshal for a valid UTF-8 line, except that the JSON
+// unmarshal is json.Unmarshal for a UTF-8 line, except that the JSON
 // fields share the line's memory. Loading is most of a replay's cost, so a line
 // in the form that Encode writes is read in one pass; any other goes to
 // encoding/json, which also words the errors.
 func unmarshal[T any](line []byte, blank func() T) (T, error) {
 	v, s := blank(), Scanner{data: line, limit: lineDepth}
-	if fillStruct(&s, reflect.ValueOf(&v).Elem()) {
+	if fillStruct(&s, reflect.ValueOf(&v).Elem()) && s.Err() == nil {
 		return v, nil
 	}
 	v = blank()
+	if err := validTo(line, lineDepth); err != nil {
+		return v, err
+	}
 	err := json.Unmarshal(line, &v)
 	return v, err
 }

@@ -257,7 +257,7 @@ func chatAnswer(v gjson.Result) (Answer, error) {
 	case !message.IsObject():
 		return Answer{}, errors.New("the answer has no choices[0].message")
 	}
-	echo := object{}.text("role", "assistant").merge(without(message, "role", "annotations", "executed_tools")).json()
+	echo := make(object, 0, len(message.Raw)+32).text("role", "assistant").others(message, "role", "annotations", "executed_tools").json()
 	usage := v.Get("usage")
 	answer := Answer{
 		ID: v.Get("id").Str, Served: v.Get("model").Str, Echo: []trace.JSON{echo},

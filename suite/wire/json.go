@@ -136,26 +136,27 @@ func (r *reader) keep(name string, inner *reader) {
 
 // rest returns the members that nobody took, or nil if there are none. Null and
 // an empty list count as absent, since clients write them or not as they please.
-func (r *reader) rest() trace.JSON {
-	var rest object
+func (r *reader) rest() trace.JSON { return r.addRest(nil).orNil() }
+
+func (r *reader) addRest(rest object) object {
 	for _, m := range r.members {
 		if m.value.Type != gjson.Null && (!m.value.IsArray() || strings.Trim(m.value.Raw, "[] \t\r\n") != "") {
 			rest = rest.set(m.name, trace.JSON(m.value.Raw))
 		}
 	}
-	if rest == nil {
-		return nil
-	}
-	return rest.json()
+	return rest
 }
 
 // without returns an object's other members, as rest does.
-func without(v gjson.Result, known ...string) trace.JSON {
+func without(v gjson.Result, known ...string) trace.JSON { return object(nil).others(v, known...).orNil() }
+
+// others adds what without returns.
+func (o object) others(v gjson.Result, known ...string) object {
 	r := read(v)
 	for _, name := range known {
 		r.takeRaw(name)
 	}
-	return r.rest()
+	return r.addRest(o)
 }
 
 // except returns an object's other members, exactly as they are.

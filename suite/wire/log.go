@@ -58,7 +58,7 @@ type Arrival struct {
 // holds and which this run never saw.
 var ErrUnknownHistory = errors.New("it continues a response or a conversation from outside this run, whose history only the provider has")
 
-// Open starts an exchange.
+// Open starts an exchange. The log keeps the parts of r, which must not change afterwards.
 func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error) {
 	x := &Exchange{link: t.conversation}
 	r.Messages = l.resolve(p, r.Messages)
@@ -106,14 +106,11 @@ func (l *Log) read(p *Protocol, r trace.Request) *Conversation {
 		if string(raw) == string(old) {
 			return old
 		}
-		return slices.Clone(raw)
+		return raw
 	}
-	old, fresh := before.Request, r.Messages[max(shared, 0):]
+	old, shared := before.Request, max(shared, 0)
 	r.Tools, r.Instructions = own(r.Tools, old.Tools), own(r.Instructions, old.Instructions)
-	r.Messages = append(make([]trace.JSON, 0, len(r.Messages)), old.Messages[:max(shared, 0)]...)
-	for _, raw := range fresh {
-		r.Messages = append(r.Messages, slices.Clone(raw))
-	}
+	r.Messages = append(append(make([]trace.JSON, 0, len(r.Messages)), old.Messages[:shared]...), r.Messages[shared:]...)
 	return p.Read(r, before)
 }
 

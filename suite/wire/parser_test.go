@@ -36,8 +36,10 @@ func TestParserGivesTheSameWhateverCameBefore(t *testing.T) {
 			body = slices.Delete(body, at, at+1)
 		}
 		p := protocols()[i/20%len(protocols())]
-		got, gotTransport, gotErr := parser.Parse(p, "/model/m/converse", body)
-		want, wantTransport, wantErr := p.ParseRequest("/model/m/converse", slices.Clone(body))
+		buffer := slices.Clone(body)
+		got, gotTransport, gotErr := parser.Parse(p, "/model/m/converse", buffer)
+		clear(buffer) // as the gateway reuses it
+		want, wantTransport, wantErr := p.ParseRequest("/model/m/converse", body)
 		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotTransport, wantTransport) || fmt.Sprint(gotErr) != fmt.Sprint(wantErr) {
 			t.Fatalf("%s: %s gave %q, %v; alone it gives %q, %v", p.Name, body, got, gotErr, want, wantErr)
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -30,14 +31,14 @@ type Transport struct {
 }
 
 // ParseRequest splits the body of a request to path, which may have a query.
-// The parts are cut from body, which must not change while they are in use.
+// The parts share no memory with body.
 func (p *Protocol) ParseRequest(path string, body []byte) (trace.Request, Transport, error) {
 	return new(Parser).Parse(p, path, body)
 }
 
 // A Parser is ParseRequest for one agent's requests, each of which mostly
-// repeats the one before. What it repeats byte for byte is not checked again.
-// The bodies must never change. A Parser is safe for concurrent use.
+// repeats the one before. What it repeats byte for byte is neither checked nor
+// copied again. A Parser is safe for concurrent use.
 type Parser struct{ last atomic.Pointer[splitBody] }
 
 // A splitBody is a request's members, with the items of its lists of messages apart.
@@ -59,13 +60,18 @@ func (ps *Parser) split(data []byte, messages string) (*splitBody, error) {
 	}
 	b := &splitBody{names: make([]string, 0, 8), values: make([]trace.JSON, 0, 8), items: make([]trace.JSON, 0, len(last.items)+4)}
 	next := func(values, before []trace.JSON) []trace.JSON {
+		var like trace.JSON
 		if len(values) < len(before) {
-			return append(values, s.Value(before[len(values)]))
+			like = before[len(values)]
 		}
-		return append(values, s.Value(nil))
+		value := s.Value(like)
+		if !bytes.Equal(value, like) { // which takes no time where it is like itself
+			like = slices.Clip(bytes.Clone(value))
+		}
+		return append(values, like)
 	}
 	for name := range s.Members() {
-		if b.names = append(b.names, name); name != messages || s.Peek() != '[' {
+		if b.names = append(b.names, strings.Clone(name)); name != messages || s.Peek() != '[' {
 			b.values = next(b.values, last.values)
 			continue
 		}

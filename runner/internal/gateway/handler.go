@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/verdict"
@@ -60,7 +62,8 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 		return
 	}
 	var err error
-	if r.body, err = live.ReadBody(r.Body, r.ContentLength, r.Header); err != nil {
+	buffer := bodies.Get().(*bytes.Buffer)
+	if r.body, err = live.ReadBodyInto(buffer, r.Body, r.ContentLength, r.Header); err != nil {
 		if r.Context().Err() == nil {
 			s.Stop(verdict.Problem{Reason: fmt.Sprintf("a request to %s could not be read: %v", route, err), Next: "keep requests under the limits in docs/limits.md"})
 		}
@@ -87,9 +90,14 @@ func (s *Session) serve(w http.ResponseWriter, r *request) {
 		if err := s.serveModel(w, r, p, p.Significant(parsed, r.Header), transport); err != nil {
 			r.provider = cmp.Or(r.provider, wire.ProviderNamed(p.Provider))
 			s.serveHTTP(w, r, err.Error())
+		} else if s.tape != nil {
+			bodies.Put(buffer)
 		}
 	}
 }
+
+// bodies holds the buffers of replayed model requests, of which nothing is kept but the parser's copies.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // learnHeader learns a request's credentials, unless they are Retake's own dummies.
 func (s *Session) learnHeader(header http.Header) {

@@ -222,7 +222,12 @@ func Forwarded(header http.Header) http.Header {
 
 // ReadBody reads a whole body, up to MaxBody, and undoes its content coding.
 func ReadBody(body io.Reader, length int64, header http.Header) ([]byte, error) {
-	var data bytes.Buffer
+	return ReadBodyInto(new(bytes.Buffer), body, length, header)
+}
+
+// ReadBodyInto is ReadBody, whose result may lie in data.
+func ReadBodyInto(data *bytes.Buffer, body io.Reader, length int64, header http.Header) ([]byte, error) {
+	data.Reset()
 	data.Grow(int(min(max(length, 0), MaxBody)) + bytes.MinRead)
 	if _, err := data.ReadFrom(io.LimitReader(body, MaxBody+1)); err != nil {
 		return nil, err
