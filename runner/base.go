@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/suite"
@@ -32,11 +33,23 @@ type base struct {
 // errBaseCut says that the run ended while the base was being prepared, so nothing is known of the base.
 var errBaseCut = errors.New("the base was not ready when the run ended")
 
+// gitLimit ends a checkout that waits for a remote, as one with Git LFS or of a partial clone may.
+const gitLimit = 30 * time.Minute
+
 func git(ctx context.Context, dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, gitLimit, fmt.Errorf("git %s did not end within %s", args[0], gitLimit))
+	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	cmd.Dir = dir
+	// Nobody is there to type a password, and a filter that outlives git must not hold up the run.
+	cmd.Env, cmd.WaitDelay = append(cmd.Environ(), "GIT_TERMINAL_PROMPT=0"), time.Second
 	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+	switch exit, ok := errors.AsType[*exec.ExitError](err); {
+	case errors.Is(err, exec.ErrWaitDelay): // git itself succeeded
+		err = nil
+	case err != nil && ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case ok && len(exit.Stderr) > 0:
 		err = errors.New(strings.TrimPrefix(lastLines(strings.TrimSpace(string(exit.Stderr)), 1), "fatal: "))
 	}
 	return strings.TrimRight(string(out), "\r\n"), err
