@@ -101,7 +101,7 @@ func (st *studio) forks(sc *scene, t *take) (forks []fork) {
 			f.step, f.decision = t.Trace.Step(l.New.Batch), "it calls "+l.New.Tool+" with other arguments"
 			f.made = func(a wire.Answer) bool {
 				return calls(a, func(c trace.Call) bool { return c.Tool == l.New.Tool }) &&
-					!calls(a, func(c trace.Call) bool { return rules.Key(c.Tool, t.redactor.JSON(c.Args)) == l.Old.Key })
+					!calls(a, func(c trace.Call) bool { return rules.Key(c.Tool, t.session.Redactor.JSON(c.Args)) == l.Old.Key })
 			}
 		}
 		forks = append(forks, f)

@@ -33,7 +33,7 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 	}
 	rules, recording := &st.suite.Rules, sc.recording.Trace
 	before, after := rules.Decisions(recording), rules.Decisions(t.Trace)
-	recorded, replies := t.redactor.Text(verdict.Replies(recording, before)), t.redactor.Text(verdict.Replies(t.Trace, after))
+	recorded, replies := t.session.Redactor.Text(verdict.Replies(recording, before)), t.session.Redactor.Text(verdict.Replies(t.Trace, after))
 	if said := everyReply(after); t.LiveFrom == 0 && said != nil && slices.Equal(said, everyReply(before)) {
 		replies = recorded // timing alone orders side calls, and puts them inside a tool or not
 	}
@@ -64,7 +64,7 @@ func (st *studio) consult(ctx context.Context, sc *scene, t *take) {
 				check.Met, check.Detail = sc.Kind == suite.Baseline || sc.Fixed != "", "the replies are the recorded ones, and no judge was asked"
 			} else if failure != nil {
 				t.Outage = failure.Passing
-				t.Problems = append(t.Problems, verdict.Problem{Reason: "the judge could not decide: " + t.redactor.Text(failure.Reason), Next: failure.Next})
+				t.Problems = append(t.Problems, verdict.Problem{Reason: "the judge could not decide: " + t.session.Redactor.Text(failure.Reason), Next: failure.Next})
 				check.Met, check.Detail = false, "the judge could not decide"
 			}
 		}
@@ -139,9 +139,9 @@ func (st *studio) askJudge(ctx context.Context, sc *scene, t *take, question str
 		return &live.Failure{Reason: "its answer holds no finding", Next: "set judge.model to a model that follows instructions", Passing: true}
 	}
 	if !saved {
-		_ = st.live.Saved.Put(p, slot, reply, t.redactor) // the take's own answers warn of a folder that cannot be written
+		_ = st.live.Saved.Put(p, slot, reply, t.session.Redactor) // the take's own answers warn of a folder that cannot be written
 	}
-	check.Met, check.Detail = met, "the judge says: "+t.redactor.Text(strings.TrimSuffix(reason, "."))
+	check.Met, check.Detail = met, "the judge says: "+t.session.Redactor.Text(strings.TrimSuffix(reason, "."))
 	return nil
 }
 

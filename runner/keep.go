@@ -47,7 +47,7 @@ func (st *studio) keep(sc *scene, t *take) (digest string, err error) {
 	if t.Trace.Origin, err = TakeOrigin(st.suite, sc.Case); err != nil {
 		return "", err
 	}
-	data, err := trace.Encode(t.Trace, t.redactor)
+	data, err := trace.Encode(t.Trace, t.session.Redactor)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}

@@ -138,7 +138,7 @@ var (
 	versioned = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(.+?)(@(latest|next|[v^~]?\d[\w.+-]*)|==\d[\w.+-]*)$`)
 	})
-	absolute = regexp.MustCompile(`^(/|~/|[A-Za-z]:/)`)
+	absolute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(/|~/|[A-Za-z]:/)`) })
 )
 
 // serverName is a command line without what differs between machines and
@@ -156,7 +156,7 @@ func serverName(argv []string) string {
 			}
 		case secretFlag().MatchString(argv[i-1]) && !strings.Contains(argv[i-1], "=") && !strings.HasPrefix(arg, "-"):
 			continue
-		case absolute.MatchString(arg):
+		case absolute().MatchString(arg):
 			arg = tape.Elided + strings.Join(strings.Fields(path.Base(arg)), "_")
 		case err == nil && address.Host != "":
 			arg = address.Scheme + "://" + address.Host + address.Path

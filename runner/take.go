@@ -74,12 +74,11 @@ type slate struct {
 type take struct {
 	*verdict.Take
 	verdict.Judgement
+	// session's Redactor has learned the take's secrets.
 	session *gateway.Session
 	number  int
 	// restarted says that it had to be live from its first request.
 	restarted bool
-	// redactor has learned the take's secrets.
-	redactor *trace.Redactor
 }
 
 // take replays a scene once against a candidate.
@@ -105,7 +104,7 @@ func (st *studio) take(ctx context.Context, c *candidate, sc *scene, slate slate
 	if err != nil {
 		return nil, err
 	}
-	t := &take{Take: made, session: session, number: slate.number, restarted: restarted, redactor: session.Redactor}
+	t := &take{Take: made, session: session, number: slate.number, restarted: restarted}
 	st.consult(ctx, sc, t)
 	t.Outage = t.Outage || ctx.Err() != nil && t.Problems != nil
 	st.judge(sc, t)
@@ -128,7 +127,7 @@ func (st *studio) judge(sc *scene, t *take) {
 		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
 	}
 	if t.Case.Outcome != verdict.Same {
-		t.Trace, recording = t.redactor.Trace(t.Trace), t.redactor.Trace(recording)
+		t.Trace, recording = t.session.Redactor.Trace(t.Trace), t.session.Redactor.Trace(recording)
 		t.Judgement = verdict.Judge(&st.suite.Rules, sc.Case, recording, t.Take)
 	}
 	if end := t.Trace.End; end.Fault != "" && end.Fault != trace.Stopped && !strings.Contains(t.Case.Reason, end.Detail) && t.Case.Outcome != verdict.Same {
@@ -139,7 +138,7 @@ func (st *studio) judge(sc *scene, t *take) {
 	}
 	t.Case.Cost.Take, t.Case.Cost.Recording = size(t.Trace), size(recording)
 	if t.Case.Outcome != verdict.Same || t.Touched {
-		t.Case.Input = t.redactor.Text(sc.input(&t.Case))
+		t.Case.Input = t.session.Redactor.Text(sc.input(&t.Case))
 	}
 }
 

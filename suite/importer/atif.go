@@ -124,7 +124,7 @@ func (t *trajectory) generate(v gjson.Result, message wire.Message, where string
 	g := &generation{where: where, model: cmp.Or(v.Get("model_name").Str, t.model), tools: t.tools,
 		input: transcript{messages: t.said.messages}, output: transcript{messages: []wire.Message{message}}}
 	g.reply.usage = trace.Usage{Input: int(v.Get("metrics.prompt_tokens").Int()), Output: int(v.Get("metrics.completion_tokens").Int())}
-	if dated.MatchString(g.model) {
+	if dated().MatchString(g.model) {
 		g.reply.served = g.model
 	}
 	x, err := t.ask(g, &history{})

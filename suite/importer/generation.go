@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -115,7 +116,7 @@ func (g *generation) lack(format string, args ...any) {
 	g.gaps = append(g.gaps, trace.Gap{What: trace.LacksText, Detail: fmt.Sprintf(format, args...)})
 }
 
-var dated = regexp.MustCompile(`20\d\d-?\d\d-?\d\d`)
+var dated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`20\d\d-?\d\d-?\d\d`) })
 
 // readFacts reads the models, the parameters and the usage.
 func (g *generation) readFacts(s *span, settings, request, response gjson.Result) {
@@ -126,7 +127,7 @@ func (g *generation) readFacts(s *span, settings, request, response gjson.Result
 	g.reply.served = cmp.Or(s.value("gen_ai.response.model", "ai.response.model").Str,
 		first(response, "model", "modelVersion", "model_version", "llm_output.model_name", "generations.0.0.message.kwargs.response_metadata.model_name").Str)
 	// These hold the requested model until the answer names its own.
-	if name := s.value("llm.model_name", "model", "langfuse.observation.model.name").Str; dated.MatchString(name) || g.model != "" && name != g.model {
+	if name := s.value("llm.model_name", "model", "langfuse.observation.model.name").Str; dated().MatchString(name) || g.model != "" && name != g.model {
 		g.reply.served = cmp.Or(g.reply.served, name)
 	} else {
 		g.model = cmp.Or(g.model, name)
@@ -144,7 +145,7 @@ func (g *generation) readFacts(s *span, settings, request, response gjson.Result
 		alias := map[string]string{"stop": "stop_sequences", "max_tokens": "max_output_tokens"}[name]
 		v := either(s.value("gen_ai.request."+name, "gen_ai.request."+alias), first(settings, name), first(request, name, "config."+name, "config."+cmp.Or(alias, name)))
 		// Some tracers write every value as text, and "not set" in their own ways.
-		if v = unquote(v); yamlNumber.MatchString(v.Str) && name != "stop" || v.Str == "true" || v.Str == "false" {
+		if v = unquote(v); yamlNumber().MatchString(v.Str) && name != "stop" || v.Str == "true" || v.Str == "false" {
 			v = gjson.Parse(v.Str)
 		}
 		if !slices.Contains([]string{"[]", `""`, `"None"`, `"inf"`}, v.Raw) {

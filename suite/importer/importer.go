@@ -132,7 +132,7 @@ func (s *source) read(in io.Reader) error {
 	if bytes.HasPrefix(head, []byte(`{"type":"trace","version":`)) {
 		return ErrIsTrace
 	}
-	if start := bytes.TrimSpace(head); !bytes.HasPrefix(start, []byte("{")) && cassetteHead.Match(head) {
+	if start := bytes.TrimSpace(head); !bytes.HasPrefix(start, []byte("{")) && cassetteHead().Match(head) {
 		cassette, err := readYAML(text)
 		if err == nil && !s.take(0, gjson.Parse(cassette), 0) {
 			err = s.unknown()

@@ -120,7 +120,7 @@ func anyValue(v gjson.Result) trace.JSON {
 			}
 			return members.json()
 		case "intValue", "int_value":
-			if yamlNumber.MatchString(value.Str) {
+			if yamlNumber().MatchString(value.Str) {
 				return trace.JSON(value.Str)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/retake/retake/suite/trace"
 )
@@ -202,14 +203,14 @@ func (s *scanner) value(first byte) record {
 	return r
 }
 
-var stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+var stringOrNonNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`) })
 
 // checked returns the JSON that begins on line, or says what is wrong with it.
 // NaN and Infinity, which Python writes, become strings.
 func checked(text []byte, line int) ([]byte, error) {
 	err := trace.Valid(text)
 	if err != nil && (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) {
-		text = stringOrNonNumber.ReplaceAllFunc(text, func(match []byte) []byte {
+		text = stringOrNonNumber().ReplaceAllFunc(text, func(match []byte) []byte {
 			if match[0] == '"' {
 				return match
 			}

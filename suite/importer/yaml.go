@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -17,7 +18,7 @@ import (
 // binaryKey marks bytes that are not text: {binaryKey: base64}.
 const binaryKey = "_binary"
 
-var cassetteHead = regexp.MustCompile(`(?m)^(http_)?interactions:`)
+var cassetteHead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(http_)?interactions:`) })
 
 // readYAML returns a YAML document as JSON, with key order and digits kept.
 func readYAML(in io.Reader) (string, error) {
@@ -78,7 +79,7 @@ func (c *yamlConverter) node(n *yaml.Node, depth int) error {
 }
 
 // Python and Ruby write YAML 1.1, in which 1e3 and 0o17 are strings.
-var yamlNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+][0-9]+)?)?$`)
+var yamlNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+][0-9]+)?)?$`) })
 
 func yamlScalar(n *yaml.Node) (trace.JSON, error) {
 	switch tag := n.ShortTag(); {
@@ -86,7 +87,7 @@ func yamlScalar(n *yaml.Node) (trace.JSON, error) {
 		return trace.JSON("null"), nil
 	case tag == "!!bool":
 		return trace.JSON(pick(strings.EqualFold(n.Value, "true"), "true", "false")), nil
-	case (tag == "!!int" || tag == "!!float") && yamlNumber.MatchString(n.Value):
+	case (tag == "!!int" || tag == "!!float") && yamlNumber().MatchString(n.Value):
 		return trace.JSON(n.Value), nil
 	case tag == "!!binary" || tag == "!binary":
 		encoded := strings.Join(strings.Fields(n.Value), "")

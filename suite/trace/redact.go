@@ -89,11 +89,11 @@ func (r *Redactor) Learn(secret string) {
 // otherwise the same text, has placeholders. A recording can have learned a
 // secret from a field that a later run does not reach before it needs to.
 func (r *Redactor) LearnFrom(redacted, text string) {
-	marks := placeholders.FindAllString(redacted, -1)
+	marks := placeholders().FindAllString(redacted, -1)
 	if marks == nil {
 		return
 	}
-	pieces := placeholders.Split(redacted, -1)
+	pieces := placeholders().Split(redacted, -1)
 	anchored := strings.TrimSpace(strings.Join(pieces, "")) != ""
 	expr := "^" + regexp.QuoteMeta(pieces[0])
 	for i, mark := range marks {
@@ -116,7 +116,7 @@ func (r *Redactor) LearnFrom(redacted, text string) {
 		switch mark := marks[i-1]; {
 		case strings.HasSuffix(mark, digest(value)),
 			anchored && mark == Placeholder && !plainWords(value),
-			anchored && credentialPlaceholders.MatchString(mark) && len(value) >= shortestSecret:
+			anchored && credentialPlaceholders().MatchString(mark) && len(value) >= shortestSecret:
 			r.learn(value, mark)
 		}
 	}

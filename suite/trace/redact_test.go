@@ -40,7 +40,7 @@ func TestSecretsAreFound(t *testing.T) {
 		got := strict().Text(text)
 		rest := regexp.MustCompile("«.*?»").ReplaceAllString(row, "")
 		for _, m := range regexp.MustCompile("«(.*?)»").FindAllStringSubmatch(row, -1) {
-			if !strings.Contains(got, Placeholder) || strings.Count(placeholders.ReplaceAllString(got, ""), m[1]) > strings.Count(rest, m[1]) {
+			if !strings.Contains(got, Placeholder) || strings.Count(placeholders().ReplaceAllString(got, ""), m[1]) > strings.Count(rest, m[1]) {
 				t.Errorf("%s\nbecame %s", row, got)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"sort"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -31,8 +32,10 @@ func emailPlaceholder(value string) string {
 }
 
 var (
-	credentialPlaceholders = regexp.MustCompile(Placeholder + `-key-[0-9a-f]{6}`)
-	placeholders           = regexp.MustCompile(Placeholder + `(?:(?:-key)?-[0-9a-f]{6}(?:@example\.com)?)?`)
+	credentialPlaceholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(Placeholder + `-key-[0-9a-f]{6}`) })
+	placeholders           = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(Placeholder + `(?:(?:-key)?-[0-9a-f]{6}(?:@example\.com)?)?`)
+	})
 )
 
 // spans are the places of a text's placeholders, in order.
@@ -42,7 +45,7 @@ func placeholdersIn(s string) spans {
 	if !strings.Contains(s, Placeholder) {
 		return nil
 	}
-	return placeholders.FindAllStringIndex(s, -1)
+	return placeholders().FindAllStringIndex(s, -1)
 }
 
 func (list spans) overlap(from, to int) bool {
@@ -54,7 +57,7 @@ func anyCredential(s string) string {
 	if !strings.Contains(s, Placeholder) {
 		return s
 	}
-	return credentialPlaceholders.ReplaceAllLiteralString(s, Placeholder)
+	return credentialPlaceholders().ReplaceAllLiteralString(s, Placeholder)
 }
 
 // A pattern finds values to redact in free text: its first group, or else its

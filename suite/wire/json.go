@@ -148,7 +148,9 @@ func (r *reader) addRest(rest object) object {
 }
 
 // without returns an object's other members, as rest does.
-func without(v gjson.Result, known ...string) trace.JSON { return object(nil).others(v, known...).orNil() }
+func without(v gjson.Result, known ...string) trace.JSON {
+	return object(nil).others(v, known...).orNil()
+}
 
 // others adds what without returns.
 func (o object) others(v gjson.Result, known ...string) object {
