@@ -130,8 +130,12 @@ func (st *studio) prepareBase(ctx context.Context) (*candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path := st.base.foreign(ctx, c, st.environment(c.Agent)); path != "" {
+	env := st.environment(c.Agent)
+	if path := st.base.foreign(ctx, c, env); path != "" {
 		return nil, fmt.Errorf(`it would run this change's files, through %s; give it an environment of its own with "setup"`, path)
+	}
+	if why := st.base.shared(ctx, c, env, st.suite.BaseSetup); why != "" {
+		return nil, errors.New(why)
 	}
 	return c, nil
 }
