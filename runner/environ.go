@@ -2,6 +2,7 @@ package runner
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -24,8 +25,26 @@ func Redactor(s *suite.Suite, environ []string) *trace.Redactor {
 
 func learnSecrets(r *trace.Redactor, environ []string) {
 	for _, pair := range environ {
-		if name, value, _ := strings.Cut(pair, "="); secretName(name) && !plainWord(value) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(value, wire.DummyKey) {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Contains(strings.ToUpper(name), "HOOK") {
+			learnAddress(r, value)
+		}
+		if secretName(name) && !plainWord(value) && !strings.HasPrefix(value, "/") && !strings.HasPrefix(value, wire.DummyKey) {
 			r.Learn(value)
+		}
+	}
+}
+
+// learnAddress learns the generated parts of a webhook's URL, which is all that it takes to post there.
+func learnAddress(r *trace.Redactor, address string) {
+	const shortest = 20
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return
+	}
+	for part := range strings.FieldsFuncSeq(u.Path+"?"+u.RawQuery, func(c rune) bool { return strings.ContainsRune("/?&=@", c) }) {
+		if len(part) >= shortest && (strings.ContainsAny(part, "0123456789") || part != strings.ToLower(part)) {
+			r.Learn(part)
 		}
 	}
 }

@@ -29,6 +29,8 @@ var secretRows = []string{
 	"next=https%3A%2F%2Fy.test%3Faccess_token%3D«kkk»", "postgres://ann:«p@ss»@db.test/x", "Authorization: Basic «YW5uOnB3»",
 	"authorization: bearer «abcdefghijk12».", "Bearer «AbCdEfGhIjKlMnOpQrStUv»", "«eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2ln»",
 	"-----BEGIN PRIVATE KEY-----\n«MIIEvQIBADANBgkqhkiG9w0BAQEFAASC»\n[cut]", "x«known-canary-1»x",
+	"https://x.test/services/T0000000A/B0000000B/«MadeUpMadeUpMadeUpMadeUp»", "https://x.test/bot1234567890:«AAMadeUpMadeUpMadeUpMadeUpMadeUp123»/sendMessage",
+	"https://x.test/api/webhooks/123456789012345678/«" + strings.Repeat("Made-Up_", 8) + "»?wait=true",
 	string(multipartForm("b", "password", "«abc»").Body),
 	"passport «X12345678»", `{"name":"«Mia Li»"}`, `{"address":{"lines":["«1 Elm»"],"zip":«78750»}}`,
 	"请发到«ann.lee+x@shop.test»谢谢", "call «+44 20 7946 0958».", "«(415) 555-0100», or", "«415-555-0100»", "«4111 1111 1111 1111» 12/27", "Amex «378282246310005»",
@@ -63,6 +65,7 @@ var ordinaryRows = []string{
 	`connect(password=db_password, api_key=os.environ["KEY_1"])`, "https://shop.test:8080?by=@ann", "task-1234567890123456 sk-learn-compatible-models",
 	"postgres://ann:${PW}@localhost/x", "2027-03-02 2027-03-05, 2027-03-02T08:00:00+01:00, 20270302080006", "UA 212 at 10:45 for $1,234.56, +1234567.89, +40.7127753",
 	"order 112-3456789-1234567, ref 415-555-0100-22, sizes 200 300 4000", "ticket 4161234567897, id 7300000000000000001, 0.4111111111111111",
+	"https://x.test/services/Translation/Bookings/upcomingreservations2027", "/api/webhooks/1234567890/deliveries", "20270302:AA1234",
 	"550e8400-4111-1111-1111-111100000000", "4111111111111112", "logo@2x.png, left-pad@1.3.0, 192.168.100.200",
 }
 

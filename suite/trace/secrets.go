@@ -99,6 +99,10 @@ func credentialPatterns() []pattern {
 		credential(`\b(?:gsk_|hf_|glpat-|xox[abprs]-)[A-Za-z0-9-]{20,}`, "gsk_", "hf_", "glpat-", "xox"),
 		credential(`(?:^|[^A-Za-z0-9+/_-])(A[KS]IA[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35})`, "AKIA", "ASIA", "AIza"),
 		credential(`\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*`, "eyJ"),
+		// Slack's and Discord's webhooks and Telegram's bots have their secret in the path.
+		credential(`/services/T[A-Z0-9]{6,}/B[A-Z0-9]{6,}/([A-Za-z0-9]{20,})`, "/services/T"),
+		credential(`/api/(?:v\d+/)?webhooks/\d{10,}/([A-Za-z0-9_-]{40,})`, "/webhooks/"),
+		credential(`(?:\b|bot)\d{6,}(?::|%3A)(AA[A-Za-z0-9_-]{30,})`, ":AA", "%3AAA"),
 		bearer,
 		basic,
 		userinfo,
