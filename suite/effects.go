@@ -31,6 +31,21 @@ func (e *Editor) ProposeEffects(t *trace.Trace) (added []string, err error) {
 	return added, nil
 }
 
+// Sender returns a test of whether a call is of the kind that sends h, or nil where any may be. A request that writes
+// most likely comes from a tool that does; credited to a read beside it, it would not gate.
+func Sender(rules *trace.Rules, h *trace.HTTP) func(*trace.Call) bool {
+	if rules.RequestEffect(h, nil) != trace.EffectWrite {
+		return nil
+	}
+	return func(c *trace.Call) bool {
+		effect := rules.Tools[c.Tool].Effect
+		if effect == "" { // as in a first recording
+			effect, _ = propose(c.Tool, nil)
+		}
+		return effect == trace.EffectWrite
+	}
+}
+
 // toolsOf leaves out what has an effect without being declared: a provider's
 // own tools, and an RPC within a call. It takes in tools that were only offered,
 // since a candidate that tries such a read must not be charged with a write.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -235,7 +236,7 @@ func (b *builder) serviceExchange(x *exchange, n int) {
 	} else if ok {
 		step.HTTP, step.RPC = nil, rpc
 	}
-	if cause := b.log.Cause(x.url+" "+string(x.request.body), nil); cause != nil {
+	if cause := b.log.Cause(x.url+" "+string(x.request.body), nil, suite.Sender(&trace.Rules{}, h)); cause != nil {
 		step.Turn, step.Thread, step.Parent = cause.Turn, cause.Thread, cause.N
 		b.log.Touch(cause.N)
 	}

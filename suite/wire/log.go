@@ -84,7 +84,7 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 	turns := x.Conversation.UserTurns()
 	if x.thread != nil {
 		x.Parent = x.thread.parent
-	} else if cause := l.Cause(strings.Join(turns, "\n"), nil); cause != nil {
+	} else if cause := l.Cause(strings.Join(turns, "\n"), nil, nil); cause != nil {
 		x.Parent = cause.N
 	}
 	if x.Turn = max(1, len(turns)); x.Parent != 0 {
@@ -256,17 +256,21 @@ func (l *Log) Touched(n int) bool { return l.busy[n] > 0 }
 // Cause returns the open call that most likely led to something whose text is
 // given, or nil if no call is open. Among several it takes the one that prefer
 // ranks highest, if set; then the one with most of its arguments in the text;
-// then the one inside which least has happened; then the newest answer's first.
-func (l *Log) Cause(text string, prefer func(*trace.Step) int) *trace.Step {
+// then one that fits, if that is set; then the one inside which least has
+// happened; then the newest answer's first.
+func (l *Log) Cause(text string, prefer func(*trace.Step) int, fits func(*trace.Call) bool) *trace.Step {
 	var best *trace.Step
 	var bestScore []int
 	for _, step := range l.open {
-		score := []int{0, 0, -l.busy[step.N], step.Parent}
+		score := []int{0, 0, 0, -l.busy[step.N], step.Parent}
 		if prefer != nil {
 			score[0] = prefer(step)
 		}
 		if len(l.open) > 1 {
 			score[1] = mentioned(gjson.ParseBytes(step.Call.Args), text)
+			if fits != nil && fits(step.Call) {
+				score[2] = 1
+			}
 		}
 		if l.waitsOnChild(step) {
 			score[0] -= 1 << 16

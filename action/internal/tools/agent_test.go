@@ -100,6 +100,9 @@ func agentProgram(client []string) {
 			}
 			return request("GET", url+os.Getenv("QUERY"), "")
 		case "book":
+			if os.Getenv("FORGETS") != "" {
+				return os.Getenv("FORGETS")
+			}
 			body := cmp.Or(os.Getenv("BODY"), `{"seat":"1A"}`)
 			return request("POST", url, strings.ReplaceAll(body, "RANDOM", rand.Text()))
 		case "get_profile":

@@ -218,6 +218,15 @@ start -> call search {"url":"http://shop.test/stock"} call book {"url":"http://s
 	p.accounts(p.replay(verdict.Changed, "CLOCK=dusk"), "book: replayed traffic x1", "get_clock: result replaced x1", "search: replayed traffic x2")
 }
 
+func TestAWriteBesideALocalReadKeepsItsRequest(t *testing.T) {
+	p := newProject(t, `
+start -> call get_clock {"url":"http://shop.test/hold"} call book {"url":"http://shop.test/hold"}
+-> say Done.`, goAgent()...).unsealed()
+	p.record()
+	p.accounts(p.replay(verdict.Same), "book: replayed traffic x1", "get_clock: ran locally x1")
+	p.contains(p.replay(verdict.Regressed, append(p.model.Env(), "FORGETS=held")...).Reason, "no longer calls POST")
+}
+
 func TestLoginReplaysAndNoSecretIsKept(t *testing.T) {
 	p := newProject(t, "start -> call get_profile {\"url\":\"https://shop.test\"}\n-> say {result}", goAgent()...).unsealed()
 	p.record("SHOP_LOGIN=1")

@@ -34,17 +34,17 @@ func (s *Session) rpcCause(sent *trace.RPC) *trace.Step {
 	if !ok {
 		return nil
 	}
-	if carried := s.log.Cause("", func(open *trace.Step) int { return rank(s.rules.Carries(open.Call, sent)) }); carried != nil && s.rules.Carries(carried.Call, sent) {
+	if carried := s.log.Cause("", func(open *trace.Step) int { return rank(s.rules.Carries(open.Call, sent)) }, nil); carried != nil && s.rules.Carries(carried.Call, sent) {
 		return carried
 	}
-	if named := s.log.Cause(string(args), func(open *trace.Step) int { return rank(open.Call.Names(name)) }); callOf(named).Names(name) {
+	if named := s.log.Cause(string(args), func(open *trace.Step) int { return rank(open.Call.Names(name)) }, nil); callOf(named).Names(name) {
 		return named
 	}
 	var twins []*trace.Step
 	if s.tape != nil {
 		twins = s.tape.RPCCauses(s.redactRPC(sent), nil)
 	}
-	return s.cause(string(args), twins)
+	return s.cause(string(args), twins, nil)
 }
 
 func toolOf(c *trace.RPC) string {

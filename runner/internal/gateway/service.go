@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -27,7 +28,7 @@ func (s *Session) serveHTTP(w http.ResponseWriter, r *request, undecoded string)
 		s.note(fmt.Sprintf("The model request %s %s could not be decoded (%s), so it is matched as plain HTTP and its decisions are not shown.", h.Method, h.URL, undecoded))
 	}
 	if ok && s.tape == nil {
-		step := s.addEvent(trace.Step{HTTP: h}, s.cause(h.URL+"\n"+string(h.Body), nil))
+		step := s.addEvent(trace.Step{HTTP: h}, s.cause(h.URL+"\n"+string(h.Body), nil, suite.Sender(s.rules, h)))
 		s.mu.Unlock()
 		s.recordHTTP(w, r, step)
 		s.mu.Lock()
@@ -104,7 +105,7 @@ func (s *Session) admitEvent() bool {
 
 // cause returns the open call that sent something with this text, or nil. twins
 // are the recorded calls that sent the same, nil among them for "no call".
-func (s *Session) cause(text string, twins []*trace.Step) *trace.Step {
+func (s *Session) cause(text string, twins []*trace.Step, fits func(*trace.Call) bool) *trace.Step {
 	isTwin := func(open *trace.Step) int {
 		if c := s.calls[open.N]; c != nil && c.Twin != nil && slices.Contains(twins, c.Twin) {
 			return 1
@@ -114,7 +115,7 @@ func (s *Session) cause(text string, twins []*trace.Step) *trace.Step {
 	if plain, err := url.QueryUnescape(text); err == nil {
 		text = plain
 	}
-	step := s.log.Cause(text, isTwin)
+	step := s.log.Cause(text, isTwin, fits)
 	if step != nil && isTwin(step) == 0 && slices.Contains(twins, nil) {
 		return nil
 	}
@@ -153,9 +154,9 @@ func callOf(step *trace.Step) *trace.Call {
 
 // replayHTTP returns the request, redacted, with its response.
 func (s *Session) replayHTTP(sent *trace.HTTP, to *url.URL) *trace.HTTP {
-	text := sent.URL + "\n" + string(sent.Body)
-	likely := callOf(s.cause(text, nil))
-	cause := s.cause(text, s.tape.Causes(s.Redactor.HTTP(sent, likely), likely))
+	text, fits := sent.URL+"\n"+string(sent.Body), suite.Sender(s.rules, sent)
+	likely := callOf(s.cause(text, nil, fits))
+	cause := s.cause(text, s.tape.Causes(s.Redactor.HTTP(sent, likely), likely), fits)
 	h := s.Redactor.HTTP(sent, callOf(cause))
 	name, args := s.rules.RequestIn(h, callOf(cause))
 	known := s.tape.Knows(h, callOf(cause))
