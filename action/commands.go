@@ -3,7 +3,6 @@ package action
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 )
@@ -54,11 +53,7 @@ Exit codes: 0 the gate holds, 1 a regression, 2 bad usage or input,
 	root.SetFlagErrorFunc(usageError)
 	root.PersistentFlags().StringVarP(&a.manifest, "config", "c", "", "the manifest `FILE` (default: retake.yaml, looked for upward)")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
-	root.PersistentPreRun = func(*cobra.Command, []string) {
-		if info, err := os.Stat(a.manifest); err == nil && info.IsDir() {
-			a.manifest = manifestAt(a.manifest)
-		}
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.settleManifest() }
 	root.AddCommand(a.commands()...)
 	tightenBuiltIns(root)
 	return root
