@@ -8,6 +8,7 @@ import (
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -33,9 +34,7 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 				return err
 			}
 			if c != nil && c.Fixed != "" && !sameFile(args[0], s.Abs(c.Fixed)) {
-				// OLD is the failure itself, which NEW must mend rather than match.
-				open := *c
-				open.Fixed, c = "", &open
+				c = unlocked(*c)
 			}
 			after, _, err := a.openTrace(cmd.Context(), s, args[1])
 			if err != nil {
@@ -58,4 +57,11 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show every decision in full")
 	return cmd
+}
+
+// unlocked returns a locked case as the failure itself, which a run must mend
+// rather than match. It gates all the same.
+func unlocked(c suite.Case) *suite.Case {
+	c.Fixed, c.Required = "", true
+	return &c
 }

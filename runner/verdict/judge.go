@@ -44,7 +44,8 @@ func Judge(rules *trace.Rules, c *suite.Case, recording *trace.Trace, take *Take
 	return newJudgement(rules, c, recording, take, true).decide()
 }
 
-// Compare decides whether the run new would pass as old.
+// Compare decides whether the run new would pass as old. It asks no judge, and
+// notes each expectation that needs one.
 func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
 	take := &Take{Trace: new}
 	for _, t := range []*trace.Trace{old, new} {
@@ -56,7 +57,21 @@ func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
 	}
 	plain := *c
 	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), suite.Expectation.NeedsJudge)
-	return newJudgement(rules, &plain, old, take, false).decide().Case
+	j := newJudgement(rules, &plain, old, take, false)
+	out := j.decide().Case
+	for _, e := range c.Expect {
+		if e.NeedsJudge() {
+			out.Notes = append(out.Notes, fmt.Sprintf("Not checked, since it needs the judge (%s).", e))
+		}
+	}
+	if out.Outcome == Fixed && j.open() && len(newJudgement(rules, &plain, old, &Take{Trace: old}, false).misses()) == 0 {
+		out.Outcome, out.Takes.Held = Inconclusive, 0
+		out.Reason, out.Next = "the failure itself meets every expectation that was checked, so a fix cannot be told", "add an expectation that its recording breaks"
+		if len(plain.Expect) < len(c.Expect) {
+			out.Next = "retake run " + ShellWord(c.Name)
+		}
+	}
+	return out
 }
 
 // MissingResponse is the problem of a recorded call that has no response.
