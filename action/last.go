@@ -32,9 +32,13 @@ func readResult(path string) (*verdict.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseResult(path, data)
+}
+
+func parseResult(source string, data []byte) (*verdict.Result, error) {
 	result, err := verdict.Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	return result, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ It needs no manifest and runs no agent. The exit code is the run's.`,
 			return []string{"json"}, cobra.ShellCompDirectiveFilterFileExt
 		},
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if err := a.prepareReports(files, paths...); err != nil {
+			if err := a.prepareReports(files, append(shardsAmong(files), paths...)...); err != nil {
 				return err
 			}
 			result, err := a.mergeResults(paths)
@@ -47,12 +48,26 @@ It needs no manifest and runs no agent. The exit code is the run's.`,
 	return cmd
 }
 
+// shardsAmong returns the reports' paths that hold a shard. "report" writes none,
+// so such a file is an input that slipped, as in "retake report --json *.json".
+func shardsAmong(files reportFiles) (paths []string) {
+	for _, f := range files.wanted() {
+		if info, err := os.Stat(f.path); f.toStdout() || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if result, err := readResult(f.path); err == nil && result.Shard != nil {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
 // mergeResults reads one result, or the shards of one run. It names every file that it cannot use.
 func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
 	var results []*verdict.Result
 	var errs []error
 	for _, path := range paths {
-		result, err := a.parseResult(path)
+		result, err := a.resultAt(path)
 		results, errs = append(results, result), append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -61,21 +76,14 @@ func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
 	return verdict.Merge(results)
 }
 
-func (a *app) parseResult(path string) (*verdict.Result, error) {
-	var data []byte
-	var err error
-	if path == "-" {
-		path = "standard input"
-		data, err = io.ReadAll(io.LimitReader(trace.TextReader(a.stdin), verdict.MaxResult+1))
-	} else {
-		data, err = trace.ReadText(path, verdict.MaxResult)
+// resultAt takes "-" for standard input.
+func (a *app) resultAt(path string) (*verdict.Result, error) {
+	if path != "-" {
+		return readResult(path)
 	}
+	data, err := io.ReadAll(io.LimitReader(trace.TextReader(a.stdin), verdict.MaxResult+1))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("standard input: %w", err)
 	}
-	result, err := verdict.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return result, nil
+	return parseResult("standard input", data)
 }
