@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +38,7 @@ func (a *app) gate(ctx context.Context, s *suite.Suite, req gateRequest) (*verdi
 	if err := a.fetch(ctx, s, cases); err != nil {
 		return nil, err
 	}
+	commit := a.headCommit(ctx, s.Dir) // first, so that an interrupted run knows it too
 	result := &verdict.Result{Network: "not used", Base: req.base}
 	if len(cases) > 0 { // with more shards than cases, some are empty
 		progress, stop := a.showProgress(len(cases))
@@ -48,7 +48,7 @@ func (a *app) gate(ctx context.Context, s *suite.Suite, req gateRequest) (*verdi
 			return nil, err
 		}
 	}
-	result.Suite, result.Flags, result.Commit, result.Shard = pathInRepository(s), manifestFlags(s.Path), headCommit(s.Dir), shard
+	result.Suite, result.Flags, result.Commit, result.Shard = pathInRepository(s), manifestFlags(s.Path), commit, shard
 	result.Decide()
 	if !req.dryRun {
 		if err := keepResult(s, result); err != nil {
@@ -105,13 +105,4 @@ func failedCases(s *suite.Suite, cases []*suite.Case) ([]*suite.Case, error) {
 		return nil, errors.New("--failed selects no case: none failed when it last ran; leave the flag out")
 	}
 	return cases, nil
-}
-
-// headCommit returns "" outside a repository, and where git is absent.
-func headCommit(dir string) string {
-	out, err := exec.Command("git", "-C", dir, "rev-parse", "--verify", "--quiet", "HEAD").Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(out))
 }

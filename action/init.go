@@ -2,9 +2,9 @@ package action
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -42,7 +42,7 @@ With --wrapper, write only the file that keeps a tool from running in a replay.`
 				return err
 			}
 			if !cmd.Flags().Changed("wrapper") {
-				return a.startSuite(command)
+				return a.startSuite(cmd.Context(), command)
 			}
 			if len(command) > 0 {
 				return usageError(cmd, errors.New("--wrapper writes only the wrapper, and takes no command"))
@@ -55,7 +55,7 @@ With --wrapper, write only the file that keeps a tool from running in a replay.`
 	return cmd
 }
 
-func (a *app) startSuite(command []string) error {
+func (a *app) startSuite(ctx context.Context, command []string) error {
 	manifest := cmp.Or(a.manifest, suite.FileName)
 	s, err := loadOrEmpty(manifest)
 	if err != nil {
@@ -82,7 +82,7 @@ func (a *app) startSuite(command []string) error {
 	case wrote && len(command) == 0:
 		a.printf("  No agent was found: give its command when you record.")
 	}
-	if err := a.startWorkflow(s, agent.Setup); err != nil {
+	if err := a.startWorkflow(ctx, s, agent.Setup); err != nil {
 		return err
 	}
 	run := nextCommand(manifest, "run")
@@ -102,7 +102,7 @@ func (a *app) startSuite(command []string) error {
 }
 
 // startWorkflow names the file after the manifest, so that each suite of a repository has its own.
-func (a *app) startWorkflow(s *suite.Suite, setup []string) error {
+func (a *app) startWorkflow(ctx context.Context, s *suite.Suite, setup []string) error {
 	root, manifest, name := repositoryRoot(s.Dir), pathInRepository(s), "retake"
 	if manifest != suite.FileName {
 		stem := strings.TrimSuffix(strings.TrimSuffix(manifest, path.Ext(manifest)), "/retake")
@@ -114,24 +114,13 @@ func (a *app) startWorkflow(s *suite.Suite, setup []string) error {
 			setup[i] += "\nworking-directory: '" + strings.ReplaceAll(dir, "'", "''") + "'"
 		}
 	}
-	text := github.Workflow(github.WorkflowOptions{Manifest: manifest, Branch: defaultBranch(root), Setup: setup})
+	branch := a.defaultBranch(ctx, root)
+	if err := ctx.Err(); err != nil {
+		return err // the branch is a guess then, and the file would keep it
+	}
+	text := github.Workflow(github.WorkflowOptions{Manifest: manifest, Branch: branch, Setup: setup})
 	_, err := a.writeNew(relative(filepath.Join(root, ".github", "workflows", name+".yml")), text)
 	return err
-}
-
-// defaultBranch asks the remote's HEAD, and else looks for a master with no main.
-func defaultBranch(root string) string {
-	git := func(args ...string) string {
-		out, _ := exec.Command("git", append([]string{"-C", root}, args...)...).Output()
-		return strings.TrimSpace(string(out))
-	}
-	if branch, ok := strings.CutPrefix(git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"), "refs/remotes/origin/"); ok {
-		return branch
-	}
-	if git("branch", "--list", "--format=%(refname:short)", "main", "master") == "master" {
-		return "master"
-	}
-	return "main"
 }
 
 // writeNew never replaces a file.

@@ -88,11 +88,18 @@ func inRepository(dir string) bool {
 	}
 }
 
+// git is bounded and never prompts, since in a partial clone it fetches what it reads.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", args...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &stderr, time.Second
+	cmd.Env = append(cmd.Environ(), "GIT_TERMINAL_PROMPT=0")
 	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && args[0] == "grep" && exit.ExitCode() == 1 && stderr.Len() == 0 {
 		return "", nil // no match
 	} else if err != nil {

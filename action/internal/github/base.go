@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// fetchTimeout bounds the fetch of one commit.
-const fetchTimeout = 5 * time.Minute
+// baseTimeout bounds all of Base. In a partial clone any git command may fetch.
+const baseTimeout = 5 * time.Minute
 
 // A Checkout is the job's clone of the repository.
 type Checkout struct {
@@ -29,6 +29,8 @@ type Checkout struct {
 // checkout lacks it. That is ref, or else the event's base; it is "" where
 // there is neither.
 func (c Checkout) Base(ctx context.Context, e *Event, ref string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, baseTimeout, fmt.Errorf("git did not finish in %s", baseTimeout))
+	defer cancel()
 	if ref != "" {
 		return c.obtain(ctx, e, ref)
 	}
@@ -50,6 +52,8 @@ func (c Checkout) Base(ctx context.Context, e *Event, ref string) (string, error
 	}
 	if common, err := c.git(ctx, nil, "merge-base", base, "HEAD"); err == nil {
 		return common, nil
+	} else if ctx.Err() != nil {
+		return "", err
 	}
 	return base, nil
 }
@@ -84,8 +88,6 @@ func (c Checkout) obtain(ctx context.Context, e *Event, ref string) (string, err
 	}
 	fetch = append(fetch, "origin", strings.TrimPrefix(ref, "origin/"))
 
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
 	_, err = c.git(ctx, nil, fetch...)
 	if err != nil && c.Token != "" && e.ServerURL != "" {
 		_, err = c.git(ctx, c.credentials(e.ServerURL), fetch...)
@@ -118,7 +120,9 @@ func (c Checkout) git(ctx context.Context, env []string, args ...string) (string
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.Dir, &stderr, time.Second
 	cmd.Env = slices.Concat(c.Environ, env, []string{"GIT_TERMINAL_PROMPT=0"})
 	out, err := cmd.Output()
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	} else if err != nil {
 		said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 		return "", errors.New(cmp.Or(strings.TrimPrefix(said, "fatal: "), err.Error()))
 	}
