@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sethvargo/go-githubactions"
 )
@@ -66,15 +67,39 @@ func (j *Job) Mask(secret string) {
 }
 
 // Quote runs print with workflow commands switched off, so that nothing that
-// it writes to the log is obeyed. The Job's other methods must wait until it returns.
+// it writes to the log is obeyed. The Job's other methods must wait until
+// it returns. If print writes nothing, neither does Quote.
 func (j *Job) Quote(print func(log io.Writer)) {
-	token := rand.Text()
-	j.action.IssueCommand(&githubactions.Command{Name: "stop-commands", Message: token})
-	defer func() {
-		fmt.Fprintln(j.log) // the token counts only at the start of a line
-		j.action.IssueCommand(&githubactions.Command{Name: token})
-	}()
-	print(j.log)
+	q := &quote{job: j}
+	defer q.end()
+	print(q)
+}
+
+// A quote switches commands off before its first byte.
+type quote struct {
+	job *Job
+	mu  sync.Mutex
+	// token switches them on again. It is empty until they are off.
+	token string
+}
+
+func (q *quote) Write(p []byte) (int, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.token == "" && len(p) > 0 {
+		q.token = rand.Text()
+		q.job.action.IssueCommand(&githubactions.Command{Name: "stop-commands", Message: q.token})
+	}
+	return q.job.log.Write(p)
+}
+
+func (q *quote) end() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.token != "" {
+		fmt.Fprintln(q.job.log) // the token counts only at the start of a line
+		q.job.action.IssueCommand(&githubactions.Command{Name: q.token})
+	}
 }
 
 // An Annotation is a message on the run's page and, with a File, on that

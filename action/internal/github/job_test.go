@@ -69,3 +69,11 @@ func TestQuotedTextLiesBetweenUnguessableTokens(t *testing.T) {
 		seen[m[1]] = true
 	}
 }
+
+func TestAnEmptyQuoteLeavesNothingInTheLog(t *testing.T) {
+	var log strings.Builder
+	jobWith(nil, &log).Quote(func(w io.Writer) { _, _ = io.WriteString(w, "") })
+	if log.Len() > 0 {
+		t.Errorf("the log is %q", &log)
+	}
+}
