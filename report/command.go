@@ -1,7 +1,6 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/retake/retake/runner/verdict"
@@ -30,12 +29,12 @@ func (s *story) command(verb, name string) string {
 	return "retake " + verb + s.flag + " " + verdict.ShellWord(name)
 }
 
-var suggested = regexp.MustCompile(`(^|")retake (?:run|accept|record|explain|check|import|compare)\b`)
+var suggested = pattern(`(^|")retake (?:run|accept|record|explain|check|import|compare)\b`)
 
 // advice makes the commands in a sentence find the manifest.
 func (s *story) advice(text string) string {
 	if s.flag == "" || strings.Contains(text, " -c ") {
 		return text
 	}
-	return suggested.ReplaceAllStringFunc(text, func(start string) string { return start + s.flag })
+	return suggested().ReplaceAllStringFunc(text, func(start string) string { return start + s.flag })
 }

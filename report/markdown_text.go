@@ -3,9 +3,7 @@ package report
 import (
 	"html"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // A marker lays blocks out as GitHub's markdown. GitHub links mentions and
@@ -93,14 +91,14 @@ func (m *marker) blocks(blocks []block) {
 	}
 }
 
-var backticks = regexp.MustCompile("`+")
+var backticks = pattern("`+")
 
 // delimit returns text and a run of backticks that it does not hold. Parsers
 // give up on very long runs, so it shortens those.
 func delimit(text string, least int) (safe, ticks string) {
 	const longestRun = 40
 	longest := 0
-	safe = backticks.ReplaceAllStringFunc(text, func(run string) string {
+	safe = backticks().ReplaceAllStringFunc(text, func(run string) string {
 		longest = max(longest, min(len(run), longestRun))
 		return clip(run, longestRun)
 	})
@@ -160,12 +158,10 @@ func htmlLine(line words) string {
 
 var (
 	// A harmless word is letters, or a short number, within punctuation.
-	harmless = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\(?(?:[\pL\pM]+(?:['’-][\pL\pM]+)*|\d{1,6}(?:[.,/:]\d{1,6})?%?)\)?[.,;:?]?$`)
-	})
+	harmless = pattern(`^\(?(?:[\pL\pM]+(?:['’-][\pL\pM]+)*|\d{1,6}(?:[.,/:]\d{1,6})?%?)\)?[.,;:?]?$`)
 	// GitHub links a commit's hash, and a number can start a list.
-	linked    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[a-f]{7}|^\(?www\.`) })
-	listStart = regexp.MustCompile(`^\d+[.)]`)
+	linked    = pattern(`(?i)[a-f]{7}|^\(?www\.`)
+	listStart = pattern(`^\d+[.)]`)
 )
 
 // inert turns prose into words that mean nothing to GitHub, and code for the
@@ -179,7 +175,7 @@ func inert(line words) words {
 		}
 		for i, piece := range phrases(strings.TrimSpace(oneLine(w.text))) {
 			last := len(out) - 1
-			safe := piece == "" || harmless().MatchString(piece) && !linked().MatchString(piece) && (last >= 0 || !listStart.MatchString(piece))
+			safe := piece == "" || harmless().MatchString(piece) && !linked().MatchString(piece) && (last >= 0 || !listStart().MatchString(piece))
 			switch {
 			case i > 0 && !safe && out[last].style == styleCode:
 				out, piece = out[:last], out[last].text+" "+piece

@@ -7,18 +7,26 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
-var colourCodes = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+// pattern compiles expr on first use, so that no command pays for it at start-up.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var colourCodes = pattern("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // Plain makes text harmless for a terminal and for the Actions log. It drops
 // colour codes, spells out other control characters, and breaks up workflow
 // commands. Line feeds and tabs stay.
 func Plain(text string) string {
-	text = strings.ReplaceAll(colourCodes.ReplaceAllString(text, ""), "\r\n", "\n")
-	return noCommands(visible(text))
+	if strings.Contains(text, "\x1b") {
+		text = colourCodes().ReplaceAllString(text, "")
+	}
+	return noCommands(visible(strings.ReplaceAll(text, "\r\n", "\n")))
 }
 
 // noCommands breaks up what the Actions runner would obey: "::" at the start of

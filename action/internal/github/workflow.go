@@ -42,14 +42,11 @@ func Workflow(o WorkflowOptions) []byte {
 	return out.Bytes()
 }
 
-var (
-	plainScalar = regexp.MustCompile(`^\.?[A-Za-z][\w./-]*$`)
-	yamlWord    = regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n|\.inf|\.nan)$`)
-)
-
 // scalar spells s so that YAML reads it as that string, in a flow list too.
 func scalar(s string) string {
-	if plainScalar.MatchString(s) && !yamlWord.MatchString(s) {
+	plain := regexp.MustCompile(`^\.?[A-Za-z][\w./-]*$`)
+	yamlWord := regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n|\.inf|\.nan)$`)
+	if plain.MatchString(s) && !yamlWord.MatchString(s) {
 		return s
 	}
 	return strconv.Quote(s)
