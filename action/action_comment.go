@@ -60,7 +60,7 @@ func (st *step) markdown(r *verdict.Result, limit int) string {
 		notes = append(notes, "This workflow lets an inconclusive run pass.")
 	}
 	acceptable := casesWhere(r, func(c *verdict.Case) bool {
-		return c.Outcome == verdict.Changed || c.Outcome == verdict.Regressed || c.Outcome == verdict.Fixed
+		return c.Outcome == verdict.Changed || c.Outcome == verdict.Regressed || c.Outcome == verdict.Fixed && c.Standing() != verdict.StandsLocked
 	})
 	if len(acceptable) > 0 && st.event.Run.ID != 0 {
 		dir := verdict.ShellWord(path.Join(path.Dir(st.in.suite), ".retake", fmt.Sprint("run-", st.event.Run.ID)))
