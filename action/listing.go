@@ -92,16 +92,11 @@ func (a *app) list(ctx context.Context, manifest string, l listing, traces []lis
 	}
 	var proposed []string
 	err = suite.Edit(manifest, func(e *suite.Editor) error {
-		proposed = nil
 		for i, c := range cases {
 			if err := e.AddCase(c); err != nil {
 				return err
 			}
-			added, err := e.ProposeEffects(traces[i].trace)
-			if err != nil {
-				return err
-			}
-			proposed = append(proposed, added...)
+			proposed = append(proposed, e.ProposeEffects(traces[i].trace)...)
 		}
 		return nil
 	})

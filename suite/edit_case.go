@@ -57,9 +57,6 @@ func opening(reply string) string {
 	return short
 }
 
-// String returns the draft as one line of YAML.
-func (d Draft) String() string { return strings.TrimSuffix(strings.TrimPrefix(flow(d.node), "{"), "}") }
-
 // details returns the case's name, note and link as members of a mapping.
 func (c NewCase) details() (members []*yaml.Node) {
 	for _, m := range [][2]string{{"name", c.Name}, {"note", c.Note}, {"link", c.Link}} {

@@ -40,8 +40,8 @@ func addFailure(e *Editor) error {
 }
 
 func proposePay(e *Editor) error {
-	_, err := e.ProposeEffects(calling("pay"))
-	return err
+	e.ProposeEffects(calling("pay"))
+	return nil
 }
 
 func setAgent(e *Editor) error { return e.SetAgent([]string{"python3", "agent.py", "{input}"}) }
@@ -191,7 +191,7 @@ func TestProposedEffectsErrTowardWrite(t *testing.T) {
 		{"name":"delete_hinted","annotations":{"readOnlyHint":true}},{"name":"get_ticket","annotations":{"readOnlyHint":false}}]}`)}})
 	folder(t, "")
 	var added []string
-	if err := Edit(FileName, func(e *Editor) (err error) { added, err = e.ProposeEffects(tr); return err }); err != nil {
+	if err := Edit(FileName, func(e *Editor) error { added = e.ProposeEffects(tr); return nil }); err != nil {
 		t.Fatal(err)
 	}
 	s, err := Load(FileName)
@@ -227,8 +227,8 @@ func FuzzEditQuotes(f *testing.F) {
 			drafts = append(drafts, DraftNever(trace.Decision{Kind: trace.KindCall, Tool: text, Args: args}))
 		}
 		if err := Edit(FileName, func(e *Editor) error {
-			_, err := e.ProposeEffects(calling(text))
-			return errors.Join(err, e.SetAgent([]string{text}), e.AddCase(NewCase{Kind: Failure, Trace: "a", Note: text, Expect: drafts}))
+			e.ProposeEffects(calling(text))
+			return errors.Join(e.SetAgent([]string{text}), e.AddCase(NewCase{Kind: Failure, Trace: "a", Note: text, Expect: drafts}))
 		}); err != nil {
 			t.Fatal(err)
 		}

@@ -15,7 +15,7 @@ import (
 
 // ProposeEffects gives each tool that the trace calls or offers, and the
 // manifest lacks, a line that is marked as a proposal. It returns their names.
-func (e *Editor) ProposeEffects(t *trace.Trace) (added []string, err error) {
+func (e *Editor) ProposeEffects(t *trace.Trace) (added []string) {
 	hints := readOnlyHints(t)
 	for _, tool := range toolsOf(t) {
 		const queued = "\x00tool " // no path starts like this
@@ -28,7 +28,7 @@ func (e *Editor) ProposeEffects(t *trace.Trace) (added []string, err error) {
 		e.tools, e.waiting[queued+tool] = append(e.tools, textNode(tool), rule), true
 		added = append(added, tool)
 	}
-	return added, nil
+	return added
 }
 
 // Sender returns a test of whether a call is of the kind that sends h, or nil where any may be. A request that writes

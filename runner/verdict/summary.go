@@ -63,8 +63,6 @@ type Summary struct {
 	Headline, Counts string
 	// Order holds the cases, worst first, and else in the manifest's order.
 	Order []*Case
-	// Outcomes counts the cases.
-	Outcomes map[Outcome]int
 	// Touched counts the cases whose recording the change outdates.
 	Touched, Suspect, Unchecked int
 	// Cost is the sum of the cases'. Its Take and Recording cover only the
@@ -77,18 +75,18 @@ type Summary struct {
 
 // Summary sums up the result. Its Order points into r.Cases.
 func (r *Result) Summary() Summary {
-	s := Summary{Outcomes: map[Outcome]int{}}
-	calls := map[ToolUse]int{}
-	required := 0
+	var s Summary
+	calls, standings := map[ToolUse]int{}, map[Standing]int{}
 	for i := range r.Cases {
 		c := &r.Cases[i]
 		s.Order, s.Models = append(s.Order, c), append(s.Models, c.Models...)
-		s.Outcomes[c.Outcome]++
+		standings[c.Standing()]++
 		s.Touched += count(c.Touched)
 		s.Suspect += count(c.Suspect)
 		s.Unchecked += count(c.Unchecked)
-		required += count(c.Standing() == StandsRequired)
-		s.Cost.add(c.Cost, c.Outcome != Inconclusive)
+		if s.Cost.Add(c.Cost); c.Outcome != Inconclusive {
+			s.Cost.addSizes(c.Cost)
+		}
 		for _, use := range c.Tools {
 			calls[ToolUse{Tool: use.Tool, Handling: use.Handling}] += use.Calls
 		}
@@ -105,21 +103,18 @@ func (r *Result) Summary() Summary {
 	slices.SortFunc(s.Tools, func(a, b ToolUse) int {
 		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Handling, b.Handling))
 	})
-	s.Headline = r.headline(s, required)
+	s.Headline = r.headline(s, standings)
 	s.Counts = strings.TrimSpace(r.counts("Baselines", false) + " " + r.counts("Captured failures", true))
 	return s
 }
 
-func (c *Cost) add(d Cost, judged bool) {
-	c.Requests += d.Requests
-	c.Saved += d.Saved
-	c.Tokens.Input += d.Tokens.Input
-	c.Tokens.Output += d.Tokens.Output
-	if judged && d.Take.Requests > 0 && d.Recording.Requests > 0 {
+// addSizes adds each measure that d has for both its take and its recording.
+func (c *Cost) addSizes(d Cost) {
+	if d.Take.Requests > 0 && d.Recording.Requests > 0 {
 		c.Take.Requests += d.Take.Requests
 		c.Recording.Requests += d.Recording.Requests
 	}
-	if judged && d.Take.Tokens > 0 && d.Recording.Tokens > 0 {
+	if d.Take.Tokens > 0 && d.Recording.Tokens > 0 {
 		c.Take.Tokens += d.Take.Tokens
 		c.Recording.Tokens += d.Recording.Tokens
 	}
@@ -137,14 +132,14 @@ func (t *tally) add(n int, one, many string) {
 	}
 }
 
-func (r *Result) headline(s Summary, required int) string {
+func (r *Result) headline(s Summary, standings map[Standing]int) string {
 	var t tally
-	t.add(s.Outcomes[Regressed], "%d regression", "%d regressions")
-	t.add(required, "%d required fix missing", "%d required fixes missing")
+	t.add(standings[StandsRegressed], "%d regression", "%d regressions")
+	t.add(standings[StandsRequired], "%d required fix missing", "%d required fixes missing")
 	if t == nil && r.Verdict == Fail {
 		t = tally{"the suite as a whole regressed"}
 	}
-	t.add(s.Outcomes[Inconclusive], "could not judge %d case", "could not judge %d cases")
+	t.add(standings[StandsInconclusive], "could not judge %d case", "could not judge %d cases")
 	switch {
 	case t != nil:
 	case r.Verdict == Pass:
