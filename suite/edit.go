@@ -9,9 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -64,26 +62,6 @@ func Edit(path string, edit func(*Editor) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return trace.ReplaceFile(path, data)
-}
-
-// Hold waits until no other process holds the named lock of this suite's
-// folder, and takes it. The lock ends with the process at the latest.
-func (s *Suite) Hold(ctx context.Context, name string) (release func(), err error) {
-	const patience = 10 * time.Minute
-	dir, err := s.Scratch()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("another retake still holds it; let that end, and try again"))
-	defer cancel()
-	lock := flock.New(filepath.Join(dir, name+".flock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return nil, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	return func() { _ = lock.Unlock() }, nil
 }
 
 // encodingOf tells how the file is saved, by the signs that trace.TextReader goes by.

@@ -166,10 +166,3 @@ func (e Expectation) often() string {
 	}
 	return fmt.Sprintf(" %d to %d times", e.Min, e.Max)
 }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -78,16 +78,6 @@ func load(path string, text []byte) (*manifest, error) {
 	return m, r.err()
 }
 
-// Scratch returns the folder for state that is never committed, and creates it.
-func (s *Suite) Scratch() (string, error) {
-	dir := filepath.Join(s.Dir, ".retake")
-	ignore := filepath.Join(dir, ".gitignore")
-	if _, err := os.Stat(ignore); err == nil {
-		return dir, nil
-	}
-	return dir, trace.ReplaceFile(ignore, []byte("*\n"))
-}
-
 // Read loads one of a case's traces; path is c.Trace or c.Fixed. For a missing
 // file the error is fs.ErrNotExist, and says how to get the file.
 func (s *Suite) Read(c *Case, path string) (*trace.Trace, error) {

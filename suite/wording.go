@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -43,4 +44,11 @@ func didYouMean(word string, valid []string) string {
 		return ""
 	}
 	return " (did you mean " + quote(best) + "?)"
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
