@@ -82,8 +82,8 @@ func reviewedRun(s *suite.Suite, from string) (*pastRun, error) {
 // acceptCandidates leaves out the failures that still fail: that is no news.
 func acceptCandidates(s *suite.Suite, r *verdict.Result) []*suite.Case {
 	changed := map[string]bool{}
-	for _, c := range r.Cases {
-		changed[c.Name] = c.Outcome != verdict.Failing && (c.Outcome != verdict.Same || c.Take != "")
+	for _, c := range casesWhere(r, hasTake) {
+		changed[c.Name] = c.Outcome != verdict.Failing
 	}
 	var cases []*suite.Case
 	for _, c := range s.Cases {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake/retake/runner"
+	"github.com/retake/retake/suite"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -36,37 +37,41 @@ there is only advice, and 2 where the suite cannot replay.`,
 			if err := a.fetch(cmd.Context(), s, s.Cases); err != nil {
 				findings = append(findings, runner.Finding{Blocks: true, Text: err.Error()})
 			}
-			errs := 0
-			findings = append(findings, runner.Check(s, o, time.Now())...)
-			for _, f := range findings {
-				if a.printFinding(f, verbose); f.Blocks {
-					errs++
-				}
-			}
-			network := "sealed"
-			if len(s.Agent.Command) == 0 {
-				network = "not used"
-			} else if o.Isolation == "off" || runner.CanSeal() != nil {
-				network = "best effort"
-			}
-			models := "none, so a changed request is inconclusive"
-			if len(o.Upstreams) > 0 {
-				models = strings.Join(slices.Sorted(maps.Keys(o.Upstreams)), ", ")
-			}
-			a.printf("Network: %s. Live models: %s.", network, models)
-			counts := fmt.Sprintf("%s, %s, %s", plural(len(s.Cases), "case"), plural(errs, "error"), plural(len(findings)-errs, "warning"))
-			if errs > 0 {
-				a.printf("The suite cannot replay: %s.", counts)
-				return exit(exitUsage)
-			}
-			a.printf("The suite can replay: %s.", counts)
-			return nil
+			return a.printCheck(s, o, append(findings, runner.Check(s, o, time.Now())...), verbose)
 		},
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "cut no list short")
 	addSettingFlags(cmd.Flags(), "isolation")
 	completeChoices(cmd)
 	return cmd
+}
+
+// printCheck ends the command with exitUsage if a finding blocks.
+func (a *app) printCheck(s *suite.Suite, o runner.Options, findings []runner.Finding, verbose bool) error {
+	errs := 0
+	for _, f := range findings {
+		if a.printFinding(f, verbose); f.Blocks {
+			errs++
+		}
+	}
+	network := "sealed"
+	if len(s.Agent.Command) == 0 {
+		network = "not used"
+	} else if o.Isolation == "off" || runner.CanSeal() != nil {
+		network = "best effort"
+	}
+	models := "none, so a changed request is inconclusive"
+	if len(o.Upstreams) > 0 {
+		models = strings.Join(slices.Sorted(maps.Keys(o.Upstreams)), ", ")
+	}
+	a.printf("Network: %s. Live models: %s.", network, models)
+	counts := fmt.Sprintf("%s, %s, %s", plural(len(s.Cases), "case"), plural(errs, "error"), plural(len(findings)-errs, "warning"))
+	if errs > 0 {
+		a.printf("The suite cannot replay: %s.", counts)
+		return exit(exitUsage)
+	}
+	a.printf("The suite can replay: %s.", counts)
+	return nil
 }
 
 func (a *app) printFinding(f runner.Finding, verbose bool) {

@@ -1,8 +1,6 @@
 package action
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/retake/retake/report"
@@ -43,10 +41,7 @@ agent; with none, every entry runs. The exit code is 0 if there is one to ship,
 			if err != nil {
 				return err
 			}
-			w := a.stdout
-			if slices.ContainsFunc(files.wanted(), reportFile.toStdout) {
-				w = a.stderr
-			}
+			w := a.screen(files)
 			if err := report.ComparisonTerminal(w, comparison, a.terminalOptions(w)); err != nil {
 				return err
 			}

@@ -155,12 +155,16 @@ func (a *app) writeFiles(files reportFiles, render func(reportFile) ([]byte, err
 	return errors.Join(errs...)
 }
 
-// printResult prints the terminal report, on stderr where another report has stdout.
-func (a *app) printResult(files reportFiles, r *verdict.Result, verbose bool) error {
-	w := a.stdout
+// screen returns the stream for the terminal report: stderr where another report has stdout.
+func (a *app) screen(files reportFiles) io.Writer {
 	if slices.ContainsFunc(files.wanted(), reportFile.toStdout) {
-		w = a.stderr
+		return a.stderr
 	}
+	return a.stdout
+}
+
+func (a *app) printResult(files reportFiles, r *verdict.Result, verbose bool) error {
+	w := a.screen(files)
 	options := a.terminalOptions(w)
 	options.Verbose = verbose
 	return report.Terminal(w, r, options)

@@ -126,31 +126,24 @@ func codeSpan(text string) string {
 }
 
 func markdownLine(line words) string {
-	var out strings.Builder
-	for _, w := range inert(line) {
-		switch w.style {
-		case styleOwn:
-			out.WriteString(w.text)
-		case styleCode:
-			out.WriteString(codeSpan(w.text))
-		default:
-			out.WriteString("**" + w.text + "**")
-		}
-	}
-	return strings.TrimSpace(out.String())
+	return strings.TrimSpace(markUp(line, codeSpan, "**", "**"))
 }
 
 // htmlLine is for a summary, where markdown is not parsed but mentions are.
 func htmlLine(line words) string {
+	return markUp(line, func(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }, "<b>", "</b>")
+}
+
+func markUp(line words, asCode func(string) string, startBold, endBold string) string {
 	var out strings.Builder
 	for _, w := range inert(line) {
 		switch w.style {
 		case styleOwn:
 			out.WriteString(w.text)
 		case styleCode:
-			out.WriteString("<code>" + html.EscapeString(w.text) + "</code>")
+			out.WriteString(asCode(w.text))
 		default:
-			out.WriteString("<b>" + w.text + "</b>")
+			out.WriteString(startBold + w.text + endBold)
 		}
 	}
 	return out.String()
