@@ -121,13 +121,11 @@ func (im *importing) prepare() error {
 }
 
 // place sets the traces' folder, and returns the suite whose rules redact them, if there is one.
-func (im *importing) place() (s *suite.Suite, err error) {
+func (im *importing) place() (*suite.Suite, error) {
 	if im.dir = im.out; im.out != "" {
 		return im.app.loadIfAny()
 	}
-	if im.manifest, err = im.app.manifestPath(); err != nil {
-		return nil, err
-	}
+	im.manifest = im.app.manifestPath()
 	im.dir = filepath.Join(filepath.Dir(im.manifest), "traces")
 	return loadOrEmpty(im.manifest)
 }

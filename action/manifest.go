@@ -47,14 +47,14 @@ func (a *app) loadIfAny() (*suite.Suite, error) {
 }
 
 // manifestPath returns the path of the manifest, or where to create one.
-func (a *app) manifestPath() (string, error) {
+func (a *app) manifestPath() string {
 	if a.manifest != "" {
-		return a.manifest, nil
+		return a.manifest
 	}
 	if found, err := suite.Find("."); err == nil {
-		return relative(found), nil
+		return relative(found)
 	}
-	return suite.FileName, nil
+	return suite.FileName
 }
 
 // loadOrEmpty reads the manifest at path, or returns the suite that a new one would start as.

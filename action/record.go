@@ -129,11 +129,8 @@ func (r *recording) prepare(ctx context.Context) error {
 	if err := r.listing.check(); err != nil {
 		return err
 	}
-	manifest, err := r.manifestPath()
-	if err != nil {
-		return err
-	}
-	if r.suite, err = loadOrEmpty(manifest); err != nil {
+	var err error
+	if r.suite, err = loadOrEmpty(r.manifestPath()); err != nil {
 		return err
 	}
 	stored := "traces/" + r.name + ".jsonl"
@@ -160,11 +157,16 @@ func (r *recording) prepare(ctx context.Context) error {
 		}
 		r.listing.failure = c.Kind == suite.Failure
 	}
-	if len(r.input) > 0 || !exists(r.file) {
+	if !exists(r.file) {
 		return nil
 	}
 	old, err := trace.Read(r.file)
-	if err != nil {
+	switch {
+	case errors.Is(err, trace.ErrNotTrace):
+		return fmt.Errorf("%w\nOnly a trace is replaced: move %s away, or choose another name", err, r.file)
+	case len(r.input) > 0:
+		return nil
+	case err != nil:
 		return fmt.Errorf("%w\nits input cannot be used again; give --input", err)
 	}
 	r.input = old.Input

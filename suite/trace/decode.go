@@ -112,7 +112,7 @@ func (d *decoder) read(line []byte) error {
 	}
 	switch {
 	case d.trace == nil && kind != "trace":
-		return errNotTrace
+		return ErrNotTrace
 	case d.ended || d.trace != nil && kind == "trace":
 		return errors.New("a file holds one trace, and this line is past its end; put each trace in a file of its own")
 	case !utf8.Valid(line):
@@ -153,7 +153,8 @@ func (d *decoder) read(line []byte) error {
 
 func isPart(kind string) bool { return kind == "message" || kind == "instructions" || kind == "tools" }
 
-var errNotTrace = errors.New(`not a Retake trace; "retake import" reads other formats`)
+// ErrNotTrace means a file of another kind, as against a trace that is damaged.
+var ErrNotTrace = errors.New(`not a Retake trace; "retake import" reads other formats`)
 
 func (d *decoder) unreadable(line []byte, err error) error {
 	start := []byte(`{"type":"trace"`)
@@ -163,7 +164,7 @@ func (d *decoder) unreadable(line []byte, err error) error {
 	case bytes.HasPrefix(line, []byte("version https://git-lfs")):
 		return errors.New(`the file is a Git LFS pointer; run "git lfs pull"`)
 	case d.trace == nil && !bytes.HasPrefix(line, start) && (len(line) == 1 || !bytes.HasPrefix(start, line)):
-		return errNotTrace
+		return ErrNotTrace
 	}
 	return fmt.Errorf("%w: the trace is torn or damaged; restore it or record it again", err)
 }
@@ -207,7 +208,7 @@ func (d *decoder) event(kind string, line []byte) error {
 func (d *decoder) header(line []byte) error {
 	switch v := gjson.GetBytes(line, "version"); {
 	case v.Type != gjson.Number || v.Num < 1:
-		return errNotTrace
+		return ErrNotTrace
 	case v.Num > version:
 		return fmt.Errorf("the trace has format version %s, and this Retake reads up to %d; upgrade Retake", v.Raw, version)
 	}
