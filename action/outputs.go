@@ -126,6 +126,19 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
+// conclude writes and prints the result, and exits with its code. A regression
+// beats a report that could not be written.
+func (a *app) conclude(files reportFiles, r *verdict.Result, verbose bool) error {
+	switch err := errors.Join(a.writeReports(files, r), a.printResult(files, r, verbose)); {
+	case err == nil:
+		return exit(r.ExitCode())
+	case r.ExitCode() == exitFail:
+		return &exitError{exitFail, err}
+	default:
+		return err
+	}
+}
+
 // writeReports writes every report that it can. Stdout comes last, since a
 // closed pipe ends the process.
 func (a *app) writeReports(files reportFiles, r *verdict.Result) error {

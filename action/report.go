@@ -37,10 +37,7 @@ It needs no manifest and runs no agent. The exit code is the run's.`,
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(a.writeReports(files, result), a.printResult(files, result, verbose)); err != nil {
-				return err
-			}
-			return exit(result.ExitCode())
+			return a.conclude(files, result, verbose)
 		},
 	}
 	files.addFlags(cmd.Flags())

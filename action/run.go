@@ -1,7 +1,6 @@
 package action
 
 import (
-	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -39,13 +38,7 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(a.writeReports(files, result), a.printResult(files, result, verbose)); err != nil {
-				if result.ExitCode() == exitFail {
-					return &exitError{exitFail, err}
-				}
-				return err
-			}
-			return exit(result.ExitCode())
+			return a.conclude(files, result, verbose)
 		},
 	}
 	flags := cmd.Flags()
