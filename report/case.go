@@ -28,6 +28,8 @@ func (s *story) takes(c *verdict.Case) string {
 	switch {
 	case c.BaseTakes != nil:
 		return fmt.Sprintf("base %d/%d, %s", c.BaseTakes.Held, c.BaseTakes.Of, text)
+	case c.Takes.Of > 1 && s.result != nil && s.result.Base != "":
+		return text
 	case c.Takes.Of > 1:
 		return text + ", no base"
 	}
@@ -126,7 +128,7 @@ func (s *story) nextSteps(c *verdict.Case) []block {
 	} else if next != "" {
 		blocks = append(blocks, say(own("Next: "), s.sentence(next)))
 	}
-	run, accept := s.command("run", c.Name), s.command("accept", c.Name)
+	run, accept := s.command("run"+baseFlag(s.result), c.Name), s.command("accept", c.Name)
 	if s.result == nil || s.chars > 0 && len(accept) > 8*s.chars { // a command cannot be clipped
 		return blocks
 	}

@@ -21,6 +21,23 @@ func manifestFlag(flags string) string {
 	return " -c " + verdict.ShellWord(path)
 }
 
+var (
+	plainRef = pattern(`^\w[\w./-]{0,99}$`)
+	commitID = pattern(`^[0-9a-f]{40,64}$`)
+)
+
+// baseFlag returns " --base REF" for a run that had a base, since some
+// regressions show only beside one. It leaves out a ref that is not safe to paste.
+func baseFlag(r *verdict.Result) string {
+	switch {
+	case r == nil || !plainRef().MatchString(r.Base):
+		return ""
+	case commitID().MatchString(r.Base):
+		return " --base " + r.Base[:12]
+	}
+	return " --base " + r.Base
+}
+
 // command is like "retake run -c x/retake.yaml NAME".
 func (s *story) command(verb, name string) string {
 	if strings.HasPrefix(name, "-") {

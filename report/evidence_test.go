@@ -124,6 +124,19 @@ func TestSuggestedCommandsPasteSafely(t *testing.T) {
 	}
 }
 
+func TestReproducingKeepsABaseThatIsSafeToPaste(t *testing.T) {
+	for base, want := range map[string]string{
+		"origin/main":              "retake run --base origin/main a",
+		strings.Repeat("9f3c", 10): "retake run --base 9f3c9f3c9f3c a",
+		"main; make clean":         "retake run a",
+		"--model":                  "retake run a",
+	} {
+		r := decided(baseline("a", verdict.Regressed, ""))
+		r.Base = base
+		shows(t, base, r, want)
+	}
+}
+
 func TestColourOnlyWhenAsked(t *testing.T) {
 	plain, coloured := terminal(regression(), TerminalOptions{Width: 60}), terminal(regression(), TerminalOptions{Width: 60, Color: true})
 	if strings.Contains(plain, "\x1b") || coloured == plain || Plain(coloured) != plain {

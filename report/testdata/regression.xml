@@ -28,7 +28,7 @@
     - Book the cheapest flight that meets every condition of the traveller.
     + Book the cheapest flight that has a free seat.
       Confirm the flight number in your reply.
-  Reproduce: retake run red-eye-to-boston
+  Reproduce: retake run --base main red-eye-to-boston
   Intended? retake accept red-eye-to-boston
   Trace: traces/red-eye-to-boston.jsonl, on line 12 of the manifest
   Model gpt-4o-2024-08-06, as recorded. Take: 3 requests, 4.4k tokens. Recording: 3 requests, 4.2k tokens. 48 live requests, 70k tokens.
@@ -57,7 +57,7 @@
   Tools: search_flights 1 replayed]]></system-out>
 		</testcase>
 		<testcase name="sold-out-to-denver" classname="retake.yaml.failure" time="5.700">
-			<system-out><![CDATA[Fixed sold-out-to-denver: candidate 3/3, no base
+			<system-out><![CDATA[Fixed sold-out-to-denver: candidate 3/3
   Why: it now meets its expectations
   Link: https://tracker.test/issues/41
     - book_flight  flight: UA 19
