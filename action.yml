@@ -47,7 +47,7 @@ inputs:
   max-tokens:
     description: The most live tokens.
   max-time:
-    description: How long the run may go live, such as 10m.
+    description: How long the whole run may take, such as 10m.
 
   binary:
     description: The path of a retake binary to run. By default, this version's release, or else a build.

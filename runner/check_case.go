@@ -125,7 +125,7 @@ func (a *audit) model(c *suite.Case, t *trace.Trace) {
 		return m != nil && m.Status == 0 && (m.Served == "" && !dated(m.Request.Model) || strings.HasSuffix(m.Served, "latest"))
 	}) {
 		a.advise("cases whose model is not pinned: the trace names no revision, so the provider may change it under you",
-			"record each again, or import it with --force, --model-id and a dated id", c.Name)
+			"record each again; where the source of an import named no model, import it with --force and a dated --model-id", c.Name)
 	}
 }
 

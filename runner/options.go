@@ -114,7 +114,7 @@ func newStudio(s *suite.Suite, o Options) (*studio, error) {
 	st := &studio{Options: o, suite: s, scratch: scratch, cleanups: []func(){transport.CloseIdleConnections}}
 	st.live = &live.Client{
 		Upstreams: map[string]live.Upstream{}, Transport: transport, Stall: o.Timeout, Longest: slowFactor * o.Timeout, Offline: o.offline(), Saved: savedAnswers(s, scratch),
-		Budget: &live.Budget{Requests: o.MaxRequests, Tokens: o.MaxTokens, Time: o.MaxTime, Started: time.Now()},
+		Budget: &live.Budget{Requests: o.MaxRequests, Tokens: o.MaxTokens, Time: o.MaxTime, Started: time.Now(), Fresh: o.Mode == "live"},
 	}
 	st.redactor, st.stage = Redactor(s, o.Environ), sync.OnceValues(st.setStage)
 	for name, upstream := range o.Upstreams {

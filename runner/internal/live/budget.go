@@ -14,6 +14,8 @@ type Budget struct {
 	Requests, Tokens int
 	Time             time.Duration
 	Started          time.Time
+	// Fresh says that the next run will not use the answers that this one saves.
+	Fresh bool
 
 	mu               sync.Mutex
 	requests, tokens int
@@ -25,9 +27,9 @@ func (b *Budget) reserve() *Failure {
 	defer b.mu.Unlock()
 	switch {
 	case b.Requests > 0 && b.requests >= b.Requests:
-		return spent(fmt.Sprintf("%d live requests", b.Requests), "max_requests")
+		return b.spent(fmt.Sprintf("%d live requests", b.Requests), "max_requests")
 	case b.Tokens > 0 && b.tokens >= b.Tokens:
-		return spent(fmt.Sprintf("%d tokens", b.Tokens), "max_tokens")
+		return b.spent(fmt.Sprintf("%d tokens", b.Tokens), "max_tokens")
 	case b.Time > 0 && time.Since(b.Started) >= b.Time:
 		return b.OutOfTime()
 	}
@@ -36,14 +38,14 @@ func (b *Budget) reserve() *Failure {
 }
 
 // OutOfTime is the failure of a run whose time is spent.
-func (b *Budget) OutOfTime() *Failure { return spent(b.Time.String(), "max_time") }
+func (b *Budget) OutOfTime() *Failure { return b.spent(b.Time.String(), "max_time") }
 
-func spent(amount, setting string) *Failure {
-	return &Failure{
-		Reason:  "the budget of " + amount + " is spent",
-		Next:    "raise " + setting + ", or run it again: the answers so far are saved",
-		Passing: true,
+func (b *Budget) spent(amount, setting string) *Failure {
+	failure := &Failure{Reason: "the budget of " + amount + " is spent", Next: "raise " + setting, Passing: true}
+	if !b.Fresh {
+		failure.Next += ", or run it again: the answers so far are saved"
 	}
+	return failure
 }
 
 func (b *Budget) spend(usage trace.Usage) {
