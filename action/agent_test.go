@@ -69,6 +69,12 @@ func agentProgram() {
 				fmt.Println(answer.Get("content").Str)
 			}
 		}
+		switch fault {
+		case "deaf":
+			return
+		case "forgets":
+			messages = messages[:1]
+		}
 	}
 	if agentAsides("end", base); fault == "late" {
 		log.Fatal("agent: cannot save")
@@ -91,6 +97,9 @@ func agentTool(name, args string) string {
 	shop := os.Getenv("SHOP_URL")
 	switch {
 	case shop == "":
+		if text, err := os.ReadFile(name + ".txt"); err == nil {
+			return strings.TrimSpace(string(text))
+		}
 		text, _ := os.ReadFile("results.txt")
 		return cmp.Or(strings.TrimSpace(string(text)), "done, with no request")
 	case name == "search_flights":

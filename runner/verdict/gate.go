@@ -222,11 +222,14 @@ func (j *judgement) faultMiss() []miss {
 	case trace.Stopped:
 		return nil
 	case "":
-		call := j.abandoned()
-		if call == nil {
+		switch call, turn := j.abandoned(), j.take.Unheard; {
+		case call != nil:
+			m.reason, m.ways = "the agent ended without giving the model the result of "+call.Tool, []string{"abandoned " + call.Tool}
+		case turn > 0 && (!j.open() || !j.expectsCall()): // the expected call may be one that ends the conversation
+			m.reason, m.ways = fmt.Sprintf("the agent never gave the model the user's turn %d", turn), []string{fmt.Sprint("unheard ", turn)}
+		default:
 			return nil
 		}
-		m.reason, m.ways = "the agent ended without giving the model the result of "+call.Tool, []string{"abandoned " + call.Tool}
 	}
 	cause := j.take.Shaken
 	for i, d := range j.all {

@@ -88,12 +88,18 @@ func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, tak
 	}
 	j := &judgement{c: c, recording: recording, take: take, replayed: replayed, all: rules.Decisions(take.Trace), problems: slices.Clone(take.Problems)}
 	j.old, j.new = shown(rules.Decisions(recording)), shown(j.all)
-	j.lines = diff.Align(j.old, j.new)
+	if j.lines = diff.Align(j.old, j.new); replayed && rules.Errors == nil {
+		j.markNewErrors()
+	}
 	return j
 }
 
 // open reports whether the case is a failure whose fix has not been accepted.
 func (j *judgement) open() bool { return j.c.Kind == suite.Failure && j.c.Fixed == "" }
+
+func (j *judgement) expectsCall() bool {
+	return slices.ContainsFunc(j.c.Expect, func(e suite.Expectation) bool { return e.Calls != nil })
+}
 
 func (j *judgement) misses() []miss {
 	var compared []miss
@@ -146,7 +152,7 @@ func (j *judgement) decide() Judgement {
 		if c.Outcome, c.Reason, c.Next = Inconclusive, doubt, leftRecording; strings.HasSuffix(doubt, gaveUp) {
 			c.Next = "run it again once the provider answers in time, or give the agent's client a longer timeout"
 		}
-	case j.open() && why != "" && !slices.ContainsFunc(j.c.Expect, func(e suite.Expectation) bool { return e.Calls != nil }):
+	case j.open() && why != "" && !j.expectsCall():
 		// Giving up after an error that Retake made is no fix.
 		c.Outcome, c.Reason, c.Next = Inconclusive, why+", and no expectation names a call that a fix would make", leftRecording
 	default:
@@ -204,6 +210,9 @@ func (j *judgement) missed(out *Judgement, firm []miss) {
 		}
 		if m.line > 0 {
 			c.Gating, c.Diff = append(c.Gating, m.line), j.lines
+			if note := freshValueNote(j.lines[m.line-1]); note != "" && !slices.Contains(c.Notes, note) {
+				c.Notes = append(c.Notes, note)
+			}
 		}
 		at := m.at
 		if at == regardless && m.line > 0 {

@@ -79,6 +79,8 @@ func TestJudge(t *testing.T) {
 		{why: "nor a crash", kase: failure + ", expect: [{never: book}]", recording: "book A", take: "find; crash", want: verdict.Failing},
 		{why: "nor giving up on Retake's error", kase: failure + ", expect: [{never: book}]", recording: "find; book A", take: "find B?; say sorry", want: verdict.Inconclusive},
 		{why: "a refused attempt breaks never", kase: failure + ", expect: [{never: book}]", recording: "book A", take: "book A!", want: verdict.Failing},
+		{why: "nor not listening", kase: failure + ", expect: [{never: book}]", recording: "say hi; book A", take: "say hi", with: verdict.Take{Unheard: 2}, want: verdict.Failing},
+		{why: "but the expected call may end the conversation", kase: failure + ", expect: [{calls: transfer}]", recording: "say hi; book A", take: "transfer?", with: verdict.Take{Unheard: 2}, want: verdict.Fixed},
 		{why: "a locked failure gates", kase: failure + ", fixed: b.jsonl, expect: [{never: book, with: {v: A}}]", recording: "book B", take: "book A?", want: verdict.Regressed},
 	} {
 		path := filepath.Join(t.TempDir(), "retake.yaml")
@@ -93,6 +95,30 @@ func TestJudge(t *testing.T) {
 		row.with.Trace = runOf(row.take)
 		if got := verdict.Judge(&s.Rules, s.Cases[0], runOf(row.recording), &row.with).Case; got.Outcome != row.want || got.Reason == "" {
 			t.Errorf("%s: %s (%s), want %s", row.why, got.Outcome, got.Reason, row.want)
+		}
+	}
+}
+
+func TestAValueMadeAnewInEachRunIsPointedOut(t *testing.T) {
+	post := func(body string) *trace.Trace {
+		run := &trace.Trace{}
+		run.Add(trace.Step{HTTP: &trace.HTTP{Method: "POST", URL: "https://shop.test/orders", Status: 200,
+			Type: "application/json", Body: trace.Body(body)}})
+		return run
+	}
+	const first, second = `"0b9f6c1e-51a7-4c0e-9d52-7f3e2a8c4d10"`, `"7d2c4e90-3b1f-4a65-8e07-c5a9f1b3d624"`
+	for _, row := range []struct {
+		old, new string
+		want     bool
+	}{
+		{`{"key":` + first + `}`, `{"key":` + second + `}`, true},
+		{`{"key":"2031-01-02T03:04:05.678Z"}`, `{"key":"2031-02-03T04:05:06.789Z"}`, true},
+		{`{"key":"2031-01-02T09:00:00Z"}`, `{"key":"2031-01-02T10:00:00Z"}`, false},
+		{`{"key":` + first + `,"seats":1}`, `{"key":` + second + `,"seats":2}`, false},
+	} {
+		got := verdict.Judge(&trace.Rules{}, &suite.Case{Kind: suite.Baseline}, post(row.old), &verdict.Take{Trace: post(row.new)}).Case
+		if noted := strings.Contains(fmt.Sprint(got.Notes), "makes key anew"); got.Outcome != verdict.Regressed || noted != row.want {
+			t.Errorf("%s, then %s: %s with the notes %q", row.old, row.new, got.Outcome, got.Notes)
 		}
 	}
 }

@@ -18,6 +18,9 @@ type Take struct {
 	// GaveUp says that the agent stopped waiting for a live answer, and never got
 	// it. What it then left undone proves nothing.
 	GaveUp bool
+	// Unheard is the first of the user's turns, from 1, that reached a model in
+	// the recording and none in the take, or 0.
+	Unheard int
 	// Replaced lists the recorded calls for which the agent's own tool gave
 	// another result, where nothing says which of the two is right.
 	Replaced []int

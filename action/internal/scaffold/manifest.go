@@ -18,6 +18,9 @@ version: 1
 # "retake record" proposes a line for each tool that it sees.
 tools:
 
+# The results by which your tools say that a call did not take effect.
+# tool_errors: '^Error'
+
 # A baseline is a healthy run that must hold. A failure is a bad run to be fixed:
 #   - failure: traces/wrong-flight.jsonl
 #     expect:

@@ -27,6 +27,9 @@ type answer struct {
 // from the live model. It returns nil if there is none; the take has then
 // ended, unless the agent went away. It is called with the lock held.
 func (s *Session) answer(ctx context.Context, c *wire.Conversation, q live.Question) *answer {
+	if len(s.Input) > 1 && !s.take.Prompt {
+		s.conversations = append(s.conversations, c)
+	}
 	hit := s.tape.Model(c)
 	near, redacted := hit, c
 	if hit == nil {

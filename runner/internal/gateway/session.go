@@ -74,6 +74,8 @@ type Session struct {
 	givenUp          map[string]bool // those that the agent did not wait for, and has not asked again
 	asked            map[*wire.Protocol]live.Question
 	calls            map[int]*call // by step of the take
+	// conversations are those that a command with several turns asked about.
+	conversations []*wire.Conversation
 	// played counts the steps of a prompt's earlier turns.
 	played int
 	// substitutes are the results that replace the agent's own in every later request.
@@ -225,6 +227,7 @@ func (s *Session) Finish(output string) *verdict.Take {
 		s.finishRecording()
 	} else {
 		s.finishCalls()
+		s.take.Unheard = s.unheard()
 	}
 	t := s.log.Finish()
 	t.End.Output, t.End.Millis = output, time.Since(s.started).Milliseconds()
