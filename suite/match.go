@@ -215,7 +215,7 @@ func (m *matcher) why(path string, v gjson.Result) string {
 // show writes a value for a reader: text is bare unless that would mislead.
 func show(v gjson.Result) string {
 	s := v.Str
-	if s == "" || s != strings.TrimSpace(s) || gjson.Valid(s) || strings.ContainsFunc(s, func(r rune) bool { return r == ',' || !unicode.IsGraphic(r) }) {
+	if s == "" || s != strings.TrimSpace(s) || trace.Valid([]byte(s)) == nil || strings.ContainsFunc(s, func(r rune) bool { return r == ',' || !unicode.IsGraphic(r) }) {
 		return v.Raw
 	}
 	return s

@@ -24,7 +24,7 @@ var shapes = sync.OnceValue(func() (s struct{ failure, fresh *regexp.Regexp }) {
 // readsAsError knows the ways in which frameworks pass an exception to a model.
 func readsAsError(result *trace.Result) bool {
 	text := result.Text()
-	if !gjson.Valid(text) {
+	if trace.Valid([]byte(text)) != nil {
 		return shapes().failure.MatchString(text)
 	}
 	cause := gjson.Get(text, "error")

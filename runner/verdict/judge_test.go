@@ -122,3 +122,12 @@ func TestAValueMadeAnewInEachRunIsPointedOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultNestedWithoutEndIsJudgedAsText(t *testing.T) {
+	take := runOf("book A")
+	take.Steps[1].Call.Result = &trace.Result{Content: trace.String(strings.Repeat("[", 32<<20)), From: trace.FromTool}
+	got := verdict.Judge(&trace.Rules{}, &suite.Case{Kind: suite.Baseline}, runOf("book A"), &verdict.Take{Trace: take}).Case
+	if got.Outcome != verdict.Same {
+		t.Errorf("%s (%s), want the same decisions", got.Outcome, got.Reason)
+	}
+}

@@ -31,7 +31,7 @@ func (t *Tape) Request(h *trace.HTTP, cause *trace.Call) (note string) {
 	h.From, h.Like = m.from, m.like()
 	respond := func(status int, body string) {
 		h.Status, h.Response, h.Header = status, trace.Body(body), http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
-		if gjson.Valid(body) {
+		if trace.Valid(h.Response) == nil {
 			h.Header["Content-Type"] = []string{"application/json"}
 		}
 	}
@@ -43,7 +43,7 @@ func (t *Tape) Request(h *trace.HTTP, cause *trace.Call) (note string) {
 	case m.step != nil:
 		had := m.step.HTTP
 		h.Status, h.Error, h.Header, h.Response = had.Status, had.Error, had.Header, had.Response
-		if m.from == trace.FromStandIn && gjson.ValidBytes(had.Response) {
+		if m.from == trace.FromStandIn && trace.Valid(had.Response) == nil {
 			h.Response = trace.Body(adapt(trace.JSON(had.Response), t.requestValues(had), t.requestValues(h)))
 		}
 	case m.from == trace.FromStandIn:
