@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The real SDKs read this server's answers in action/internal/clients. These tests cover what they never provoke.
+// The real SDKs read this server's answers in action/internal/e2e/clients. These tests cover what they never provoke.
 
 const (
 	chatPath      = "/v1/chat/completions"

@@ -23,7 +23,7 @@ var root, bin string
 
 func TestMain(m *testing.M) {
 	var err error
-	if root, err = filepath.Abs("../../.."); err == nil {
+	if root, err = filepath.Abs("../../../.."); err == nil {
 		bin, err = os.MkdirTemp("", "retake-clients")
 	}
 	if err != nil {

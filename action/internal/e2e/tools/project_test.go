@@ -50,7 +50,7 @@ func must[T any](value T, err error) T {
 }
 
 var build = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../../cmd/retake").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../../../cmd/retake").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	return errors.Join(os.Chmod(bin, 0o755), exec.Command("install", must(os.Executable()), self()).Run())
