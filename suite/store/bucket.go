@@ -33,8 +33,8 @@ import (
 
 const (
 	maxTrace = 512 << 20 // bytes, decompressed
-	// patience bounds one request with its retries, so that a stalled store cannot hang a run.
-	patience = 10 * time.Minute
+	// requestTimeout bounds one request with its retries, so that a stalled store cannot hang a run.
+	requestTimeout = 10 * time.Minute
 	// workers is how many traces move at once.
 	workers = 8
 )
@@ -97,7 +97,7 @@ func (b *bucket) failed(doing string, err error) error {
 
 // list returns what is on a shelf, by digest. Keys that Retake did not write are left out.
 func (b *bucket) list(ctx context.Context, on shelf) (map[string]*blob.ListObject, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	found := map[string]*blob.ListObject{}
 	prefix := b.prefix + string(on) + "/"
@@ -116,7 +116,7 @@ func (b *bucket) list(ctx context.Context, on shelf) (map[string]*blob.ListObjec
 }
 
 func (b *bucket) write(ctx context.Context, on shelf, digest string, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var file *os.File // in a folder
 	w, err := b.blobs.NewWriter(ctx, b.key(on, digest), &blob.WriterOptions{
@@ -139,7 +139,7 @@ func (b *bucket) write(ctx context.Context, on shelf, digest string, data []byte
 }
 
 func (b *bucket) remove(ctx context.Context, on shelf, digest string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if err := b.blobs.Delete(ctx, b.key(on, digest)); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
 		return b.failed("delete "+b.key(on, digest), err)
@@ -152,7 +152,7 @@ var errAbsent = errors.New("absent")
 
 // read returns at most limit bytes.
 func (b *bucket) read(ctx context.Context, on shelf, digest string, limit int64) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	r, err := b.blobs.NewReader(ctx, b.key(on, digest), nil)
 	if gcerrors.Code(err) == gcerrors.NotFound && !noBucket(err) {
