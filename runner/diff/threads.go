@@ -13,19 +13,23 @@ import (
 // sorts each thread's batches.
 func threads(run []*node) [][]*node {
 	var list [][]*node
-	var batches []int
-	place, ranks := map[int]int{}, map[[2]int]int{}
+	places := map[int]int{} // a thread's place in list
+	var ranks []map[int]int // for each place, the rank of each batch
 	for _, n := range run {
-		t, ok := place[n.Thread]
-		if !ok {
-			t, place[n.Thread], list, batches = len(list), len(list), append(list, nil), append(batches, 0)
+		place, known := places[n.Thread]
+		if !known {
+			place = len(list)
+			places[n.Thread] = place
+			list = append(list, nil)
+			ranks = append(ranks, map[int]int{})
 		}
-		batch := [2]int{t, n.Batch}
-		if _, ok := ranks[batch]; !ok {
-			ranks[batch] = batches[t]
-			batches[t]++
+		rank, known := ranks[place][n.Batch]
+		if !known {
+			rank = len(ranks[place])
+			ranks[place][n.Batch] = rank
 		}
-		n.rank, list[t] = ranks[batch], append(list[t], n)
+		n.rank = rank
+		list[place] = append(list[place], n)
 	}
 	for _, thread := range list {
 		slices.SortStableFunc(thread, func(x, y *node) int { return x.rank - y.rank })
@@ -36,83 +40,120 @@ func threads(run []*node) [][]*node {
 // pairThreads gives each thread a track: equal threads first, then those that
 // share the most, then the rest in order.
 func pairThreads(old, new [][]*node) []*track {
-	tracks := make([]*track, len(old))
-	taken := make([]bool, len(new))
-	equal := map[string][]int{}
-	for j, thread := range new {
+	p := threadPairing{new: new, taken: make([]bool, len(new))}
+	for _, thread := range old {
+		p.tracks = append(p.tracks, &track{old: thread})
+	}
+	p.pairEqual()
+	p.pairAlike()
+	p.pairRest()
+	return p.tracks
+}
+
+// A threadPairing hands out the new threads to the tracks of the old ones.
+type threadPairing struct {
+	tracks []*track
+	new    [][]*node
+	taken  []bool // by index into new
+}
+
+func (p *threadPairing) give(t *track, thread int) {
+	t.new = p.new[thread]
+	p.taken[thread] = true
+}
+
+// openTracks returns the tracks that have no new thread yet.
+func (p *threadPairing) openTracks() []*track {
+	return slices.DeleteFunc(slices.Clone(p.tracks), func(t *track) bool { return t.new != nil })
+}
+
+// freeThreads returns the indexes of the new threads that have no track yet.
+func (p *threadPairing) freeThreads() []int {
+	var free []int
+	for thread, taken := range p.taken {
+		if !taken {
+			free = append(free, thread)
+		}
+	}
+	return free
+}
+
+func (p *threadPairing) pairEqual() {
+	bySignature := map[string][]int{}
+	for j, thread := range p.new {
 		s := signature(thread)
-		equal[s] = append(equal[s], j)
+		bySignature[s] = append(bySignature[s], j)
 	}
-	var open []int
-	for i, thread := range old {
-		tracks[i] = &track{old: thread}
-		if s := signature(thread); len(equal[s]) > 0 {
-			j := equal[s][0]
-			tracks[i].new, taken[j], equal[s] = new[j], true, equal[s][1:]
-		} else {
-			open = append(open, i)
+	for _, t := range p.tracks {
+		s := signature(t.old)
+		if equal := bySignature[s]; len(equal) > 0 {
+			p.give(t, equal[0])
+			bySignature[s] = equal[1:]
 		}
 	}
+}
+
+// pairAlike pairs the threads that are still free, the most alike first.
+func (p *threadPairing) pairAlike() {
 	const mostPairs = 10_000
-	if len(open)*(len(new)-len(old)+len(open)) <= mostPairs {
-		for _, p := range byOverlap(old, new, open, taken) {
-			if tracks[p.old].new == nil && !taken[p.new] {
-				tracks[p.old].new, taken[p.new] = new[p.new], true
-			}
+	open := p.openTracks()
+	free := p.freeThreads()
+	if len(open)*len(free) > mostPairs {
+		return
+	}
+	profiles := make([]profile, len(open))
+	for i, t := range open {
+		profiles[i] = profileOf(t.old)
+	}
+	type option struct {
+		track  *track
+		thread int
+		score  float64
+	}
+	var options []option
+	for _, thread := range free {
+		newProfile := profileOf(p.new[thread])
+		for i, t := range open {
+			options = append(options, option{t, thread, profiles[i].likeness(newProfile)})
 		}
 	}
-	for j, thread := range new {
-		for len(open) > 0 && tracks[open[0]].new != nil {
-			open = open[1:]
-		}
-		switch {
-		case taken[j]:
-		case len(open) > 0:
-			tracks[open[0]].new = thread
-		default:
-			tracks = append(tracks, &track{new: thread})
+	slices.SortStableFunc(options, func(x, y option) int { return cmp.Compare(y.score, x.score) })
+	for _, o := range options {
+		if o.track.new == nil && !p.taken[o.thread] {
+			p.give(o.track, o.thread)
 		}
 	}
-	return tracks
+}
+
+func (p *threadPairing) pairRest() {
+	open := p.openTracks()
+	for i, thread := range p.freeThreads() {
+		if i < len(open) {
+			p.give(open[i], thread)
+		} else {
+			p.tracks = append(p.tracks, &track{new: p.new[thread]})
+		}
+	}
 }
 
 // signature is equal for threads with the same batches.
 func signature(thread []*node) string {
 	return strings.Join(bag(labels(thread, func(n *node) string {
-		if len(n.Key) > telling {
+		if len(n.Key) > comparedBytes {
 			return fmt.Sprintf("%d#%x;", n.rank, sha256.Sum256([]byte(n.Key)))
 		}
 		return strconv.Itoa(n.rank) + strconv.Quote(n.Key)
 	})), "")
 }
 
-// The first bytes of a decision tell what it is like, and all of a flood of uploads would fill the memory.
-const telling = 16 << 10
+// A profile holds the bags by which two threads are compared.
+type profile struct{ keys, names, words []string }
 
-func start(text string) string { return text[:min(len(text), telling)] }
+func profileOf(thread []*node) profile {
+	heads := labels(thread, func(n *node) string { return head(n.Key) })
+	return profile{keys: bag(keys(thread)), names: bag(names(thread)), words: wordBag(strings.Join(heads, " "))}
+}
 
-// byOverlap lists the pairs of threads that are still free, the most alike first.
-func byOverlap(old, new [][]*node, open []int, taken []bool) []pair {
-	type profile struct{ keys, names, words []string }
-	describe := func(thread []*node) profile {
-		return profile{bag(keys(thread)), bag(names(thread)), wordBag(strings.Join(labels(thread, func(n *node) string { return start(n.Key) }), " "))}
-	}
-	profiles := make([]profile, len(open))
-	for k, i := range open {
-		profiles[k] = describe(old[i])
-	}
-	var pairs []pair
-	score := map[pair]float64{}
-	for j, thread := range new {
-		if taken[j] {
-			continue
-		}
-		b := describe(thread)
-		for k, a := range profiles {
-			p := pair{open[k], j}
-			pairs, score[p] = append(pairs, p), 2*overlap(a.keys, b.keys)+overlap(a.names, b.names)+overlap(a.words, b.words)
-		}
-	}
-	slices.SortStableFunc(pairs, func(x, y pair) int { return cmp.Compare(score[y], score[x]) })
-	return pairs
+func (a profile) likeness(b profile) float64 {
+	return 2*overlap(a.keys, b.keys) + overlap(a.names, b.names) + overlap(a.words, b.words)
 }

@@ -23,11 +23,18 @@ var (
 	falls     = []fall{{0.99, 0.01, 0.4}, {0.9, 0.1, 0.25}, {0.95, 0.45, 0.2}, {0.55, 0.05, 0.15}}
 )
 
-// pairs counts rounds in which the candidate and the base each made a take.
+// pairs counts the rounds in which the candidate and the base each made a take,
+// and in how many of them each side held.
 type pairs struct{ rounds, candidate, base int }
 
 func (p *pairs) add(candidate, base bool) {
-	p.rounds, p.candidate, p.base = p.rounds+1, p.candidate+count(candidate), p.base+count(base)
+	p.rounds++
+	if candidate {
+		p.candidate++
+	}
+	if base {
+		p.base++
+	}
 }
 
 // ratio is the likelihood of held out of n at one rate, over that at another.
@@ -43,6 +50,7 @@ func (f fall) evidence(p pairs) float64 {
 	return ratio(p.base, p.rounds, f.base, mean) * ratio(p.candidate, p.rounds, f.candidate, mean)
 }
 
+// evidence is the weighted mean over all the falls.
 func (p pairs) evidence() (e float64) {
 	for _, f := range falls {
 		e += f.weight * f.evidence(p)

@@ -17,7 +17,7 @@ func FuzzRestore(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, recorded, sent string) {
 		restore := func(text string) string {
-			return rules.restore(text, rules.lines(recorded, all, rules.Then, false), all)
+			return rules.restore(text, rules.lines(recorded, all, rules.isRecordedDay), all)
 		}
 		if got := restore(sent + " quickly"); !strings.HasSuffix(got, " quickly") {
 			t.Errorf("%q became %q", sent, got)

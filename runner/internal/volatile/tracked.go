@@ -2,13 +2,15 @@ package volatile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/retake/retake/suite/git"
 )
 
 // Tracked returns a function for Rules.Tracked that searches the repository
@@ -29,30 +31,38 @@ func Tracked(dir, skip string) func(value string) bool {
 // log or an earlier report, was not written by anyone.
 func holds(text []byte, value string) bool {
 	for {
-		_, rest, ok := bytes.Cut(text, []byte(value))
-		timed := len(rest) > 3 && (rest[0] == 'T' || rest[0] == ' ') && rest[3] == ':' && !strings.Contains(value, ":")
-		if text = rest; !ok || !timed {
-			return ok
+		_, rest, found := bytes.Cut(text, []byte(value))
+		if !found {
+			return false
 		}
+		if strings.Contains(value, ":") || !startsWithClock(rest) {
+			return true
+		}
+		text = rest
 	}
+}
+
+// startsWithClock reports whether text begins like "T12:" or " 12:".
+func startsWithClock(text []byte) bool {
+	return len(text) > 3 && (text[0] == 'T' || text[0] == ' ') && text[3] == ':'
 }
 
 // grep returns the lines that could hold a date or a UUID, from files that git
 // tracks or would track.
 func grep(dir, skip string) ([]byte, error) {
-	args := []string{"grep", "--untracked", "--no-color", "-IhE", "[0-9]{4}|[0-9a-fA-F]{8}-", "--", ":/", ":(top,exclude)*.jsonl"}
+	const yearOrUUID = "[0-9]{4}|[0-9a-fA-F]{8}-"
+	args := []string{"grep", "--untracked", "--no-color", "-IhE", yearOrUUID, "--", ":/", ":(top,exclude)*.jsonl"}
 	if skip != "" {
 		args = append(args, ":(exclude,literal)"+skip)
 	}
-	cmd := exec.Command("git", args...)
-	cmd.Dir = dir
-	lines, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	lines, err := git.Repo{Dir: dir}.Run(context.Background(), args...)
+	if errors.Is(err, git.ErrNotFound) {
 		return nil, nil // no line matched
 	}
-	return lines, err
+	return []byte(lines), err
 }
 
+// walk returns the text of the files under dir, for a folder that is not in a repository.
 func walk(dir, skip string) []byte {
 	const largestFile, mostText = 1 << 20, 64 << 20
 	var text []byte
@@ -62,7 +72,9 @@ func walk(dir, skip string) []byte {
 		case len(text) > mostText:
 			return fs.SkipAll
 		case entry.IsDir():
-			if name := entry.Name(); name[0] == '.' || name == "node_modules" || name == "venv" || path == skip {
+			name := entry.Name()
+			hiddenOrInstalled := name[0] == '.' || name == "node_modules" || name == "venv"
+			if hiddenOrInstalled || path == skip {
 				return fs.SkipDir
 			}
 		case entry.Type().IsRegular() && !strings.HasSuffix(path, ".jsonl"):
