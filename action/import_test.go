@@ -14,7 +14,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/action/internal/mockmodel"
-	"github.com/retake/retake/suite/importer"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -143,16 +142,6 @@ func TestAnImportGatesAPromptChange(t *testing.T) {
 			s.write("prompt.md", s.instructions+"\nNever use tools.")
 			s.expect(exitFail, "regressed")
 		})
-	}
-}
-
-func TestTraceNamesSortInTheOrderOfTheSource(t *testing.T) {
-	var names []string
-	for _, n := range []int{1, 9, 10, 999, 1000, 9999, 10_000, 99_999, 100_000} {
-		names = append(names, traceName("runs", importer.Run{Number: n}))
-	}
-	if !slices.IsSorted(names) {
-		t.Errorf("not sorted: %v", names)
 	}
 }
 

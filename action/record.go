@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/retake/retake/action/internal/intake"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
@@ -24,7 +25,7 @@ type recording struct {
 	*app
 	name           string
 	input, command []string
-	listing        listing
+	listing        intake.Listing
 
 	suite *suite.Suite
 	// existing is the case of that name, or nil; file is the trace's path.
@@ -59,7 +60,7 @@ that has none. Without --input, a case that exists is given its old input.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&r.input, "input", nil, "what the user says, as `TEXT`; repeat it for each turn")
-	r.listing.addFlags(cmd.Flags())
+	r.listing.AddFlags(cmd.Flags())
 	addSettingFlags(cmd.Flags(), "isolation", "max_steps", "timeout")
 	completeChoices(cmd)
 	return cmd
@@ -87,7 +88,7 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	o.Stdout, o.Stderr = r.stdout, r.stderr
 	r.notef("Recording %s. This run is real: the model is live and the tools have their side effects.", r.name)
-	t, warnings, err := runner.Record(ctx, s, agent, r.input, r.listing.failure, o)
+	t, warnings, err := runner.Record(ctx, s, agent, r.input, r.listing.Failure, o)
 	for _, warning := range warnings {
 		r.warnf("%s", warning)
 	}
@@ -114,7 +115,8 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 			r.warnf("the command holds what looks like a secret; take it out of %s before you commit", s.Path)
 		}
 	}
-	if err := r.list(ctx, s.Path, r.listing, []listed{{path: r.file, trace: t, name: r.name}}); err != nil {
+	written := []intake.Written{{Path: r.file, Trace: t, Name: r.name}}
+	if err := r.listing.List(ctx, r.intakeConsole(), s.Path, written); err != nil {
 		return err
 	}
 	if r.existing != nil && r.existing.Fixed != "" {
@@ -126,7 +128,7 @@ func (r *recording) run(ctx context.Context, flags *pflag.FlagSet) error {
 
 // prepare finds the trace's place and the input, and refuses what would cost a good trace.
 func (r *recording) prepare(ctx context.Context) error {
-	if err := r.listing.check(); err != nil {
+	if err := r.listing.Check(); err != nil {
 		return err
 	}
 	var err error
@@ -150,12 +152,12 @@ func (r *recording) prepare(ctx context.Context) error {
 			r.warnf("%v", err)
 		}
 		switch {
-		case c.Kind == suite.Baseline && r.listing.failure:
+		case c.Kind == suite.Baseline && r.listing.Failure:
 			return fmt.Errorf("case %q is a baseline, which a failure must not replace; choose another name", c.Name)
-		case c.Kind == suite.Failure && !r.listing.failure && exists(r.file):
+		case c.Kind == suite.Failure && !r.listing.Failure && exists(r.file):
 			return fmt.Errorf("case %q is a captured failure; add --failure to replace it, or choose another name", c.Name)
 		}
-		r.listing.failure = c.Kind == suite.Failure
+		r.listing.Failure = c.Kind == suite.Failure
 	}
 	if !exists(r.file) {
 		return nil
@@ -176,7 +178,7 @@ func (r *recording) prepare(ctx context.Context) error {
 		}
 	}
 	for _, turn := range r.input {
-		r.notef("Input, as before: %s", excerpt(turn))
+		r.notef("Input, as before: %s", intake.Excerpt(turn))
 	}
 	return nil
 }

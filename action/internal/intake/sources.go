@@ -1,4 +1,4 @@
-package action
+package intake
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ import (
 	"github.com/retake/retake/suite/importer"
 )
 
-// An importSource is a file to import, or "-", with the name that its traces get.
-type importSource struct {
+// A source is a file to import, or "-", with the name that its traces get.
+type source struct {
 	path, stem string
 	// found marks a file that was not named but lay in a folder.
 	found bool
@@ -25,14 +25,14 @@ type importSource struct {
 
 var exportEndings = []string{".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml"}
 
-// importSources expands folders, and gives each source a name of its own.
-func importSources(args []string, name string) ([]importSource, error) {
-	var sources []importSource
+// findSources expands folders, and gives each source a name of its own.
+func findSources(args []string, name string) ([]source, error) {
+	var sources []source
 	seen := map[string]bool{}
 	add := func(path, below string, found bool) {
 		if key, _ := filepath.Abs(path); !seen[key] {
 			seen[key] = true
-			sources = append(sources, importSource{path, traceStem(withoutEnding(below)), found})
+			sources = append(sources, source{path, traceStem(withoutEnding(below)), found})
 		}
 	}
 	for _, arg := range args {

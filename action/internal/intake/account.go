@@ -1,4 +1,4 @@
-package action
+package intake
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-// An importAccount sums up what one source gave and what it lacked, in a space
+// An account sums up what one source gave and what it lacked, in a space
 // that does not grow with the source.
-type importAccount struct {
+type account struct {
 	source, format       string
 	runs, present, calls int
 	// others counts the traces that are no agent's.
@@ -26,12 +26,12 @@ type importAccount struct {
 }
 
 const (
-	importTracesShown  = 5
-	importDetailsShown = 40
+	tracesShown  = 5
+	detailsShown = 40
 )
 
-// importLacks gives the words for what a whole run can lack, in the order in which they are told.
-var importLacks = []struct {
+// lackWords gives the words for what a whole run can lack, in the order in which they are told.
+var lackWords = []struct {
 	what  trace.Lack
 	words string
 }{
@@ -42,7 +42,7 @@ var importLacks = []struct {
 	{trace.LacksParameters, "the request's parameters"},
 }
 
-func (c *importAccount) add(path string, t *trace.Trace, present bool, r *trace.Redactor) {
+func (c *account) add(path string, t *trace.Trace, present bool, r *trace.Redactor) {
 	if c.runs++; present {
 		c.present++
 	}
@@ -53,7 +53,7 @@ func (c *importAccount) add(path string, t *trace.Trace, present bool, r *trace.
 		}
 	}
 	c.format, c.last, c.calls = t.Source, path, c.calls+calls
-	if len(c.shown) < importTracesShown {
+	if len(c.shown) < tracesShown {
 		line := fmt.Sprintf("%s  %s", path, plural(calls, "tool call"))
 		if t.Origin != "" {
 			line += fmt.Sprintf(", id %.80s", r.Text(t.Origin))
@@ -72,7 +72,7 @@ func (c *importAccount) add(path string, t *trace.Trace, present bool, r *trace.
 		if gap.What != trace.LacksResult && gap.What != trace.LacksText {
 			continue
 		}
-		if len(c.details) == importDetailsShown {
+		if len(c.details) == detailsShown {
 			c.more++
 			continue
 		}
@@ -90,9 +90,9 @@ func gapWords(t *trace.Trace, gap trace.Gap) string {
 	return fmt.Sprintf("step %d: incomplete: %s", gap.Step, gap.Detail)
 }
 
-func (c *importAccount) print(a *app) {
+func (c *account) print(console Console) {
 	if c.others > 0 {
-		a.notef("%s: skipped %s with no model request or tool call", c.source, plural(c.others, "trace"))
+		console.Notef("%s: skipped %s with no model request or tool call", c.source, plural(c.others, "trace"))
 	}
 	if c.runs == 0 {
 		return
@@ -104,10 +104,10 @@ func (c *importAccount) print(a *app) {
 		head += fmt.Sprintf(", %d of them imported before", c.present)
 	}
 	lines := append([]string{head}, c.shown...)
-	if c.runs > importTracesShown {
+	if c.runs > tracesShown {
 		lines = []string{head, c.shown[0], "...", fmt.Sprintf("%s  %s in all", c.last, plural(c.calls, "tool call"))}
 	}
-	for _, lack := range importLacks {
+	for _, lack := range lackWords {
 		switch n := c.lacking[lack.what]; {
 		case n == c.runs:
 			lines = append(lines, "lacks "+lack.words)
@@ -118,5 +118,5 @@ func (c *importAccount) print(a *app) {
 	if lines = append(lines, c.details...); c.more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more like these; \"retake show TRACE\" lists a trace's gaps", c.more))
 	}
-	a.printf("%s", strings.Join(lines, "\n  "))
+	console.Printf("%s", strings.Join(lines, "\n  "))
 }

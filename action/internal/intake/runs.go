@@ -1,4 +1,4 @@
-package action
+package intake
 
 import (
 	"bytes"
@@ -14,8 +14,8 @@ import (
 )
 
 // read imports one source. An error means that no other source would fare better.
-func (im *importing) read(ctx context.Context, source importSource) error {
-	in, name := im.app.stdin, "stdin"
+func (im *importing) read(ctx context.Context, source source) error {
+	in, name := im.Stdin, "stdin"
 	if source.path != "-" {
 		f, err := os.Open(source.path)
 		if err != nil {
@@ -25,8 +25,8 @@ func (im *importing) read(ctx context.Context, source importSource) error {
 		defer f.Close()
 		in, name = f, source.path
 	}
-	account := importAccount{source: name}
-	defer account.print(im.app)
+	account := account{source: name}
+	defer account.print(im.Console)
 	// Reading a run and writing one cost about the same, so the next is read meanwhile.
 	runs, outcome := make(chan importer.Run), make(chan error, 1)
 	go func() {
@@ -42,7 +42,7 @@ func (im *importing) read(ctx context.Context, source importSource) error {
 			}
 		}
 	}()
-	for run := range importer.Read(name, cancellable{ctx, in}, im.options) {
+	for run := range importer.Read(name, cancellable{ctx, in}, im.Options) {
 		select {
 		case runs <- run:
 		case err := <-outcome:
@@ -54,20 +54,20 @@ func (im *importing) read(ctx context.Context, source importSource) error {
 }
 
 // write makes a trace of one run, or says why it gave none. An error ends the import.
-func (im *importing) write(source importSource, run importer.Run, account *importAccount) error {
-	redactor := im.redactor.Clone()
+func (im *importing) write(source source, run importer.Run, account *account) error {
+	redactor := im.Redactor.Clone()
 	for _, header := range run.Headers {
 		redactor.LearnHeader(header)
 	}
 	if source.found && (errors.Is(run.Err, importer.ErrIsTrace) || errors.Is(run.Err, importer.ErrUnknownFormat) && run.Where == account.source) {
-		im.app.notef("%s: skipped: it is no export", account.source)
+		im.Console.Notef("%s: skipped: it is no export", account.source)
 		return nil
 	}
-	if errors.Is(run.Err, importer.ErrNoAgent) && !run.Only && im.options.IDs == nil {
+	if errors.Is(run.Err, importer.ErrNoAgent) && !run.Only && im.Options.IDs == nil {
 		account.others++
 		return nil
 	}
-	path := filepath.Join(im.dir, traceName(source.stem, run))
+	path := filepath.Join(im.Dir, traceName(source.stem, run))
 	data, err := []byte(nil), run.Err
 	if err == nil {
 		data, err = trace.Encode(run.Trace, redactor)
@@ -93,7 +93,7 @@ func (im *importing) write(source importSource, run importer.Run, account *impor
 
 func (im *importing) refuse(message string) {
 	im.refused++
-	im.app.notef("%s", message)
+	im.Console.Notef("%s", message)
 }
 
 func runLabel(run importer.Run) string {
@@ -118,7 +118,7 @@ func (im *importing) occupant(path string, data []byte) (same bool, err error) {
 		return true, nil
 	case !bytes.HasPrefix(old, []byte(`{"type":"trace"`)):
 		return false, fmt.Errorf("%s exists and is no trace; choose another --name or folder", path)
-	case !im.force:
+	case !im.Force:
 		return false, fmt.Errorf("%s holds a different trace; choose another --name, or replace it with --force", path)
 	}
 	return false, nil
