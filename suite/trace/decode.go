@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // Decode reads the file form of a trace; name is for its errors. It returns
@@ -92,7 +94,7 @@ type decoder struct {
 func (d *decoder) line(line []byte) error {
 	err := d.read(line)
 	if err != nil {
-		if broken := validTo(line, lineDepth); broken != nil {
+		if broken := rawjson.ValidLine(line); broken != nil {
 			return d.unreadable(line, broken)
 		}
 	}
@@ -101,12 +103,12 @@ func (d *decoder) line(line []byte) error {
 
 // read fails on a line that is not valid JSON, though maybe for another reason.
 func (d *decoder) read(line []byte) error {
-	v := gjson.Parse(view(line))
+	v := gjson.Parse(rawjson.View(line))
 	kind := v.Get("type").Str
 	ours, refers := bytes.HasPrefix(line, []byte(`{"type":"`)), holdsSame(line)
 	// The long lines go straight to unmarshal, which checks as it reads.
 	if !ours || refers || kind != "call" && kind != "model" && !isPart(kind) {
-		if err := validTo(line, lineDepth); err != nil {
+		if err := rawjson.ValidLine(line); err != nil {
 			return err
 		}
 	}
@@ -119,8 +121,8 @@ func (d *decoder) read(line []byte) error {
 		return errors.New("the text is not UTF-8; save the file as UTF-8, or " + restore)
 	case !ours:
 		// Another program wrote this line again; its spacing is no part of any value.
-		line = appendPlain(nil, line)
-		v, refers = gjson.Parse(view(line)), holdsSame(line)
+		line = rawjson.AppendPlain(nil, line)
+		v, refers = gjson.Parse(rawjson.View(line)), holdsSame(line)
 	}
 	id := kind
 	switch {
@@ -135,8 +137,8 @@ func (d *decoder) read(line []byte) error {
 		if line, err = d.expand(make([]byte, 0, 2*len(line)), line, 0); err != nil {
 			return err
 		}
-		if tooDeep(line, lineDepth) {
-			return errTooDeep
+		if rawjson.TooDeep(line, rawjson.LineDepth) {
+			return rawjson.ErrTooDeep
 		}
 	}
 	d.room -= len(line)
@@ -180,7 +182,7 @@ func (d *decoder) event(kind string, line []byte) error {
 	case "model":
 		return d.model(line)
 	case "call":
-		l, err := unmarshal(line, func() callLine { return callLine{Call: &Call{}} })
+		l, err := rawjson.Unmarshal(line, func() callLine { return callLine{Call: &Call{}} })
 		if err != nil {
 			return err
 		}
@@ -232,7 +234,7 @@ func (d *decoder) end(line []byte) error {
 }
 
 func (d *decoder) part(kind string, line []byte) error {
-	l, err := unmarshal(line, func() (l partLine) { return l })
+	l, err := rawjson.Unmarshal(line, func() (l partLine) { return l })
 	switch {
 	case err != nil:
 		return err
@@ -246,7 +248,7 @@ func (d *decoder) part(kind string, line []byte) error {
 }
 
 func (d *decoder) model(line []byte) error {
-	l, err := unmarshal(line, func() (l modelLine) { return l })
+	l, err := rawjson.Unmarshal(line, func() (l modelLine) { return l })
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/tidwall/gjson"
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // Encode returns the file form of t, redacted by r.
@@ -117,7 +117,7 @@ func (e *encoder) part(kind string, value JSON) string {
 	}
 	plain := value
 	if Valid(value) == nil { // else line reports it
-		plain = appendPlain(make([]byte, 0, len(value)), value)
+		plain = rawjson.AppendPlain(make([]byte, 0, len(value)), value)
 	}
 	if id, ok = e.parts[string(plain)]; !ok {
 		e.counts[kind]++
@@ -132,29 +132,13 @@ func (e *encoder) part(kind string, value JSON) string {
 func (e *encoder) line(id string, line any) {
 	data, err := json.Marshal(line)
 	if err == nil {
-		err = validTo(data, lineDepth)
+		err = rawjson.ValidLine(data)
 	}
 	if err != nil {
 		e.err = fmt.Errorf("the line with the id %s cannot be stored: %w", id, err)
 		return
 	}
-	plain := appendPlain(make([]byte, 0, len(data)), data)
+	plain := rawjson.AppendPlain(make([]byte, 0, len(data)), data)
 	e.size += len(plain)
 	e.out = append(e.appendShared(e.out, plain, id, true), '\n')
-}
-
-// appendPlain spells strings as String does, so that a file reads well and
-// equal values have equal bytes. Numbers and key order stay as they are.
-func appendPlain(out []byte, valid JSON) []byte {
-	for i := 0; i < len(valid); {
-		if c := valid[i]; c != '"' {
-			if i++; c > ' ' {
-				out = append(out, c)
-			}
-			continue
-		}
-		text := valid[i:afterString(valid, i+1)]
-		out, i = appendText(out, gjson.Result{Raw: view(text)}), i+len(text)
-	}
-	return out
 }

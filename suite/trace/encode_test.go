@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 var hostileScalars = []string{
@@ -107,7 +109,7 @@ func TestATraceRoundTrips(t *testing.T) {
 }
 
 func TestTheDeepestValidValueIsStored(t *testing.T) {
-	deep := JSON(strings.Repeat("[", maxDepth-1) + `{"$same":1}` + strings.Repeat("]", maxDepth-1))
+	deep := JSON(strings.Repeat("[", rawjson.MaxDepth-1) + `{"$same":1}` + strings.Repeat("]", rawjson.MaxDepth-1))
 	run := &Trace{}
 	run.Add(Step{Call: &Call{Tool: "t", Result: &Result{Content: deep, Local: deep}}})
 	got := mustDecode(t, mustEncode(t, run, nil)).Steps[0].Call

@@ -1,20 +1,16 @@
 package trace
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 )
 
 // version is the format that Encode writes and the newest that Decode reads.
 const version = 1
 
-const (
-	maxTrace = 512 << 20 // bytes, with every reference expanded
-	maxDepth = 256
-	// lineDepth leaves room for the objects that a line puts around a value.
-	lineDepth = maxDepth + 8
-)
+// maxTrace is the most bytes that a trace may have, with every reference expanded.
+const maxTrace = 512 << 20
+
+var errTooLarge = fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
 
 // The lines of a trace file; docs/trace-format.md describes them.
 
@@ -82,22 +78,6 @@ type endLine struct {
 	End
 }
 
-// Valid returns an error unless data is one JSON value of a depth that Retake
-// can work with.
-func Valid(data []byte) error { return validTo(data, maxDepth) }
-
-func validTo(data []byte, depth int) error {
-	s := Scanner{data: data, limit: depth}
-	s.Value(nil)
-	return s.Err()
-}
-
-var (
-	errNotJSON  = errors.New("not valid JSON")
-	errTooDeep  = fmt.Errorf("JSON nested more than %d levels deep", maxDepth)
-	errTooLarge = fmt.Errorf("the trace expands to more than the limit of %d MiB", maxTrace>>20)
-)
-
 // checkStep holds step n of t to what every reader takes for granted. Encode
 // and Decode both call it, so that no file is written that cannot be read.
 func checkStep(t *Trace, n int, s *Step) error {
@@ -131,28 +111,4 @@ func checkStep(t *Trace, n int, s *Step) error {
 		return fmt.Errorf(`step %d needs "method"`, n)
 	}
 	return nil
-}
-
-func tooDeep(data []byte, limit int) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
-		return false
-	}
-	depth := 0
-	for i := 0; i < len(data); i++ {
-		switch data[i] {
-		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			if depth++; depth > limit {
-				return true
-			}
-		case '}', ']':
-			depth--
-		}
-	}
-	return false
 }

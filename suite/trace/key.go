@@ -15,7 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // Effect says how much a decision matters.
@@ -81,7 +81,7 @@ func (r *Rules) Args(tool string, args JSON) JSON {
 	if len(args) == 0 {
 		return JSON("{}")
 	}
-	return appendCanonical(nil, gjson.ParseBytes(args), r.Tools[tool].Ignore)
+	return rawjson.AppendCanonical(nil, args, r.Tools[tool].Ignore)
 }
 
 // Key is equal for two calls exactly when they are the same call. Lookup and
@@ -156,11 +156,11 @@ func request(h *HTTP, ignore []string) (name string, args JSON) {
 	}
 	args = JSON("{")
 	if body := bodyValue(h); body != nil {
-		args = appendCanonical(append(args, `"body":`...), gjson.ParseBytes(body), ignore)
+		args = rawjson.AppendCanonical(append(args, `"body":`...), body, ignore)
 	}
 	if query != "" {
-		if value := appendCanonical(nil, gjson.ParseBytes(formValue(query)), ignore); string(value) != "{}" {
-			args = append(append(comma(args), `"query":`...), value...)
+		if value := rawjson.AppendCanonical(nil, formValue(query), ignore); string(value) != "{}" {
+			args = append(append(rawjson.Comma(args), `"query":`...), value...)
 		}
 	}
 	return h.Method + " " + anyCredential(address), MapStrings(append(args, '}'), anyCredential)
@@ -244,14 +244,14 @@ func multipartFields(body []byte, boundary string) (url.Values, error) {
 func fieldsValue(fields url.Values) JSON {
 	out := JSON("{")
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		out = append(appendString(comma(out), textOrDigest([]byte(name))), ':')
+		out = append(rawjson.AppendString(rawjson.Comma(out), textOrDigest([]byte(name))), ':')
 		if values := fields[name]; len(values) == 1 {
-			out = appendString(out, textOrDigest([]byte(values[0])))
+			out = rawjson.AppendString(out, textOrDigest([]byte(values[0])))
 			continue
 		}
 		out = append(out, '[')
 		for _, value := range fields[name] {
-			out = appendString(comma(out), textOrDigest([]byte(value)))
+			out = rawjson.AppendString(rawjson.Comma(out), textOrDigest([]byte(value)))
 		}
 		out = append(out, ']')
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // Tool returns the tool and arguments of a ToolsCall.
@@ -30,7 +32,7 @@ func (c *RPC) Question() JSON {
 	if !gjson.ParseBytes(c.Params).IsObject() {
 		return JSON("{}")
 	}
-	return appendCanonical(nil, gjson.ParseBytes(c.Params), []string{"_meta", "inputResponses", "requestState"})
+	return rawjson.AppendCanonical(nil, c.Params, []string{"_meta", "inputResponses", "requestState"})
 }
 
 // Interim reports whether the server asked for more input, with which the client then asks again.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 var scanSeeds = []string{
@@ -39,14 +41,14 @@ func agreesOn[T any](t *testing.T, line []byte, blank func() T) {
 	t.Helper()
 	before, want := string(line), blank()
 	wantErr := json.Unmarshal(line, &want)
-	if got, err := unmarshal(line, blank); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) || string(line) != before {
+	if got, err := rawjson.Unmarshal(line, blank); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) || string(line) != before {
 		t.Fatalf("%s gave %+v, %v; encoding/json gives %+v, %v", before, got, err, want, wantErr)
 	}
 }
 
 func agreesWithEncodingJSON(t *testing.T, data []byte) {
 	err := Valid(data)
-	if (err == nil) != (json.Valid(data) && !tooDeep(data, maxDepth)) {
+	if (err == nil) != (json.Valid(data) && !rawjson.TooDeep(data, rawjson.MaxDepth)) {
 		t.Fatalf("Valid(%q) = %v, and encoding/json disagrees", data, err)
 	}
 	if err == nil && utf8.Valid(data) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // A long value stands once in a file. Where it comes again (a result in its
@@ -17,8 +19,6 @@ const (
 	shortestShare = 72
 )
 
-var escapePointer = strings.NewReplacer("~", "~0", "/", "~1")
-
 func looksLikeSame(key string) bool {
 	return strings.HasSuffix(key, sameKey) && strings.TrimLeft(key, "$") == sameKey[1:]
 }
@@ -27,21 +27,21 @@ func looksLikeSame(key string) bool {
 // nothing can refer to it.
 func (e *encoder) appendShared(out []byte, v JSON, address string, whole bool) []byte {
 	if len(v) >= shortestShare && !whole {
-		if first, ok := e.seen[view(v)]; ok {
-			return append(appendString(append(out, `{"`+sameKey+`":`...), first), '}')
+		if first, ok := e.seen[rawjson.View(v)]; ok {
+			return append(rawjson.AppendString(append(out, `{"`+sameKey+`":`...), first), '}')
 		}
 		if address != "" {
-			e.seen[view(v)] = address
+			e.seen[rawjson.View(v)] = address
 		}
 	}
-	if !nested(v) || len(v) < shortestShare && !holdsSame(v) {
+	if !rawjson.Nested(v) || len(v) < shortestShare && !holdsSame(v) {
 		return append(out, v...)
 	}
 	out = append(out, v[0])
 	index, taken := 0, map[string]bool{}
-	for key, value := range inside(v) {
-		name := unquote(key)
-		switch out = comma(out); {
+	for key, value := range rawjson.Inside(v) {
+		name := rawjson.Unquote(key)
+		switch out = rawjson.Comma(out); {
 		case key == nil:
 			name, index = strconv.Itoa(index), index+1
 		case looksLikeSame(name): // appendPlain has spelled it without escapes
@@ -51,7 +51,7 @@ func (e *encoder) appendShared(out []byte, v JSON, address string, whole bool) [
 		}
 		below := ""
 		if len(value) >= shortestShare && address != "" && !taken[name] && !looksLikeSame(name) {
-			below = address + "/" + escapePointer.Replace(name)
+			below = address + "/" + rawjson.PointerStep(key, index-1)
 		}
 		if key != nil {
 			taken[name] = true
@@ -61,9 +61,7 @@ func (e *encoder) appendShared(out []byte, v JSON, address string, whole bool) [
 	return append(out, v[len(v)-1])
 }
 
-func holdsSame(v JSON) bool { return nested(v) && bytes.Contains(v, []byte(sameKey)) }
-
-func nested(v JSON) bool { return len(v) > 0 && (v[0] == '{' || v[0] == '[') }
+func holdsSame(v JSON) bool { return rawjson.Nested(v) && bytes.Contains(v, []byte(sameKey)) }
 
 // expand writes v with its references filled in. Only a key that is spelled
 // without escapes counts as sameKey or as a look-alike.
@@ -75,21 +73,21 @@ func (d *decoder) expand(out []byte, v JSON, depth int) ([]byte, error) {
 		return append(out, v...), nil
 	}
 	// Each level of a value can be reached through one reference.
-	if depth > 2*lineDepth {
+	if depth > 2*rawjson.LineDepth {
 		return nil, fmt.Errorf("a %q reference leads back to itself; %s", sameKey, restore)
 	}
 	start := len(out)
 	out = append(out, v[0])
-	for key, value := range inside(v) {
+	for key, value := range rawjson.Inside(v) {
 		if string(key) == `"`+sameKey+`"` {
-			if value[0] != '"' || strings.Trim(strings.Replace(view(v), view(value), "", 1), "{}: \t") != string(key) {
+			if value[0] != '"' || strings.Trim(strings.Replace(rawjson.View(v), rawjson.View(value), "", 1), "{}: \t") != string(key) {
 				return nil, fmt.Errorf("a %q reference holds an address and nothing else; %s", sameKey, restore)
 			}
-			return d.follow(out[:start], unquote(value), depth+1)
+			return d.follow(out[:start], rawjson.Unquote(value), depth+1)
 		}
-		switch out = comma(out); {
+		switch out = rawjson.Comma(out); {
 		case key == nil:
-		case looksLikeSame(view(key[1 : len(key)-1])):
+		case looksLikeSame(rawjson.View(key[1 : len(key)-1])):
 			out = append(append(append(out, '"'), key[2:]...), ':')
 		default:
 			out = append(append(out, key...), ':')
@@ -133,7 +131,7 @@ func (d *decoder) resolve(address string) JSON {
 	}
 	for more && v != nil {
 		if len(v) <= longestUnindexed {
-			return valueAt(v, path)
+			return rawjson.At(v, path)
 		}
 		outer := address[:len(address)-len(path)-1]
 		var name string
@@ -146,43 +144,13 @@ func (d *decoder) resolve(address string) JSON {
 // A value longer than this is indexed, since reading it again for each reference would be quadratic.
 const longestUnindexed = 4096
 
-// valueAt returns the value at a path inside v, or nil. It reads no further than that value's end.
-func valueAt(v JSON, path string) JSON {
-	s := Scanner{data: v, limit: lineDepth}
-	for name := range strings.SplitSeq(path, "/") {
-		opener := s.Peek()
-		for index, more := 0, s.enter(); ; index, more = index+1, s.next(opener) {
-			if !more {
-				return nil
-			}
-			var key JSON
-			if opener == '{' {
-				key = s.key()
-			}
-			if pointerStep(key, index) == name {
-				break
-			}
-			s.Value(nil)
-		}
-	}
-	return s.Value(nil)
-}
-
-// pointerStep is what an address calls a member with that key or, if it is nil, an item with that index.
-func pointerStep(key JSON, index int) string {
-	if key == nil {
-		return strconv.Itoa(index)
-	}
-	return escapePointer.Replace(unquote(key))
-}
-
 // member returns the named member of v, which lives at address, and indexes the others.
 func (d *decoder) member(v JSON, address, name string) JSON {
-	if nested(v) && !d.opened[address] {
+	if rawjson.Nested(v) && !d.opened[address] {
 		d.opened[address] = true
 		index := 0
-		for key, value := range inside(v) {
-			if at := address + "/" + pointerStep(key, index); d.values[at] == nil {
+		for key, value := range rawjson.Inside(v) {
+			if at := address + "/" + rawjson.PointerStep(key, index); d.values[at] == nil {
 				d.values[at] = value
 			}
 			index++
