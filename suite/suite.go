@@ -141,6 +141,9 @@ type Case struct {
 	Note, Link string
 }
 
+// Open reports whether the case is a failure that has no accepted fix yet.
+func (c *Case) Open() bool { return c.Kind == Failure && c.Fixed == "" }
+
 // Recording returns the path of the trace that the case replays.
 func (c *Case) Recording() string {
 	if c.Fixed != "" {

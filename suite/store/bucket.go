@@ -9,213 +9,165 @@
 package store
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/fileblob"
-	"gocloud.dev/gcerrors"
-
 	"github.com/retake/retake/suite"
 )
 
-const (
-	maxTrace = 512 << 20 // bytes, decompressed
-	// requestTimeout bounds one request with its retries, so that a stalled store cannot hang a run.
-	requestTimeout = 10 * time.Minute
-	// workers is how many traces move at once.
-	workers = 8
-)
+// requestTimeout bounds one request with its retries, so that a stalled store cannot hang a run.
+const requestTimeout = 10 * time.Minute
 
-// A shelf is one kind of key in a suite's part of the store.
-type shelf string
+// A backend holds bytes by key. A key is a path with slashes.
+type backend interface {
+	// list returns the objects directly under a prefix that ends in a slash.
+	list(ctx context.Context, prefix string) ([]*object, error)
+	// get fails with errAbsent if there is no such key.
+	get(ctx context.Context, key string) (io.ReadCloser, error)
+	// put stores all of data, or leaves the key as it was.
+	put(ctx context.Context, key string, data []byte) error
+	// remove succeeds if there is no such key.
+	remove(ctx context.Context, key string) error
+}
+
+// errAbsent says that the store lacks a key.
+var errAbsent = errors.New("absent")
+
+// An object is one entry in a listing.
+type object struct {
+	key      string
+	size     int64
+	modified time.Time
+}
+
+// A section is one kind of key in a suite's part of the store.
+type section string
 
 const (
-	objects   shelf = "objects"
-	leftMarks shelf = "left"
-	openMarks shelf = "open"
+	objects   section = "objects"
+	leftMarks section = "left"
+	openMarks section = "open"
 )
 
 // A bucket is one suite's part of a store.
 type bucket struct {
-	blobs *blob.Bucket
-	// name is the store as the manifest has it, and prefix starts each of the suite's keys.
-	name, prefix string
+	backend backend
+	// name is the store's address, for errors.
+	name string
+	// prefix starts each of the suite's keys.
+	prefix string
 }
 
-// open connects to the suite's store. Only create makes a folder that is absent.
+// open connects to the part of the suite's store that id names. Only create makes a folder that is absent.
 func open(ctx context.Context, s *suite.Suite, id string, create bool) (*bucket, error) {
 	b := &bucket{name: s.Store, prefix: id + "/"}
-	dir := s.Store
-	u, err := url.Parse(s.Store)
-	switch {
-	case strings.HasPrefix(s.Store, "s3://") && err == nil:
-		b.name, b.prefix = "s3://"+u.Host+u.Path, strings.TrimPrefix(strings.Trim(u.Path, "/")+"/"+b.prefix, "/")
-		if b.blobs, err = openS3(ctx, u); err != nil {
-			return nil, fmt.Errorf("store %s: %w", b.name, err)
-		}
-		return b, nil
-	case strings.HasPrefix(s.Store, "file://") && err == nil:
-		if dir = u.Path; filepath.VolumeName(strings.TrimPrefix(dir, "/")) != "" {
-			dir = dir[1:] // file:///C:/traces
+	address, err := url.Parse(s.Store)
+	if err == nil && strings.HasPrefix(s.Store, "s3://") {
+		b.name = "s3://" + address.Host + address.Path
+		b.prefix = s3Prefix(address.Path) + b.prefix
+		b.backend, err = openS3(ctx, address)
+	} else {
+		dir := s.Abs(folderPath(s.Store))
+		b.backend, err = openFolder(dir, create)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf(`the folder %s does not exist; mount it, or correct "store" in %s`, dir, s.Path)
 		}
 	}
-	// A temporary file beside its target makes the write a rename, on any file system.
-	b.blobs, err = fileblob.OpenBucket(s.Abs(dir), &fileblob.Options{CreateDir: create, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf(`store %s: the folder %s does not exist; mount it, or correct "store" in %s`, b.name, s.Abs(dir), s.Path)
-	} else if err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", b.name, err)
 	}
 	return b, nil
 }
 
-func (b *bucket) close() { _ = b.blobs.Close() }
+// folderPath returns the path in an address that is a path or a file URL.
+func folderPath(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(address, "file://") {
+		return address
+	}
+	if onDrive := strings.TrimPrefix(u.Path, "/"); filepath.VolumeName(onDrive) != "" {
+		return onDrive // file:///C:/traces
+	}
+	return u.Path
+}
 
-func (b *bucket) key(on shelf, digest string) string {
-	if on == objects {
+func (b *bucket) key(in section, digest string) string {
+	if in == objects {
 		digest += ".gz"
 	}
-	return b.prefix + string(on) + "/" + digest
+	return b.prefix + string(in) + "/" + digest
 }
 
 func (b *bucket) failed(doing string, err error) error {
-	return fmt.Errorf("store %s: cannot %s: %w", b.name, doing, explain(err))
+	return fmt.Errorf("store %s: cannot %s: %w", b.name, doing, err)
 }
 
-// list returns what is on a shelf, by digest. Keys that Retake did not write are left out.
-func (b *bucket) list(ctx context.Context, on shelf) (map[string]*blob.ListObject, error) {
+// list returns what is in a section, by digest. Keys that Retake did not write are left out.
+func (b *bucket) list(ctx context.Context, in section) (map[string]*object, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	found := map[string]*blob.ListObject{}
-	prefix := b.prefix + string(on) + "/"
-	for all := b.blobs.List(&blob.ListOptions{Prefix: prefix}); ; {
-		object, err := all.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return found, nil
-		} else if err != nil {
-			return nil, b.failed("list its contents", err)
-		}
-		digest := strings.TrimSuffix(strings.TrimPrefix(object.Key, prefix), ".gz")
-		if raw, err := hex.DecodeString(digest); err == nil && len(raw) == sha256.Size && object.Key == b.key(on, digest) {
-			found[digest] = object
-		}
-	}
-}
-
-func (b *bucket) write(ctx context.Context, on shelf, digest string, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var file *os.File // in a folder
-	w, err := b.blobs.NewWriter(ctx, b.key(on, digest), &blob.WriterOptions{
-		ContentType: "application/octet-stream",
-		BeforeWrite: func(as func(any) bool) error { as(&file); return nil },
-	})
-	if err == nil {
-		if _, err = w.Write(data); err == nil && file != nil {
-			err = file.Sync()
-		}
-		if err != nil {
-			cancel() // or Close would put the part that was written in place, as WriteAll does on a full disk
-		}
-		err = cmp.Or(err, w.Close())
-	}
+	prefix := b.prefix + string(in) + "/"
+	all, err := b.backend.list(ctx, prefix)
 	if err != nil {
-		return b.failed("write "+b.key(on, digest), err)
+		return nil, b.failed("list its contents", err)
+	}
+	found := map[string]*object{}
+	for _, o := range all {
+		digest := strings.TrimSuffix(strings.TrimPrefix(o.key, prefix), ".gz")
+		if isDigest(digest) && o.key == b.key(in, digest) {
+			found[digest] = o
+		}
+	}
+	return found, nil
+}
+
+func isDigest(text string) bool {
+	raw, err := hex.DecodeString(text)
+	return err == nil && len(raw) == sha256.Size
+}
+
+func (b *bucket) write(ctx context.Context, in section, digest string, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	key := b.key(in, digest)
+	if err := b.backend.put(ctx, key, data); err != nil {
+		return b.failed("write "+key, err)
 	}
 	return nil
 }
 
-func (b *bucket) remove(ctx context.Context, on shelf, digest string) error {
+func (b *bucket) remove(ctx context.Context, in section, digest string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := b.blobs.Delete(ctx, b.key(on, digest)); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
-		return b.failed("delete "+b.key(on, digest), err)
+	key := b.key(in, digest)
+	if err := b.backend.remove(ctx, key); err != nil {
+		return b.failed("delete "+key, err)
 	}
 	return nil
 }
 
-// errAbsent is the error of read for a key that the store lacks.
-var errAbsent = errors.New("absent")
-
-// read returns at most limit bytes.
-func (b *bucket) read(ctx context.Context, on shelf, digest string, limit int64) ([]byte, error) {
+// read returns at most limit bytes. If there is no such key, the error wraps errAbsent.
+func (b *bucket) read(ctx context.Context, in section, digest string, limit int64) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	r, err := b.blobs.NewReader(ctx, b.key(on, digest), nil)
-	if gcerrors.Code(err) == gcerrors.NotFound && !noBucket(err) {
-		return nil, errAbsent
-	} else if err != nil {
-		return nil, b.failed("read "+b.key(on, digest), err)
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, limit))
+	key := b.key(in, digest)
+	body, err := b.backend.get(ctx, key)
 	if err != nil {
-		return nil, b.failed("read "+b.key(on, digest), err)
+		return nil, b.failed("read "+key, err)
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, limit))
+	if err != nil {
+		return nil, b.failed("read "+key, err)
 	}
 	return data, nil
-}
-
-func (b *bucket) upload(ctx context.Context, digest string, text []byte) error {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write(text)
-	if err := errors.Join(err, w.Close()); err != nil {
-		return err
-	}
-	return b.write(ctx, objects, digest, packed.Bytes())
-}
-
-// A badObject is a fault of one object, which is no reason to give up on the others.
-type badObject string
-
-func (e badObject) Error() string { return string(e) }
-
-// download returns the trace with that digest, verified; path is for its errors.
-func (b *bucket) download(ctx context.Context, path, digest string) ([]byte, error) {
-	bad := func(fault, command string) error {
-		return badObject(fmt.Sprintf("%s: the object %s in the store %s is %s; run %q in a checkout that has the trace, or restore the object from a backup",
-			path, b.key(objects, digest), b.name, fault, command))
-	}
-	packed, err := b.read(ctx, objects, digest, maxTrace)
-	if errors.Is(err, errAbsent) {
-		return nil, bad("missing", "retake store push")
-	} else if err != nil {
-		return nil, err
-	}
-	// The first pass keeps nothing, so an object that is not the trace costs no memory.
-	hash := sha256.New()
-	size, err := unpack(hash, packed)
-	if err == nil && hex.EncodeToString(hash.Sum(nil)) != digest {
-		err = errors.New("its content has another digest")
-	}
-	if err != nil {
-		return nil, bad("damaged ("+err.Error()+")", "retake store push --force")
-	}
-	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = unpack(text, packed)
-	return text.Bytes(), err
-}
-
-func unpack(to io.Writer, packed []byte) (size int64, err error) {
-	r, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		size, err = io.Copy(to, io.LimitReader(r, maxTrace+1))
-	}
-	if size > maxTrace {
-		return 0, fmt.Errorf("it expands past the limit of %d MiB", maxTrace>>20)
-	}
-	return size, err
 }

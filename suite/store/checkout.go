@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -53,46 +54,56 @@ type checkout struct {
 	release    func()
 }
 
-func hold(ctx context.Context, s *suite.Suite) (*checkout, error) {
+// holdCheckout takes the suite's store lock, and reads the lock file. The caller calls release.
+func holdCheckout(ctx context.Context, s *suite.Suite) (*checkout, error) {
 	if s.Store == "" {
-		return nil, fmt.Errorf(`%s names no store, so its traces live in git; add "store: FOLDER" or "store: s3://BUCKET"`, s.Path)
+		return nil, fmt.Errorf(`%s names no store, so its traces live in git; `+
+			`add "store: FOLDER" or "store: s3://BUCKET"`, s.Path)
 	}
 	scratch, err := s.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	c := &checkout{Suite: s, syncedPath: filepath.Join(scratch, filepath.Base(s.LockPath())+".synced")}
-	if c.release, err = s.Hold(ctx, "store"); err != nil {
+	c.release, err = s.Hold(ctx, "store")
+	if err != nil {
 		return nil, err
 	}
-	if c.lock, err = suite.ReadLock(s.LockPath()); err != nil {
+	if err := c.readLocks(); err != nil {
 		c.release()
 		return nil, err
-	}
-	// Without this record every difference counts as an edit, which loses nothing.
-	if c.synced, err = suite.ReadLock(c.syncedPath); err != nil || c.synced.Suite != c.lock.Suite {
-		c.synced = &suite.Lock{Traces: map[string]string{}}
-	}
-	// A push that was killed after it wrote the lock file left only its intent.
-	if intent, err := suite.ReadLock(c.intentPath()); err == nil && intent.Suite != "" {
-		if err := errors.Join(c.remember(intent.Traces), os.Remove(c.intentPath())); err != nil {
-			c.release()
-			return nil, err
-		}
 	}
 	return c, nil
 }
 
-func (c *checkout) intentPath() string { return c.syncedPath + ".next" }
+func (c *checkout) readLocks() (err error) {
+	c.lock, err = suite.ReadLock(c.LockPath())
+	if err != nil {
+		return err
+	}
+	c.synced, err = suite.ReadLock(c.syncedPath)
+	if err != nil || c.synced.Suite != c.lock.Suite {
+		// Without this record every difference counts as an edit, which loses nothing.
+		c.synced = &suite.Lock{Traces: map[string]string{}}
+	}
+	if pending, err := suite.ReadLock(c.pendingPath()); err == nil && pending.Suite != "" {
+		return errors.Join(c.remember(pending.Traces), os.Remove(c.pendingPath()))
+	}
+	return nil
+}
+
+// pendingPath names the file in which a push notes what it is about to remember.
+// If the push is killed after it wrote the lock file, the next command finishes the job.
+func (c *checkout) pendingPath() string { return c.syncedPath + ".next" }
 
 // commit makes the lock file list next, and remembers the local files that are in it.
 func (c *checkout) commit(next, local map[string]string) error {
 	if maps.Equal(c.lock.Traces, next) {
 		return c.remember(local)
 	}
-	intent := &suite.Lock{Suite: c.lock.Suite, Traces: maps.Clone(next)}
-	maps.DeleteFunc(intent.Traces, func(path, digest string) bool { return local[path] != digest })
-	if err := intent.Write(c.intentPath()); err != nil {
+	pending := &suite.Lock{Suite: c.lock.Suite, Traces: maps.Clone(next)}
+	maps.DeleteFunc(pending.Traces, func(path, digest string) bool { return local[path] != digest })
+	if err := pending.Write(c.pendingPath()); err != nil {
 		return err
 	}
 	c.lock.Traces = next
@@ -102,7 +113,7 @@ func (c *checkout) commit(next, local map[string]string) error {
 	if err := c.remember(local); err != nil {
 		return err
 	}
-	return os.Remove(c.intentPath())
+	return os.Remove(c.pendingPath())
 }
 
 func (c *checkout) lockName() string { return filepath.Base(c.LockPath()) }
@@ -155,6 +166,9 @@ func (c *checkout) digests(ctx context.Context, cases []*suite.Case) (map[string
 	})
 }
 
+// workers is how many traces move at once.
+const workers = 8
+
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // each calls f for the items, several at once, until one fails.
@@ -167,8 +181,6 @@ func each[T any](ctx context.Context, items []T, f func(context.Context, T) erro
 		}
 		group.Go(func() error { return f(inner, item) })
 	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return ctx.Err()
+	err := group.Wait()
+	return cmp.Or(ctx.Err(), err)
 }

@@ -16,7 +16,7 @@ import (
 // unless force is set. If nothing is needed it does not touch the store. The
 // changes, sorted by path, are what it did before any error.
 func Fetch(ctx context.Context, s *suite.Suite, cases []*suite.Case, force bool) ([]Change, error) {
-	c, err := hold(ctx, s)
+	c, err := holdCheckout(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,9 @@ func Fetch(ctx context.Context, s *suite.Suite, cases []*suite.Case, force bool)
 	}
 	var changes, wanted []Change
 	for _, path := range sorted(local) {
-		switch have, want := local[path], c.lock.Traces[path]; {
+		have := local[path]
+		want := c.lock.Traces[path]
+		switch {
 		case have == want:
 		case want == "":
 			changes = append(changes, Change{path, Unlisted})
@@ -57,7 +59,6 @@ func (c *checkout) download(ctx context.Context, wanted []Change) (done []Change
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
 	var mu sync.Mutex
 	var bad []error
 	err = each(ctx, wanted, func(ctx context.Context, change Change) error {
@@ -70,7 +71,8 @@ func (c *checkout) download(ctx context.Context, wanted []Change) (done []Change
 		if _, ok := errors.AsType[badObject](err); ok {
 			bad = append(bad, err)
 			return nil
-		} else if err == nil {
+		}
+		if err == nil {
 			done = append(done, change)
 		}
 		return err

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"gocloud.dev/blob"
-
 	"github.com/retake/retake/suite"
 )
 
@@ -41,25 +39,28 @@ type Leftover struct {
 // path, and deletes those past their retention if it is told to. It keeps what
 // a branch names, and the trace of a failure that was never fixed.
 func Prune(ctx context.Context, s *suite.Suite, o PruneOptions) ([]*Leftover, error) {
-	c, err := hold(ctx, s)
+	c, err := holdCheckout(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	defer c.release()
 	if c.lock.Suite == "" {
-		return nil, fmt.Errorf(`%s is missing, so nothing is known to be this suite's; run "retake store push", or restore the file from git`, c.lockName())
+		return nil, fmt.Errorf("%s is missing, so nothing is known to be this suite's; "+
+			`run "retake store push", or restore the file from git`, c.lockName())
 	}
 	p := &pruner{checkout: c, PruneOptions: o}
-	if p.history, err = readHistory(ctx, s.Dir, o.Now.Add(-s.Retention)); err != nil {
+	p.history, err = readHistory(ctx, s.Dir, o.Now.Add(-s.Retention))
+	if err != nil {
 		return nil, err
 	}
 	if p.shallow && o.Delete {
-		return nil, errors.New(`this clone is shallow, so it cannot tell which traces other branches name; run "git fetch --unshallow", or check out with "fetch-depth: 0"`)
+		return nil, errors.New("this clone is shallow, so it cannot tell which traces other branches name; " +
+			`run "git fetch --unshallow", or check out with "fetch-depth: 0"`)
 	}
-	if p.bucket, err = open(ctx, s, c.lock.Suite, false); err != nil {
+	p.bucket, err = open(ctx, s, c.lock.Suite, false)
+	if err != nil {
 		return nil, err
 	}
-	defer p.bucket.close()
 	leftovers, err := p.leftovers(ctx)
 	if err != nil {
 		return nil, err
@@ -80,9 +81,11 @@ type pruner struct {
 	*checkout
 	*history
 	PruneOptions
-	bucket  *bucket
-	shelves map[shelf]map[string]*blob.ListObject
-	closed  map[string]bool
+	bucket *bucket
+	// listed is what the store holds, by section and digest.
+	listed map[section]map[string]*object
+	// closed holds the digests of the failures that Close names.
+	closed map[string]bool
 }
 
 func (p *pruner) leftovers(ctx context.Context) ([]*Leftover, error) {
@@ -96,42 +99,54 @@ func (p *pruner) leftovers(ctx context.Context) ([]*Leftover, error) {
 			named[digest] = true
 		}
 	}
-	p.shelves = map[shelf]map[string]*blob.ListObject{}
-	for _, on := range []shelf{objects, leftMarks, openMarks} {
-		if p.shelves[on], err = p.bucket.list(ctx, on); err != nil {
+	p.listed = map[section]map[string]*object{}
+	for _, in := range []section{objects, leftMarks, openMarks} {
+		p.listed[in], err = p.bucket.list(ctx, in)
+		if err != nil {
 			return nil, err
 		}
 	}
 	var list []*Leftover
-	for digest, object := range p.shelves[objects] {
+	for digest, object := range p.listed[objects] {
 		if !named[digest] {
-			list = append(list, &Leftover{Digest: digest, Size: object.Size})
+			list = append(list, &Leftover{Digest: digest, Size: object.size})
 		}
 	}
-	err = each(ctx, list, func(ctx context.Context, l *Leftover) error {
-		const longestPath = 4096
-		for _, on := range []shelf{leftMarks, openMarks} {
-			if l.Path == "" && p.shelves[on][l.Digest] != nil {
-				path, err := p.bucket.read(ctx, on, l.Digest, longestPath)
-				if l.Path = string(path); err != nil && !errors.Is(err, errAbsent) {
-					return err
-				}
-			}
-		}
-		return nil
+	err = each(ctx, list, p.readPath)
+	slices.SortFunc(list, func(a, b *Leftover) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Digest, b.Digest))
 	})
-	slices.SortFunc(list, func(a, b *Leftover) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Digest, b.Digest)) })
 	return list, err
 }
 
+// readPath takes a leftover's path from its marks, if it has any.
+func (p *pruner) readPath(ctx context.Context, l *Leftover) error {
+	const longestPath = 4096
+	for _, in := range []section{leftMarks, openMarks} {
+		if l.Path != "" || p.listed[in][l.Digest] == nil {
+			continue
+		}
+		path, err := p.bucket.read(ctx, in, l.Digest, longestPath)
+		if err != nil && !errors.Is(err, errAbsent) {
+			return err
+		}
+		l.Path = string(path)
+	}
+	return nil
+}
+
+// findClosed notes the open failures that Close names.
 func (p *pruner) findClosed(leftovers []*Leftover) error {
 	const shortestDigest = 8
 	p.closed = map[string]bool{}
 	for _, name := range p.Close {
 		found := false
 		for _, l := range leftovers {
-			if p.shelves[openMarks][l.Digest] != nil && (name == l.Path || len(name) >= shortestDigest && strings.HasPrefix(l.Digest, name)) {
-				p.closed[l.Digest], found = true, true
+			isOpen := p.listed[openMarks][l.Digest] != nil
+			namedByDigest := len(name) >= shortestDigest && strings.HasPrefix(l.Digest, name)
+			if isOpen && (name == l.Path || namedByDigest) {
+				p.closed[l.Digest] = true
+				found = true
 			}
 		}
 		if !found {
@@ -141,13 +156,13 @@ func (p *pruner) findClosed(leftovers []*Leftover) error {
 	return nil
 }
 
-// reasonToKeep dates a trace's leaving by the latest of the signs of it, so that a doubt keeps it longer.
+// reasonToKeep returns why a leftover stays, or "" if it may be deleted.
 func (p *pruner) reasonToKeep(digest string) string {
-	mark := p.shelves[leftMarks][digest]
+	mark := p.listed[leftMarks][digest]
 	switch {
 	case p.holders[digest] != "":
 		return p.holders[digest] + " names it"
-	case p.shelves[openMarks][digest] != nil && !p.closed[digest]:
+	case p.listed[openMarks][digest] != nil && !p.closed[digest]:
 		return "its failure is still open"
 	case p.Retention == 0:
 		return `the manifest sets no "retention"`
@@ -156,25 +171,30 @@ func (p *pruner) reasonToKeep(digest string) string {
 	case mark == nil:
 		return "its retention starts with the next --delete"
 	}
-	left := slices.MaxFunc([]time.Time{mark.ModTime, p.shelves[objects][digest].ModTime, p.touched[digest]}, time.Time.Compare)
+	// Each of these may be when the trace left the suite. The latest keeps it longest.
+	dates := []time.Time{mark.modified, p.listed[objects][digest].modified, p.touched[digest]}
+	left := slices.MaxFunc(dates, time.Time.Compare)
 	if until := left.Add(p.Retention); p.Now.Before(until) {
 		return "its retention ends " + until.UTC().Format("2006-01-02 15:04 MST")
 	}
 	return ""
 }
 
+// apply deletes a leftover that is past its retention, and brings the marks of any other up to date.
 func (p *pruner) apply(ctx context.Context, l *Leftover) error {
-	b, mark := p.bucket, p.shelves[leftMarks][l.Digest]
+	b := p.bucket
+	mark := p.listed[leftMarks][l.Digest]
+	onBranch := p.holders[l.Digest] != ""
 	if p.closed[l.Digest] {
 		if err := b.remove(ctx, openMarks, l.Digest); err != nil {
 			return err
 		}
 	}
 	switch {
-	case p.holders[l.Digest] != "" && mark == nil:
+	case onBranch && mark == nil:
 		return nil
-	case p.holders[l.Digest] != "", mark == nil:
-		// It has not left before now: a branch still has it, or no push saw it go.
+	case onBranch, mark == nil:
+		// Its retention starts now: a branch still has it, or no push saw it go.
 		return b.write(ctx, leftMarks, l.Digest, []byte(l.Path))
 	case l.Keep != "":
 		return nil

@@ -25,7 +25,7 @@ type PushOptions struct {
 // Push uploads the suite's traces and then makes the lock file list exactly
 // those. Wherever it is cut short, the lock file names nothing that the store lacks.
 func Push(ctx context.Context, s *suite.Suite, o PushOptions) ([]Change, error) {
-	c, err := hold(ctx, s)
+	c, err := holdCheckout(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,6 @@ func Push(ctx context.Context, s *suite.Suite, o PushOptions) ([]Change, error) 
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
 	uploaded, lost, err := c.upload(ctx, b, local, next, o.Force)
 	if err != nil {
 		return nil, err
@@ -75,43 +74,63 @@ func Push(ctx context.Context, s *suite.Suite, o PushOptions) ([]Change, error) 
 	return changes, errors.Join(errs...)
 }
 
-// plan returns the digests that the lock file is to list, and the paths of the open failures.
-func (c *checkout) plan(local map[string]string, o PushOptions) (next map[string]string, failing map[string]bool, err error) {
-	next, failing = map[string]string{}, map[string]bool{}
+// plan returns the digests that the lock file is to list, by path, and the paths of the open failures.
+func (c *checkout) plan(local map[string]string, o PushOptions) (map[string]string, map[string]bool, error) {
+	next := map[string]string{}
+	failing := map[string]bool{}
 	var errs []error
 	for _, one := range c.Cases {
 		if slices.Contains(o.Drop, one) {
-			errs = append(errs, c.droppable(one, local[one.Trace]))
+			errs = append(errs, c.checkDrop(one, local[one.Trace]))
 			continue
 		}
-		failing[one.Trace] = failing[one.Trace] || one.Kind == suite.Failure && one.Fixed == ""
+		if one.Open() {
+			failing[one.Trace] = true
+		}
 		for _, path := range one.Files() {
-			switch have, locked, synced := local[path], c.lock.Traces[path], c.synced.Traces[path]; {
-			case locked != "" && (have == "" || have == locked || have == synced):
+			have := local[path]
+			locked := c.lock.Traces[path]
+			edited := c.edited(path, have)
+			lockMovedOn := locked != "" && locked != c.synced.Traces[path]
+			switch {
+			case locked != "" && !edited:
 				next[path] = locked
-			case have != "" && locked != "" && locked != synced && !o.Force:
-				errs = append(errs, fmt.Errorf(`%s differs from the version in %s, and was not made from it; keep yours with "retake store push --force", or take that one with "retake store pull --force"`, path, c.lockName()))
+			case edited && lockMovedOn && !o.Force:
+				errs = append(errs, fmt.Errorf("%s differs from the version in %s, and was not made from it; "+
+					`keep yours with "retake store push --force", or take that one with "retake store pull --force"`,
+					path, c.lockName()))
 			default:
 				_, err := c.Read(one, path) // only a whole trace is stored
-				next[path], errs = have, append(errs, err)
+				errs = append(errs, err)
+				next[path] = have
 			}
 		}
 	}
 	return next, failing, errors.Join(errs...)
 }
 
-func (c *checkout) droppable(one *suite.Case, have string) error {
+// edited reports whether the local file, whose digest is have, holds something that was never pushed.
+func (c *checkout) edited(path, have string) bool {
+	return have != "" && have != c.lock.Traces[path] && have != c.synced.Traces[path]
+}
+
+func (c *checkout) checkDrop(one *suite.Case, have string) error {
 	if !one.Globbed {
-		return fmt.Errorf("%s:%d:%d: case %q has a line of its own; remove that line, and drop the case if a glob still matches it", c.Path, one.Line, one.Column, one.Name)
+		return fmt.Errorf("%s:%d:%d: case %q has a line of its own; "+
+			"remove that line, and drop the case if a glob still matches it", c.Path, one.Line, one.Column, one.Name)
 	}
-	if have != "" && have != c.lock.Traces[one.Trace] && have != c.synced.Traces[one.Trace] {
-		return fmt.Errorf("%s is not in the store as it is, so dropping it would lose it; push it first, or delete it yourself", one.Trace)
+	if c.edited(one.Trace, have) {
+		return fmt.Errorf("%s is not in the store as it is, so dropping it would lose it; "+
+			"push it first, or delete it yourself", one.Trace)
 	}
 	return nil
 }
 
-// upload returns the digests that it sent, and an error for each trace that is nowhere.
-func (c *checkout) upload(ctx context.Context, b *bucket, local, next map[string]string, force bool) (sent map[string]string, lost []error, err error) {
+// upload sends what the store lacks of next. It returns the paths that it sent,
+// by digest, and an error for each trace that is neither here nor there.
+func (c *checkout) upload(
+	ctx context.Context, b *bucket, local, next map[string]string, force bool,
+) (sent map[string]string, lost []error, err error) {
 	stored, err := b.list(ctx, objects)
 	if err != nil {
 		return nil, nil, err
@@ -123,27 +142,32 @@ func (c *checkout) upload(ctx context.Context, b *bucket, local, next map[string
 	sent = map[string]string{}
 	for path, digest := range next {
 		// A trace that comes back is sent again, since a prune may be about to delete it.
-		returns := left[digest] != nil && c.lock.Traces[path] != digest
-		if local[path] == digest && (force || stored[digest] == nil || returns) {
+		comesBack := left[digest] != nil && c.lock.Traces[path] != digest
+		if local[path] == digest && (force || stored[digest] == nil || comesBack) {
 			sent[digest] = path
 		}
 	}
 	var back []string
 	for _, path := range sorted(next) {
-		if digest := next[path]; stored[digest] == nil && sent[digest] == "" {
-			lost = append(lost, fmt.Errorf(`%s is in %s, but neither here nor in the store %s; run "retake store push" in a checkout that has it, or take it out of the suite`, path, c.lockName(), b.name))
+		digest := next[path]
+		if stored[digest] == nil && sent[digest] == "" {
+			lost = append(lost, fmt.Errorf("%s is in %s, but neither here nor in the store %s; "+
+				`run "retake store push" in a checkout that has it, or take it out of the suite`,
+				path, c.lockName(), b.name))
 		} else if left[digest] != nil {
 			back = append(back, digest)
 		}
 	}
-	if err := each(ctx, back, func(ctx context.Context, digest string) error { return b.remove(ctx, leftMarks, digest) }); err != nil {
+	err = each(ctx, back, func(ctx context.Context, digest string) error { return b.remove(ctx, leftMarks, digest) })
+	if err != nil {
 		return nil, nil, err
 	}
 	return sent, lost, each(ctx, sorted(sent), func(ctx context.Context, digest string) error {
-		text, now, err := c.text(sent[digest])
+		text, current, err := c.text(sent[digest])
 		if err != nil {
 			return err
-		} else if now != digest {
+		}
+		if current != digest {
 			return fmt.Errorf("%s changed during the push; push again", sent[digest])
 		}
 		return b.upload(ctx, digest, text)
@@ -157,21 +181,25 @@ func (c *checkout) mark(ctx context.Context, b *bucket, next map[string]string, 
 	if err != nil {
 		return err
 	}
-	named, isOpen := map[string]bool{}, map[string]string{}
+	named := map[string]bool{}
+	openPaths := map[string]string{}
 	for path, digest := range next {
-		if named[digest] = true; failing[path] {
-			isOpen[digest] = path
+		named[digest] = true
+		if failing[path] {
+			openPaths[digest] = path
 		}
 	}
 	type mark struct {
-		on shelf
+		in section
 		// path is what the mark says, and empty to remove it.
 		digest, path string
 	}
 	var marks []mark
 	for digest := range named {
-		if path := isOpen[digest]; (path != "") != (marked[digest] != nil) {
-			marks = append(marks, mark{openMarks, digest, path})
+		isOpen := openPaths[digest] != ""
+		isMarked := marked[digest] != nil
+		if isOpen != isMarked {
+			marks = append(marks, mark{openMarks, digest, openPaths[digest]})
 		}
 	}
 	for path, digest := range c.lock.Traces {
@@ -185,12 +213,13 @@ func (c *checkout) mark(ctx context.Context, b *bucket, next map[string]string, 
 	}
 	return each(ctx, marks, func(ctx context.Context, m mark) error {
 		if m.path == "" {
-			return b.remove(ctx, m.on, m.digest)
+			return b.remove(ctx, m.in, m.digest)
 		}
-		return b.write(ctx, m.on, m.digest, []byte(m.path))
+		return b.write(ctx, m.in, m.digest, []byte(m.path))
 	})
 }
 
+// compare lists how two versions of the lock file differ, and what was uploaded again.
 func compare(old, next, uploaded map[string]string) (changes []Change) {
 	for path, digest := range next {
 		switch {

@@ -62,10 +62,7 @@ func newBucket(t *testing.T) string {
 	address := "s3://" + name + "/team/traces/?endpoint=" + endpoint
 	b, err := open(t.Context(), &suite.Suite{Store: address}, "", false)
 	check(t, err)
-	defer b.close()
-	var client *s3.Client
-	b.blobs.As(&client)
-	_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	_, err = b.backend.(*s3Bucket).client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
 	check(t, err)
 	return address
 }
@@ -198,7 +195,6 @@ func (c clone) stored() (*bucket, *suite.Lock) {
 	check(c.t, err)
 	b, err := open(c.t.Context(), c.load(), lock.Suite, false)
 	check(c.t, err)
-	c.t.Cleanup(b.close)
 	return b, lock
 }
 
