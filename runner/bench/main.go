@@ -96,15 +96,18 @@ func measure() (err error) {
 		b.importBytes = 1e9
 	}
 	if b.dir == "" {
-		if b.dir, err = os.MkdirTemp("", "retake-bench-"); err != nil {
+		b.dir, err = os.MkdirTemp("", "retake-bench-")
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 	}
-	if b.dir, err = filepath.Abs(b.dir); err != nil {
+	b.dir, err = filepath.Abs(b.dir)
+	if err != nil {
 		return err
 	}
-	if b.retake, err = b.build("../..", "./action/cmd/retake"); err != nil {
+	b.retake, err = b.build("../..", "./action/cmd/retake")
+	if err != nil {
 		return err
 	}
 	for _, p := range parts {
@@ -115,7 +118,8 @@ func measure() (err error) {
 			}
 		}
 	}
-	fmt.Printf("%s, %d CPUs (%s)\n\n", runtime.Version(), runtime.NumCPU(), cmp.Or(procField("/proc/cpuinfo", "model name"), runtime.GOARCH))
+	processor := cmp.Or(procField("/proc/cpuinfo", "model name"), runtime.GOARCH)
+	fmt.Printf("%s, %d CPUs (%s)\n\n", runtime.Version(), runtime.NumCPU(), processor)
 	b.table.print(os.Stdout, !*isQuick)
 	return nil
 }

@@ -51,7 +51,8 @@ func playCassette(c *client, dir string, n int, r *run, options ...recorder.Opti
 
 func (b *bench) prepareVCR(runs []*run) (string, func() (cost, error), error) {
 	for n, r := range runs {
-		err := playCassette(newClient(), b.path("cassettes"), n, r, recorder.WithMode(recorder.ModeRecordOnce), recorder.WithRealTransport(&scripted{r.turns}))
+		err := playCassette(newClient(), b.path("cassettes"), n, r,
+			recorder.WithMode(recorder.ModeRecordOnce), recorder.WithRealTransport(&scripted{r.turns}))
 		if err != nil {
 			return "", nil, err
 		}
@@ -77,8 +78,11 @@ func replayVCR(args []string) error {
 	var wall time.Duration
 	c := newClient()
 	for n := range runs {
-		r, started := newRun(n, requestsPerRun), time.Now()
-		if err := playCassette(c, args[0], n, r, recorder.WithMode(recorder.ModeReplayOnly), recorder.WithSkipRequestLatency(true)); err != nil {
+		r := newRun(n, requestsPerRun)
+		started := time.Now()
+		err := playCassette(c, args[0], n, r,
+			recorder.WithMode(recorder.ModeReplayOnly), recorder.WithSkipRequestLatency(true))
+		if err != nil {
 			return err
 		}
 		wall += time.Since(started)
@@ -95,7 +99,8 @@ func (b *bench) prepareAimock(runs []*run) (string, func() (cost, error), error)
 	if _, err := exec.LookPath("npm"); err != nil {
 		return name + ", which needs Node", nil, nil //nolint:nilerr // the table says so
 	}
-	install := exec.Command("npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", b.path("aimock"), "@copilotkit/aimock@"+aimockVersion)
+	install := exec.Command("npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund",
+		"--prefix", b.path("aimock"), "@copilotkit/aimock@"+aimockVersion)
 	if _, err := finish(install, 0); err != nil {
 		return "", nil, fmt.Errorf("cannot install %s; -peers=false does without: %w", name, err)
 	}
@@ -107,7 +112,8 @@ func (b *bench) prepareAimock(runs []*run) (string, func() (cost, error), error)
 			if t.tool != "" {
 				response = object{"toolCalls": []object{{"id": t.id, "name": t.tool, "arguments": t.args}}}
 			}
-			fixtures = append(fixtures, object{"match": object{"userMessage": r.question, "model": model, "turnIndex": i, "hasToolResult": i > 0}, "response": response})
+			match := object{"userMessage": r.question, "model": model, "turnIndex": i, "hasToolResult": i > 0}
+			fixtures = append(fixtures, object{"match": match, "response": response})
 		}
 	}
 	data, err := json.Marshal(object{"fixtures": fixtures})
@@ -122,7 +128,10 @@ func (b *bench) prepareAimock(runs []*run) (string, func() (cost, error), error)
 			}
 			return bytes.Contains(answer, t.said[bytes.LastIndex(t.said, []byte(`"content":`)):len(t.said)-1])
 		}
-		cmd := command(b.path("aimock"), "node", "node_modules/@copilotkit/aimock/dist/cli.js", "--host", "127.0.0.1", "--port", "0", "--fixtures", "fixtures.json")
-		return serving(cmd, func(url string) error { return c.playAll(runs, func(int) string { return url + chatPath }) })
+		cmd := command(b.path("aimock"), "node", "node_modules/@copilotkit/aimock/dist/cli.js",
+			"--host", "127.0.0.1", "--port", "0", "--fixtures", "fixtures.json")
+		return serving(cmd, func(url string) error {
+			return c.playAll(runs, func(int) string { return url + chatPath })
+		})
 	}, err
 }

@@ -58,7 +58,8 @@ func medians(n int, works ...func() (cost, error)) ([]cost, error) {
 // command gives a program no key, no proxy and no setting from this environment.
 func command(dir string, argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
 	return cmd
 }
 
@@ -71,12 +72,14 @@ func inRole(role string, args ...string) *exec.Cmd {
 // finish runs cmd, which must exit with the given code.
 func finish(cmd *exec.Cmd, code int) (cost, error) {
 	var output bytes.Buffer
-	if cmd.Stderr = &output; cmd.Stdout == nil {
+	cmd.Stderr = &output
+	if cmd.Stdout == nil {
 		cmd.Stdout = &output
 	}
 	started := time.Now()
 	err := cmd.Run()
-	wall, state := time.Since(started), cmd.ProcessState
+	wall := time.Since(started)
+	state := cmd.ProcessState
 	if state == nil {
 		return cost{}, err
 	}

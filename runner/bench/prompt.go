@@ -33,8 +33,11 @@ func (b *bench) writeSuite(runs []*run) error {
 			if err := errors.Join(err, writeFile(path, data)); err != nil {
 				return err
 			}
-		} else if err := os.Link(b.path("suite", tracePath(n%len(runs))), path); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
+		} else {
+			original := b.path("suite", tracePath(n%len(runs)))
+			if err := os.Link(original, path); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
 		}
 		manifest = fmt.Appendf(manifest, "  - baseline: %s\n", tracePath(n))
 		if cases := n + 1; cases == len(runs) || cases == 10*len(runs) {
@@ -49,7 +52,8 @@ func (b *bench) writeSuite(runs []*run) error {
 // runSuite is "retake run", in which every case must repeat its recording.
 func (b *bench) runSuite(manifest string, cases int, flags ...string) (cost, error) {
 	dir := filepath.Dir(manifest)
-	c, err := weigh(command(dir, append([]string{b.retake, "run", "-c", manifest, "--model", "recorded", "--json", "result.json"}, flags...)...), 0)
+	argv := []string{b.retake, "run", "-c", manifest, "--model", "recorded", "--json", "result.json"}
+	c, err := weigh(command(dir, append(argv, flags...)...), 0)
 	if err != nil {
 		return c, err
 	}
@@ -80,7 +84,8 @@ func (b *bench) prompt() error {
 	}
 	suite := func(cases int) func() (cost, error) {
 		return func() (cost, error) {
-			return b.runSuite(b.manifest(cases), cases, "--junit", "junit.xml", "--markdown", "report.md", "--html", "report.html")
+			reports := []string{"--junit", "junit.xml", "--markdown", "report.md", "--html", "report.html"}
+			return b.runSuite(b.manifest(cases), cases, reports...)
 		}
 	}
 	costs, err := medians(b.repeats, suite(b.runs), suite(10*b.runs))
@@ -98,7 +103,8 @@ func (b *bench) prompt() error {
 		}
 		b.floor = alone[0].wall
 	}
-	small, large := costs[0], costs[1]
+	small := costs[0]
+	large := costs[1]
 	b.table.atMost(fmt.Sprintf("Prompt suite of %d cases, all reports / floor", b.runs), small.wall, b.floor, 1)
 	b.table.atMost(fmt.Sprintf("Prompt suite: %d cases / %d", 10*b.runs, b.runs), large.wall, small.wall, 11)
 	b.table.memory(fmt.Sprintf("Prompt suite: peak memory at %d cases", 10*b.runs), large.peak, 150e6)

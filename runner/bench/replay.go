@@ -25,17 +25,20 @@ func (b *bench) replay() error {
 	if err != nil {
 		return err
 	}
-	names, works := []string{"Floor", "Retake"}, []func() (cost, error){floor, b.gateway(runs)}
+	names := []string{"Floor", "Retake"}
+	works := []func() (cost, error){floor, b.gateway(runs)}
 	if b.peers {
 		for _, prepare := range []func([]*run) (string, func() (cost, error), error){b.prepareVCR, b.prepareAimock} {
 			name, work, err := prepare(runs)
 			if err != nil {
 				return err
-			} else if work == nil {
+			}
+			if work == nil {
 				b.table.note("Replay: "+name, "not run")
 				continue
 			}
-			names, works = append(names, name), append(works, work)
+			names = append(names, name)
+			works = append(works, work)
 		}
 	}
 	costs, err := medians(b.repeats, works...)
@@ -52,7 +55,7 @@ func (b *bench) replay() error {
 	if peers := costs[2:]; len(peers) > 0 {
 		fastest := slices.MinFunc(peers, func(a, b cost) int { return int(a.wall - b.wall) }).wall
 		times := ratio(fastest, retake.wall)
-		b.table.check("Replay: fastest peer / Retake", fmt.Sprintf("%s / %s = %.2f", elapsed(fastest), elapsed(retake.wall), times), "at least 3", times >= 3)
+		b.table.check("Replay: fastest peer / Retake", quotient(fastest, retake.wall), "at least 3", times >= 3)
 	}
 	b.table.memory("Replay: Retake's peak memory", retake.peak, 64e6)
 	return nil
@@ -84,7 +87,8 @@ func newClient() *client {
 
 func (c *client) play(r *run, url string) error {
 	for body, t := range r.requests(c.request) {
-		if c.request = body; t == nil {
+		c.request = body
+		if t == nil {
 			break
 		}
 		answer, err := c.post(url, body)

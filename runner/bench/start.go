@@ -17,7 +17,8 @@ import (
 // nodeAgent is ./agent in JavaScript. It avoids fetch, which compiles its parser
 // only once it has a connection, and so would do less in the bare namespace.
 const nodeAgent = `const body = require("node:fs").readFileSync("request.json");
-require("node:http").request(process.env.OPENAI_BASE_URL + "/chat/completions", {method: "POST"}, r => r.pipe(process.stdout)).end(body);
+const url = process.env.OPENAI_BASE_URL + "/chat/completions";
+require("node:http").request(url, {method: "POST"}, r => r.pipe(process.stdout)).end(body);
 `
 
 // start compares "retake version" with a program that does nothing.
@@ -73,7 +74,8 @@ func (b *bench) seal() error {
 
 func (b *bench) sealAgent(language string, argv ...string) error {
 	manifest := b.path("seal", "retake.yaml")
-	if err := writeFile(manifest, fmt.Appendf(nil, "agent: {command: ['%s']}\ncases: [{baseline: traces/*.jsonl}]\n", strings.Join(argv, "', '"))); err != nil {
+	const format = "agent: {command: ['%s']}\ncases: [{baseline: traces/*.jsonl}]\n"
+	if err := writeFile(manifest, fmt.Appendf(nil, format, strings.Join(argv, "', '"))); err != nil {
 		return err
 	}
 	sealed := func() (cost, error) { return b.runSuite(manifest, b.takes, "--jobs", "1", "--isolation", "required") }
@@ -98,6 +100,7 @@ func (b *bench) sealAgent(language string, argv ...string) error {
 		return err
 	}
 	each := time.Duration(b.takes)
-	b.table.atMost(fmt.Sprintf("Sealed take of a %s agent / bare network namespace", language), costs[0].wall/each, costs[1].wall/each, 2)
+	what := fmt.Sprintf("Sealed take of a %s agent / bare network namespace", language)
+	b.table.atMost(what, costs[0].wall/each, costs[1].wall/each, 2)
 	return nil
 }

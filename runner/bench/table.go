@@ -24,7 +24,7 @@ func (t *table) check(what, figure, target string, met bool) {
 
 // atMost checks the ratio of two times.
 func (t *table) atMost(what string, a, b time.Duration, limit float64) {
-	t.check(what, fmt.Sprintf("%s / %s = %.2f", elapsed(a), elapsed(b), ratio(a, b)), fmt.Sprintf("at most %g", limit), ratio(a, b) <= limit)
+	t.check(what, quotient(a, b), fmt.Sprintf("at most %g", limit), ratio(a, b) <= limit)
 }
 
 func (t *table) memory(what string, peak, limit int64) {
@@ -35,15 +35,23 @@ func (t *table) memory(what string, peak, limit int64) {
 func (t *table) print(w io.Writer, judge bool) {
 	fmt.Fprintln(w, "| Measure | Figure | Target | |\n|---|---|---|---|")
 	for _, r := range t.rows {
-		outcome := ""
-		if r.target != "" && judge {
-			outcome = map[bool]string{true: "met", false: "missed"}[r.met]
+		var outcome string
+		switch {
+		case r.target == "", !judge:
+		case r.met:
+			outcome = "met"
+		default:
+			outcome = "missed"
 		}
 		fmt.Fprintf(w, "| %s | %s | %s | %s |\n", r.what, r.figure, r.target, outcome)
 	}
 }
 
 func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
+
+func quotient(a, b time.Duration) string {
+	return fmt.Sprintf("%s / %s = %.2f", elapsed(a), elapsed(b), ratio(a, b))
+}
 
 func megabytes(n int64) string { return fmt.Sprintf("%.0f MB", float64(n)/1e6) }
 

@@ -26,9 +26,11 @@ func (b *bench) size() error {
 			return err
 		}
 		unique := float64(len(r.whole()))
-		p, s := float64(len(plain))/unique, float64(len(streamed))/unique
+		plainRatio := float64(len(plain)) / unique
+		streamedRatio := float64(len(streamed)) / unique
 		b.table.check(fmt.Sprintf("Trace of %d turns / its %.0f KB of unique content", turns, unique/1000),
-			fmt.Sprintf("%.2f, streamed %.2f", p, s), "at most 1.5", max(p, s) <= 1.5)
+			fmt.Sprintf("%.2f, streamed %.2f", plainRatio, streamedRatio),
+			"at most 1.5", max(plainRatio, streamedRatio) <= 1.5)
 	}
 	return nil
 }
@@ -37,12 +39,14 @@ func (b *bench) size() error {
 // changed, gone and new.
 func (b *bench) diff() error {
 	turns := b.diffSteps/2 + 1
-	old, other := newRun(0, turns), newRun(1, turns)
+	old := newRun(0, turns)
+	other := newRun(1, turns)
 	edited := &run{question: old.question}
 	for i, t := range old.turns[:turns-1] {
 		switch i % 10 {
 		case 2:
-			edited.turns = append(edited.turns, callTurn(t.id, t.tool, other.turns[i].args, records(rand.New(rand.NewPCG(4, uint64(i))))))
+			result := records(rand.New(rand.NewPCG(4, uint64(i))))
+			edited.turns = append(edited.turns, callTurn(t.id, t.tool, other.turns[i].args, result))
 		case 5:
 		case 8:
 			edited.turns = append(edited.turns, t, other.turns[i])
@@ -63,7 +67,8 @@ func (b *bench) diff() error {
 	if err != nil {
 		return err
 	}
-	b.table.check(fmt.Sprintf("`retake diff` of two %d-step runs", b.diffSteps), elapsed(costs[0].wall), "at most 1 s", costs[0].wall <= time.Second)
+	what := fmt.Sprintf("`retake diff` of two %d-step runs", b.diffSteps)
+	b.table.check(what, elapsed(costs[0].wall), "at most 1 s", costs[0].wall <= time.Second)
 	return nil
 }
 
@@ -81,7 +86,8 @@ func (b *bench) bigImport() error {
 	if err != nil {
 		return err
 	}
-	export, runs := bufio.NewWriter(file), 0
+	export := bufio.NewWriter(file)
+	runs := 0
 	for size := 0; size < b.importBytes; runs++ {
 		line := append(newRun(runs, requestsPerRun).whole(), '\n')
 		size += len(line)

@@ -28,8 +28,9 @@ var (
 	tools        = makeTools(rand.New(rand.NewPCG(2, 2)))
 )
 
-var vocabulary = strings.Fields(`the a of to and flight booking customer refund policy seat cabin airport must never always
-	before after confirm change cancel reservation baggage member payment travel date price check list when only each`)
+var vocabulary = strings.Fields(`the a of to and flight booking customer refund policy seat cabin airport
+	must never always before after confirm change cancel reservation baggage member payment travel date price
+	check list when only each`)
 
 func prose(random *rand.Rand, size int) string {
 	var text strings.Builder
@@ -47,8 +48,10 @@ func prose(random *rand.Rand, size int) string {
 func makeTools(random *rand.Rand) string {
 	var all []string
 	for i := range toolCount {
-		all = append(all, fmt.Sprintf(`{"type":"function","function":{"name":"tool_%d","description":%s,"parameters":{"type":"object",`+
-			`"properties":{"id":{"type":"string","description":%s},"limit":{"type":"integer","description":%s}},"required":["id"]}}}`,
+		const format = `{"type":"function","function":{"name":"tool_%d","description":%s,` +
+			`"parameters":{"type":"object","properties":{"id":{"type":"string","description":%s},` +
+			`"limit":{"type":"integer","description":%s}},"required":["id"]}}}`
+		all = append(all, fmt.Sprintf(format,
 			i, trace.String(prose(random, 210)), trace.String(prose(random, 70)), trace.String(prose(random, 70))))
 	}
 	return "[" + strings.Join(all, ",") + "]"
@@ -87,26 +90,32 @@ func newRun(n, requests int) *run {
 func records(random *rand.Rand) string {
 	text := []byte("[")
 	for len(text) < 1800 {
-		text = fmt.Appendf(text, `{"id":"R%06d","price":%d,"note":%s},`, random.IntN(1e6), random.IntN(900), trace.String(prose(random, 100)))
+		text = fmt.Appendf(text, `{"id":"R%06d","price":%d,"note":%s},`,
+			random.IntN(1e6), random.IntN(900), trace.String(prose(random, 100)))
 	}
 	return string(text[:len(text)-1]) + "]"
 }
 
 func callTurn(id, tool, args, result string) turn {
 	t := turn{id: id, tool: tool, args: args}
-	t.said = fmt.Appendf(nil, `{"role":"assistant","content":null,"tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`, id, tool, trace.String(args))
+	const said = `{"role":"assistant","content":null,` +
+		`"tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`
+	t.said = fmt.Appendf(nil, said, id, tool, trace.String(args))
 	t.result = fmt.Appendf(nil, `{"role":"tool","tool_call_id":%q,"content":%s}`, id, trace.String(result))
 	t.answer = completion(t, "tool_calls")
 	return t
 }
 
 func completion(t turn, reason string) []byte {
-	return fmt.Appendf(nil, `{"id":"chatcmpl-%s","object":"chat.completion","created":1735689600,"model":"gpt-4o-2024-08-06",`+
-		`"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":{"prompt_tokens":6000,"completion_tokens":30,"total_tokens":6030}}`,
-		t.id[len(t.id)-16:], t.said, reason)
+	const format = `{"id":"chatcmpl-%s","object":"chat.completion","created":1735689600,` +
+		`"model":"gpt-4o-2024-08-06","choices":[{"index":0,"message":%s,"finish_reason":%q}],` +
+		`"usage":{"prompt_tokens":6000,"completion_tokens":30,"total_tokens":6030}}`
+	return fmt.Appendf(nil, format, t.id[len(t.id)-16:], t.said, reason)
 }
 
-var opening = fmt.Appendf(nil, `{"model":%q,"messages":[{"role":"system","content":%s},{"role":"user","content":`, model, trace.String(instructions))
+// opening is how every request starts, up to the user's question.
+var opening = fmt.Appendf(nil, `{"model":%q,"messages":[{"role":"system","content":%s},{"role":"user","content":`,
+	model, trace.String(instructions))
 
 // requests yields the body of each request with its turn, and at last, with a
 // nil turn, the whole conversation. It reuses buffer, which may be nil.
@@ -124,7 +133,8 @@ func (r *run) requests(buffer []byte) iter.Seq2[[]byte, *turn] {
 			if !yield(body, t) {
 				return
 			}
-			if body = append(append(body[:history], ','), t.said...); t.result != nil {
+			body = append(append(body[:history], ','), t.said...)
+			if t.result != nil {
 				body = append(append(body, ','), t.result...)
 			}
 		}

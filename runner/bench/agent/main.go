@@ -14,7 +14,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	response, err := http.Post(os.Getenv("OPENAI_BASE_URL")+"/chat/completions", "application/json", bytes.NewReader(body))
+	url := os.Getenv("OPENAI_BASE_URL") + "/chat/completions"
+	response, err := http.Post(url, "application/json", bytes.NewReader(body))
 	if err != nil {
 		log.Fatal(err)
 	}

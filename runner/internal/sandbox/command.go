@@ -43,13 +43,18 @@ func newCommand(spec Spec, gateway, proxy string) (command, error) {
 	if err != nil {
 		return command{}, err
 	}
-	// Environ keeps the last value of each name, by the rules of this system.
-	env = (&exec.Cmd{Env: append(env, trust...)}).Environ()
+	env = withVariables(env, trust...)
 	if i := slices.IndexFunc(spec.Argv, func(arg string) bool { return strings.Contains(arg, "\x00") }); i >= 0 {
-		return command{}, fmt.Errorf("cannot run %q: argument %d holds a NUL byte; pass such input on stdin", spec.Argv[0], i)
+		const format = "cannot run %q: argument %d holds a NUL byte; pass such input on stdin"
+		return command{}, fmt.Errorf(format, spec.Argv[0], i)
 	}
 	path, err := findProgram(spec.Argv[0], dir, getenv(env, "PATH"))
 	return command{path: path, dir: dir, argv: spec.Argv, env: env, bundle: getenv(trust, "SSL_CERT_FILE")}, err
+}
+
+// withVariables returns env with the entries set. Names are compared by the rules of this system.
+func withVariables(env []string, entries ...string) []string {
+	return (&exec.Cmd{Env: slices.Concat(env, entries)}).Environ()
 }
 
 func isProxyVariable(entry string) bool {
@@ -65,13 +70,14 @@ func isProxyVariable(entry string) bool {
 func getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+		if key == name || (runtime.GOOS == "windows" && strings.EqualFold(key, name)) {
 			return value
 		}
 	}
 	return ""
 }
 
+// findProgram finds a command as a shell in dir would, with searchPath as its PATH.
 func findProgram(name, dir, searchPath string) (string, error) {
 	if filepath.Base(name) == name {
 		for _, folder := range filepath.SplitList(searchPath) {
@@ -89,7 +95,8 @@ func findProgram(name, dir, searchPath string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, exec.ErrNotFound):
 		return "", fmt.Errorf("command %q: %s does not exist; check the path", name, full)
 	default:
-		return "", fmt.Errorf("command %q: %s is not executable; run \"chmod +x\" on it, or name its interpreter first", name, full)
+		const fix = `run "chmod +x" on it, or name its interpreter first`
+		return "", fmt.Errorf("command %q: %s is not executable; %s", name, full, fix)
 	}
 }
 

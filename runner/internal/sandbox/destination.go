@@ -24,13 +24,14 @@ type destination struct {
 func parseDestination(authority string, defaultPort int) (destination, bool) {
 	host, portText, err := net.SplitHostPort(authority)
 	if err != nil {
-		host, portText = strings.Trim(authority, "[]"), ""
+		host = strings.Trim(authority, "[]") // there is no port
 	}
 	port := defaultPort
 	if portText != "" {
 		port, _ = strconv.Atoi(portText) // 0 is refused below
 	}
-	return destination{host: canonicalHost(host), port: port}, host != "" && port > 0 && port <= 65535
+	valid := host != "" && port > 0 && port <= 65535
+	return destination{host: canonicalHost(host), port: port}, valid
 }
 
 func canonicalHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
@@ -53,8 +54,10 @@ func (d destination) names() []string {
 
 // as returns d under the name that the client used, if that is one of its names.
 func (d destination) as(name string) destination {
-	if slices.Contains(d.names(), name) || isLoopback(d.host) && isLoopback(name) {
-		d.aliases, d.host = d.names(), name
+	bothLoopback := isLoopback(d.host) && isLoopback(name)
+	if bothLoopback || slices.Contains(d.names(), name) {
+		d.aliases = d.names()
+		d.host = name
 	}
 	return d
 }
@@ -83,7 +86,8 @@ func defaultPort(scheme string) int {
 func (d destination) dial(ctx context.Context) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	hosts := []string{d.host}
-	if isLoopback(d.host) && net.ParseIP(d.host) == nil || d.host == "127.0.0.1" {
+	loopbackByName := isLoopback(d.host) && net.ParseIP(d.host) == nil
+	if loopbackByName || d.host == "127.0.0.1" {
 		hosts = []string{"127.0.0.1", "::1"}
 	} else if d.host == "::1" {
 		hosts = []string{"::1", "127.0.0.1"}

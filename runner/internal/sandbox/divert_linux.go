@@ -45,8 +45,8 @@ func (s *seal) supervise(file *os.File) (stop func()) {
 func (s *seal) carryOut(notify int, c *call) error {
 	var target netip.AddrPort
 	if c.number != unix.SYS_LISTEN {
-		var ok bool
-		if target, ok = c.target(); !ok {
+		target = c.target()
+		if !target.IsValid() {
 			return errProceed
 		}
 	}
@@ -93,30 +93,18 @@ func (s *seal) connect(socket int, target netip.AddrPort) error {
 	if err != nil || info.State != unix.BPF_TCP_CLOSE || target.Port() == 0 {
 		return errProceed
 	}
-	r, local := s.router, isLocal(target.Addr())
 	d := diversion{to: s.names.destination(target)}
-	if local && (d.to.port == gatewayPort || s.owns(ownPort{unix.IPPROTO_TCP, d.to.port})) {
-		return errProceed
-	}
-	// Programs try a local port to learn whether a server is up, so the call must fail where none is.
-	if _, allowed := r.allowed(d.to); local && (allowed || r.spec.Open) {
-		if d.server, err = d.to.dial(r.ctx); err != nil {
-			return unix.ECONNREFUSED
+	if isLocal(target.Addr()) {
+		if d.to.port == gatewayPort || s.owns(ownPort{unix.IPPROTO_TCP, d.to.port}) {
+			return errProceed
 		}
-	} else if local && r.spec.Local != nil && !r.spec.Local(d.to.port) {
-		r.doubt(d.to, false, whyClosedPort)
-		return unix.ECONNREFUSED
+		d.server, err = s.tryLocal(d.to)
+		if err != nil {
+			return err
+		}
 	}
 
-	via := target.Addr() // every IPv4 address is local, so the peer's address stays what the client asked for
-	switch {
-	case !via.Unmap().Is4():
-		via = netip.IPv6Loopback()
-	case via.Unmap().IsUnspecified() && via.Is4():
-		via = ipv4Loopback
-	case via.Unmap().IsUnspecified():
-		via = netip.AddrFrom16(ipv4Loopback.As16())
-	}
+	via := captureAddress(target.Addr())
 	s.mu.Lock() // acceptDiverted must not look before the entry is there
 	defer s.mu.Unlock()
 	err = unix.Connect(socket, socketAddress(netip.AddrPortFrom(via, capturePort)))
@@ -128,8 +116,42 @@ func (s *seal) connect(socket int, target netip.AddrPort) error {
 	return err
 }
 
+// tryLocal refuses a connection to a loopback port outside the take on which nothing would answer: programs try a
+// local port to learn whether a server is up. It returns the connection to a real server, if it made one.
+func (s *seal) tryLocal(to destination) (net.Conn, error) {
+	r := s.router
+	if _, allowed := r.allowed(to); allowed || r.spec.Open {
+		server, err := to.dial(r.ctx)
+		if err != nil {
+			return nil, unix.ECONNREFUSED
+		}
+		return server, nil
+	}
+	if r.spec.Local != nil && !r.spec.Local(to.port) {
+		r.reportLater(to, false, whyClosedPort)
+		return nil, unix.ECONNREFUSED
+	}
+	return nil, nil
+}
+
+// captureAddress is the address at which a connection to target reaches the capture port. Every IPv4 address is
+// local, so the peer's address stays what the client asked for.
+func captureAddress(target netip.Addr) netip.Addr {
+	switch {
+	case !target.Unmap().Is4():
+		return netip.IPv6Loopback()
+	case !target.Unmap().IsUnspecified():
+		return target
+	case target.Is4():
+		return ipv4Loopback
+	}
+	return netip.AddrFrom16(ipv4Loopback.As16())
+}
+
+// acceptDiverted routes a connection that arrived at the capture port to where it was meant to go.
 func (s *seal) acceptDiverted(conn net.Conn) {
-	client, server := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	client := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	server := conn.LocalAddr().(*net.TCPAddr).AddrPort()
 	id := connectionID{netip.AddrPortFrom(client.Addr().Unmap(), client.Port()), server.Addr().Unmap()}
 	// The lookup may have to wait for a connect that needs room in the listener's queue.
 	s.lookups.Add(1)

@@ -31,45 +31,35 @@ func (r *router) serveHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	defer r.leave()
 	s := req.Context().Value(streamKey{}).(*stream)
-	r.settle(s.to)
-	to, scheme := s.to, s.scheme
-	proxied := req.Method == http.MethodConnect || req.URL.IsAbs()
-	if proxied {
-		if req.URL.IsAbs() {
-			scheme = strings.Replace(req.URL.Scheme, "ws", "http", 1)
-		}
-		var ok bool
-		if to, ok = parseDestination(req.URL.Host, defaultPort(scheme)); !ok {
-			refuse(w, http.StatusBadRequest, "%q is not a host and port", req.URL.Host)
-			return
-		}
-		to.gateway = to.key() == r.gateway.key()
-		if s.to.gateway && !to.gateway && !r.authorized(req) {
-			w.Header().Set("Proxy-Authenticate", `Basic realm="retake"`)
-			refuse(w, http.StatusProxyAuthRequired, "this proxy serves one take; use the whole URL in HTTP_PROXY")
-			return
-		}
-		req.Header.Del("Proxy-Authorization")
-		req.Header.Del("Proxy-Connection")
-	} else if named, ok := parseDestination(req.Host, to.port); ok {
-		if to.gateway && !isLoopback(named.host) { // a web page whose name was rebound to loopback
-			refuse(w, http.StatusForbidden, "the gateway answers only to its loopback address")
-			return
-		}
-		to = to.as(named.host)
+	r.markKnown(s.to)
+	scheme := s.scheme
+	if req.URL.IsAbs() {
+		scheme = strings.Replace(req.URL.Scheme, "ws", "http", 1)
+	}
+	var to destination
+	var ok bool
+	if req.Method == http.MethodConnect || req.URL.IsAbs() {
+		to, ok = r.proxiedDestination(w, req, s.to, scheme)
+	} else {
+		to, ok = directDestination(w, req, s.to)
+	}
+	if !ok {
+		return
 	}
 	if req.Method == http.MethodConnect {
 		r.tunnel(w, to)
 		return
 	}
-	r.settle(to)
+	r.markKnown(to)
 	req.RequestURI = req.URL.RequestURI()
 	if to.gateway {
-		req.URL.Scheme, req.URL.Host = "", ""
+		req.URL.Scheme = ""
+		req.URL.Host = ""
 		r.spec.Gateway.ServeHTTP(w, req)
 		return
 	}
-	req.URL.Scheme, req.URL.Host = scheme, to.authority(scheme)
+	req.URL.Scheme = scheme
+	req.URL.Host = to.authority(scheme)
 	if allowed, ok := r.allowed(to); ok {
 		r.report(allowed, true, whyAllowed)
 		r.forward(w, req, to)
@@ -83,8 +73,44 @@ func (r *router) serveHTTP(w http.ResponseWriter, req *http.Request) {
 		r.forward(w, req, to)
 	default:
 		r.report(to, false, whyUpgrade)
-		refuse(w, http.StatusForbidden, "an Upgrade cannot be replayed; list %s under allow to let it through", hostPort(to.host, to.port))
+		const format = "an Upgrade cannot be replayed; list %s under allow to let it through"
+		refuse(w, http.StatusForbidden, format, hostPort(to.host, to.port))
 	}
+}
+
+// proxiedDestination returns the place that a request to a proxy names, or refuses the request.
+// The request came over a connection to dialled.
+func (r *router) proxiedDestination(
+	w http.ResponseWriter, req *http.Request, dialled destination, scheme string,
+) (destination, bool) {
+	to, ok := parseDestination(req.URL.Host, defaultPort(scheme))
+	if !ok {
+		refuse(w, http.StatusBadRequest, "%q is not a host and port", req.URL.Host)
+		return to, false
+	}
+	to.gateway = to.key() == r.gateway.key()
+	usesGatewayAsProxy := dialled.gateway && !to.gateway
+	if usesGatewayAsProxy && !r.authorized(req) {
+		w.Header().Set("Proxy-Authenticate", `Basic realm="retake"`)
+		refuse(w, http.StatusProxyAuthRequired, "this proxy serves one take; use the whole URL in HTTP_PROXY")
+		return to, false
+	}
+	req.Header.Del("Proxy-Authorization")
+	req.Header.Del("Proxy-Connection")
+	return to, true
+}
+
+// directDestination returns dialled under the name in the request's Host header, or refuses the request.
+func directDestination(w http.ResponseWriter, req *http.Request, dialled destination) (destination, bool) {
+	named, ok := parseDestination(req.Host, dialled.port)
+	if !ok {
+		return dialled, true
+	}
+	if dialled.gateway && !isLoopback(named.host) { // a web page whose name was rebound to loopback
+		refuse(w, http.StatusForbidden, "the gateway answers only to its loopback address")
+		return dialled, false
+	}
+	return dialled.as(named.host), true
 }
 
 func refuse(w http.ResponseWriter, status int, format string, args ...any) {
@@ -92,7 +118,8 @@ func refuse(w http.ResponseWriter, status int, format string, args ...any) {
 }
 
 func (r *router) authorized(req *http.Request) bool {
-	return r.secret == "" || subtle.ConstantTimeCompare([]byte(req.Header.Get("Proxy-Authorization")), []byte(r.secret)) == 1
+	given := req.Header.Get("Proxy-Authorization")
+	return r.secret == "" || subtle.ConstantTimeCompare([]byte(given), []byte(r.secret)) == 1
 }
 
 // wantsUpgrade reports whether req is about to leave HTTP. It removes an offer of h2c or TLS, which Java's clients
@@ -139,7 +166,9 @@ func (r *router) forward(w http.ResponseWriter, req *http.Request, to destinatio
 				}
 			}
 		},
-		Transport:     &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true, DisableCompression: true},
+		Transport: &http.Transport{
+			DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true, DisableCompression: true,
+		},
 		FlushInterval: -1,
 		ErrorLog:      r.server.ErrorLog,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {

@@ -10,21 +10,30 @@ import (
 // Enclosing reports whether this process descends from one that Start started,
 // and returns the value that the variable had there. That is empty for an orphan.
 func Enclosing(variable string) (value string, sealed, inside bool) {
-	read := func(pid int, name string) []byte {
-		data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name) // what cannot be read is no keeper's
-		return data
-	}
-	for child, pid := os.Getpid(), os.Getppid(); pid > 0; {
-		if string(read(pid, "cmdline")) == keeperName+"\x00" {
-			return getenv(strings.Split(string(read(child, "environ")), "\x00"), variable), pid == 1, true
-		}
-		stat := read(pid, "stat") // "pid (name) state parent ..."
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 2 {
-			break
+	child := os.Getpid()
+	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
+		if string(readProc(pid, "cmdline")) == keeperName+"\x00" {
+			env := strings.Split(string(readProc(child, "environ")), "\x00")
+			return getenv(env, variable), pid == 1, true
 		}
 		child = pid
-		pid, _ = strconv.Atoi(string(fields[1]))
 	}
 	return "", false, false
+}
+
+// readProc returns a file of a process, or nothing if the process is gone or is another user's.
+func readProc(pid int, name string) []byte {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return data
+}
+
+// parentOf returns 0 if the parent is unknown.
+func parentOf(pid int) int {
+	stat := readProc(pid, "stat") // "pid (name) state parent ..."
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 2 {
+		return 0
+	}
+	parent, _ := strconv.Atoi(string(fields[1]))
+	return parent
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"strconv"
@@ -42,7 +41,9 @@ func killOrphans() {
 		}
 		killed := false
 		for _, child := range children() {
-			killed = unix.Kill(child, unix.SIGKILL) == nil || killed
+			if err := unix.Kill(child, unix.SIGKILL); err == nil {
+				killed = true
+			}
 		}
 		if !killed {
 			return
@@ -52,15 +53,9 @@ func killOrphans() {
 }
 
 func children() (pids []int) {
-	self := strconv.Itoa(os.Getpid())
 	entries, _ := os.ReadDir("/proc") // without /proc there are none to find
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // "pid (name) state parent ...", or gone
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && parentOf(pid) == os.Getpid() {
 			pids = append(pids, pid)
 		}
 	}

@@ -18,7 +18,8 @@ import (
 const (
 	keeperName    = "retake-keeper"
 	probeArgument = "retake-probe"
-	deskFD        = 3
+	// inboxFD is the socket on which a keeper is sent its next tree.
+	inboxFD = 3
 )
 
 var initialised bool
@@ -46,12 +47,14 @@ func probeFromInside() (exitCode int) {
 	return 0
 }
 
-// keep is the keeper's whole life: it keeps one tree after another, until its desk closes or a tree cannot be started.
+// keep is a keeper's main function. It runs one process tree after another, until its inbox closes or a tree
+// cannot be started.
 func keep() {
 	runtime.LockOSThread() // so that no tree gets the main thread, which cannot end
-	unix.CloseOnExec(deskFD)
+	unix.CloseOnExec(inboxFD)
 	withholdDescriptors()
-	for kept := make(chan bool); ; {
+	kept := make(chan bool)
+	for {
 		fds := nextTree()
 		if len(fds) != treeFDs {
 			return
@@ -61,16 +64,17 @@ func keep() {
 			runtime.LockOSThread()
 			kept <- keepTree(fds)
 		}()
-		if !<-kept {
+		if ok := <-kept; !ok {
 			return
 		}
 	}
 }
 
-// nextTree waits at the desk. It returns nothing once Retake has closed it, or is gone.
+// nextTree waits for the descriptors of a tree. It returns nothing once Retake has closed the inbox, or is gone.
 func nextTree() []int {
-	for rights := rightsSpace(); ; {
-		_, n, _, _, err := unix.Recvmsg(deskFD, make([]byte, 1), rights, 0)
+	rights := rightsSpace()
+	for {
+		_, n, _, _, err := unix.Recvmsg(inboxFD, make([]byte, 1), rights, 0)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
@@ -79,7 +83,7 @@ func nextTree() []int {
 			unix.CloseOnExec(fd)
 		}
 		if len(fds) == treeFDs {
-			_ = unix.Sendmsg(deskFD, []byte{0}, nil, nil, 0) // the receipt; if Retake is gone, so are the orders
+			_ = unix.Sendmsg(inboxFD, []byte{0}, nil, nil, 0) // the receipt; if Retake is gone, so are the orders
 		}
 		return fds
 	}
@@ -98,7 +102,8 @@ func keepTree(fds []int) (ok bool) {
 	if err == nil {
 		agent, err = startAgent(o, fds)
 	}
-	if reply(fds[controlFD], err, theirs...); err != nil {
+	reply(fds[controlFD], err, theirs...)
+	if err != nil {
 		return false
 	}
 	closeAll(fds[:controlFD]) // the agent's streams must end when the tree has closed them
@@ -125,7 +130,8 @@ func keepTree(fds []int) (ok bool) {
 func exitCode(agent int) int {
 	for {
 		var status unix.WaitStatus
-		switch pid, err := unix.Wait4(-1, &status, 0, nil); {
+		pid, err := unix.Wait4(-1, &status, 0, nil)
+		switch {
 		case pid == agent:
 			return status.ExitStatus()
 		case err != nil && !errors.Is(err, unix.EINTR):
@@ -139,30 +145,40 @@ func exitCode(agent int) int {
 func withholdDescriptors() {
 	entries, _ := os.ReadDir("/dev/fd") // where it is missing they pass, as they would without Retake
 	for _, entry := range entries {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > deskFD {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > inboxFD {
 			unix.CloseOnExec(fd)
 		}
 	}
 }
 
-func startAgent(c orders, fds []int) (int, error) {
+func startAgent(o orders, fds []int) (int, error) {
 	streams := []uintptr{uintptr(fds[stdinFD]), uintptr(fds[stdoutFD]), uintptr(fds[stderrFD])}
-	pid, err := syscall.ForkExec(c.path, c.argv, &syscall.ProcAttr{
-		Dir: c.dir, Env: c.env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true},
+	pid, err := syscall.ForkExec(o.path, o.argv, &syscall.ProcAttr{
+		Dir: o.dir, Env: o.env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
-	switch {
-	case err == nil:
-		return pid, nil
-	case errors.Is(err, unix.ENOENT):
-		return 0, fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, and that its lines do not end in CRLF", c.path)
-	case errors.Is(err, unix.ENOEXEC):
-		return 0, fmt.Errorf("cannot run %s: it is no program for this machine; give a script a #! line, or name its interpreter first", c.path)
-	case errors.Is(err, unix.EACCES) && c.sealed && os.Geteuid() == 0:
-		return 0, fmt.Errorf("cannot run %s in %s: sealed, root has no right to other users' files; run Retake as their owner", c.path, c.dir)
-	case errors.Is(err, unix.E2BIG):
-		return 0, fmt.Errorf("cannot run %s: its arguments or environment are too long; pass large input on stdin", c.path)
+	if err != nil {
+		return 0, o.explain(err)
 	}
-	return 0, fmt.Errorf("cannot run %s: %w", c.path, err)
+	return pid, nil
+}
+
+// explain words the failure to start a program, with its likely fix.
+func (o orders) explain(err error) error {
+	var cause string
+	switch {
+	case errors.Is(err, unix.ENOENT):
+		cause = "its interpreter is missing; check its #! line, and that its lines do not end in CRLF"
+	case errors.Is(err, unix.ENOEXEC):
+		cause = "it is no program for this machine; give a script a #! line, or name its interpreter first"
+	case errors.Is(err, unix.E2BIG):
+		cause = "its arguments or environment are too long; pass large input on stdin"
+	case errors.Is(err, unix.EACCES) && o.sealed && os.Geteuid() == 0:
+		cause = "sealed, root has no right to other users' files; run Retake as their owner"
+		return fmt.Errorf("cannot run %s in %s: %s", o.path, o.dir, cause)
+	default:
+		return fmt.Errorf("cannot run %s: %w", o.path, err)
+	}
+	return fmt.Errorf("cannot run %s: %s", o.path, cause)
 }
 
 // reply answers Retake and closes fds. If Retake is gone, obey finds out.

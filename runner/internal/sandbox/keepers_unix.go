@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A keeper is this program, executed again to keep one tree at a time.
+// A keeper is this program, executed again to start, reap and kill one process tree at a time.
 type keeper struct {
 	process *exec.Cmd
-	desk    *net.UnixConn // the keeper exits when this closes
+	inbox   *net.UnixConn // the keeper exits when this closes
 	sealed  bool
 }
 
@@ -33,7 +33,7 @@ func newKeeper(sealed bool, attributes syscall.SysProcAttr) (*keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	desk, theirs, err := socketPair()
+	inbox, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +45,10 @@ func newKeeper(sealed bool, attributes syscall.SysProcAttr) (*keeper, error) {
 		ExtraFiles: []*os.File{theirs}, SysProcAttr: &attributes,
 	}
 	if err := process.Start(); err != nil {
-		desk.Close()
+		inbox.Close()
 		return nil, fmt.Errorf("%w: %w", errNoKeeper, err)
 	}
-	return &keeper{process, desk, sealed}, nil
+	return &keeper{process, inbox, sealed}, nil
 }
 
 // send gives the keeper copies of a tree's files. Once it returns, Retake may close its own.
@@ -59,9 +59,9 @@ func (k *keeper) send(files []*os.File) error {
 		fds = append(fds, int(file.Fd())) // which also makes them block, as programs expect
 	}
 	receipt := []byte{0}
-	_, _, err := k.desk.WriteMsgUnix(receipt, unix.UnixRights(fds...), nil)
+	_, _, err := k.inbox.WriteMsgUnix(receipt, unix.UnixRights(fds...), nil)
 	if err == nil {
-		_, err = k.desk.Read(receipt)
+		_, err = k.inbox.Read(receipt)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoKeeper, err)
@@ -71,7 +71,7 @@ func (k *keeper) send(files []*os.File) error {
 
 // dismiss ends a keeper whose tree has ended or has been told to.
 func (k *keeper) dismiss() {
-	k.desk.Close()
+	k.inbox.Close()
 	_ = k.process.Wait() // how it ended says nothing of the agent
 }
 
@@ -100,11 +100,13 @@ func (ks *Keepers) take(sealed bool) *keeper {
 }
 
 func (ks *Keepers) put(k *keeper) {
-	if ks != nil {
-		ks.mu.Lock()
-		defer ks.mu.Unlock()
+	if ks == nil {
+		k.dismiss()
+		return
 	}
-	if ks == nil || ks.closed {
+	ks.mu.Lock()
+	defer ks.mu.Unlock()
+	if ks.closed {
 		k.dismiss()
 		return
 	}
@@ -120,5 +122,6 @@ func (ks *Keepers) Close() {
 		all.Go(k.dismiss)
 	}
 	all.Wait()
-	ks.idle, ks.closed = nil, true
+	ks.idle = nil
+	ks.closed = true
 }

@@ -28,7 +28,7 @@ func acceptAll(listener *net.TCPListener, accept func(net.Conn)) (drain func()) 
 	}()
 	return func() {
 		defer listener.Close()
-		_ = listener.SetDeadline(time.Unix(1, 0)) // fails only on a closed listener
+		_ = listener.SetDeadline(longAgo) // fails only on a closed listener
 		<-done
 		_ = listener.SetDeadline(time.Now().Add(drainGrace))
 		for readable(listener) {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tree begins with these descriptors, which Retake sends to a keeper's desk.
+// A tree begins with these descriptors, which Retake sends to a keeper's inbox.
 const (
 	stdinFD = iota
 	stdoutFD
@@ -39,7 +39,8 @@ type orders struct {
 func (o orders) encode() []byte {
 	fields := []string{strconv.FormatBool(o.sealed), o.path, o.dir}
 	for _, list := range [][]string{o.argv, o.env, o.mounts} {
-		fields = append(append(fields, strconv.Itoa(len(list))), list...)
+		fields = append(fields, strconv.Itoa(len(list)))
+		fields = append(fields, list...)
 	}
 	return frame(strings.Join(fields, "\x00"))
 }
@@ -65,7 +66,8 @@ func readOrders(control io.Reader) (orders, error) {
 		if err != nil {
 			return orders{}, err
 		}
-		*list, fields = fields[1:1+n], fields[1+n:]
+		*list = fields[1 : 1+n]
+		fields = fields[1+n:]
 	}
 	return o, nil
 }

@@ -25,7 +25,8 @@ func Probe(ca *CA, keepers *Keepers) error {
 		return err
 	}
 	if code, err := p.Wait(); err != nil || code != 0 {
-		return sealError(errors.Join(err, fmt.Errorf("a test request was not captured (exit code %d, %q)", code, complaint.String())))
+		missed := fmt.Errorf("a test request was not captured (exit code %d, %q)", code, complaint.String())
+		return sealError(errors.Join(err, missed))
 	}
 	return nil
 }
@@ -38,6 +39,7 @@ func sealError(err error) error {
 	}))
 }
 
+// advice names the kernel setting that forbids the seal, if a known one does.
 func advice(sysctl func(name string) string) string {
 	for _, known := range []struct{ name, blocking, cause, fix string }{
 		{"kernel.apparmor_restrict_unprivileged_userns", "1", "AppArmor restricts user namespaces", "0"},

@@ -16,7 +16,8 @@ func startProxied(spec Spec, r *router) (*tree, network, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("open the gateway: %w", err)
 	}
-	address, credential := listener.Addr().String(), "retake:"+rand.Text()
+	address := listener.Addr().String()
+	credential := "retake:" + rand.Text()
 	c, err := newCommand(spec, "http://"+address, "http://"+credential+"@"+address)
 	if err != nil {
 		listener.Close()

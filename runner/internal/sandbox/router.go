@@ -37,14 +37,14 @@ type router struct {
 	busy     int        // open connections and running handlers
 	closed   bool
 	reported map[Event]bool
-	settled  map[string]bool  // destinations that carried a request or have an Event
-	doubts   map[string]Event // reported at the end unless their destination is settled by then
+	known    map[string]bool  // destinations that carried a request or have an Event
+	pending  map[string]Event // reported at the end unless their destination is known by then
 }
 
 func newRouter(ctx context.Context, spec Spec) *router {
 	r := &router{
 		spec: spec, ended: make(chan struct{}), queue: newConnQueue(),
-		reported: map[Event]bool{}, settled: map[string]bool{}, doubts: map[string]Event{},
+		reported: map[Event]bool{}, known: map[string]bool{}, pending: map[string]Event{},
 	}
 	r.idle = sync.NewCond(&r.mu)
 	r.ctx, r.cancel = context.WithCancel(ctx)
@@ -70,7 +70,8 @@ func (r *router) enter() bool {
 func (r *router) leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.busy--; r.busy == 0 {
+	r.busy--
+	if r.busy == 0 {
 		r.idle.Broadcast()
 	}
 }
@@ -107,9 +108,9 @@ func (r *router) close() {
 	r.cancel()
 	r.queue.Close()
 	r.server.Close()
-	for _, key := range slices.Sorted(maps.Keys(r.doubts)) {
-		if !r.settled[key] && r.spec.Event != nil {
-			r.spec.Event(r.doubts[key])
+	for _, key := range slices.Sorted(maps.Keys(r.pending)) {
+		if !r.known[key] && r.spec.Event != nil {
+			r.spec.Event(r.pending[key])
 		}
 	}
 }
@@ -126,32 +127,35 @@ func (r *router) allowed(d destination) (destination, bool) {
 	return d, false
 }
 
+// report passes an Event on, unless it is a repeat.
 func (r *router) report(d destination, live bool, why string) {
 	event := Event{Host: d.host, Port: d.port, Live: live, Why: why}
 	r.mu.Lock()
 	repeat := r.reported[event]
-	r.reported[event], r.settled[d.key()] = true, true
+	r.reported[event] = true
+	r.known[d.key()] = true
 	r.mu.Unlock()
 	if !repeat && r.spec.Event != nil {
 		r.spec.Event(event)
 	}
 }
 
-// doubt notes a connection that carried nothing. HTTP clients open spare ones, so it becomes an Event only if
+// reportLater notes a connection that carried nothing. HTTP clients open spare ones, so it becomes an Event only if
 // nothing else is ever learnt about its destination.
-func (r *router) doubt(d destination, live bool, why string) {
+func (r *router) reportLater(d destination, live bool, why string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed && !d.gateway {
-		r.doubts[d.key()] = Event{Host: d.host, Port: d.port, Live: live, Why: why}
+		r.pending[d.key()] = Event{Host: d.host, Port: d.port, Live: live, Why: why}
 	}
 }
 
-func (r *router) settle(d destination) {
+// markKnown notes that d carried a request or is the tree's own, which cancels a pending Event about it.
+func (r *router) markKnown(d destination) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
-		r.settled[d.key()] = true
+		r.known[d.key()] = true
 	}
 }
 
@@ -164,5 +168,5 @@ func (r *router) expectsHTTP(d destination) bool {
 			return false
 		}
 	}
-	return d.gateway || d.port == 80 || d.port == 443 || r.settled[d.key()]
+	return d.gateway || d.port == 80 || d.port == 443 || r.known[d.key()]
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"path/filepath"
 )
 
@@ -18,7 +17,7 @@ func Run(ctx context.Context, argv []string, dir string, env []string, output io
 	if err != nil {
 		return err
 	}
-	env = (&exec.Cmd{Env: append(env[:len(env):len(env)], "PWD="+dir)}).Environ()
+	env = withVariables(env, "PWD="+dir)
 	path, err := findProgram(argv[0], dir, getenv(env, "PATH"))
 	if err != nil {
 		return err
@@ -28,8 +27,10 @@ func Run(ctx context.Context, argv []string, dir string, env []string, output io
 		return err
 	}
 	defer t.close()
-	defer context.AfterFunc(ctx, t.kill)()
-	switch code, err := t.wait(); {
+	release := context.AfterFunc(ctx, t.kill)
+	defer release()
+	code, err := t.wait()
+	switch {
 	case code == 0:
 		return err
 	case ctx.Err() != nil:

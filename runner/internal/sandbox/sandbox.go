@@ -26,6 +26,9 @@ const (
 	outputGrace = 3 * time.Second // how long a process that escaped the kill may hold stdout open
 )
 
+// longAgo is a deadline that wakes whoever waits on a connection.
+var longAgo = time.Unix(1, 0)
+
 // Spec describes a process and what becomes of its traffic.
 type Spec struct {
 	// Argv[0] is relative to Dir if it has a slash; a bare name is looked up in the PATH of the child's environment.
@@ -67,6 +70,20 @@ type Event struct {
 	Why  string // a noun phrase, such as "raw TCP"
 }
 
+// The values of Event.Why.
+const (
+	whyAllowed    = "an allowed service"
+	whyRaw        = "raw TCP"
+	whyTLS        = "TLS that does not carry HTTP"
+	whyDistrust   = "TLS from a client that does not trust Retake's CA"
+	whyUnusedTLS  = "TLS with no request; the client may not trust Retake's CA"
+	whyUDP        = "UDP"
+	whyClosedPort = "a local port that is not in the recording"
+	whyUndiverted = "TCP opened in a way that Retake cannot capture"
+	whyLookup     = "a DNS lookup"
+	whyUpgrade    = "a WebSocket or other Upgrade"
+)
+
 // A Process is a running agent and everything that it started.
 type Process struct {
 	tree    *tree
@@ -102,7 +119,8 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		start = startSealed
 	}
 	var err error
-	if p.tree, p.network, err = start(spec, p.router); err != nil {
+	p.tree, p.network, err = start(spec, p.router)
+	if err != nil {
 		p.router.close()
 		return nil, err
 	}

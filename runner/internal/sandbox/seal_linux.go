@@ -1,14 +1,10 @@
 package sandbox
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -47,13 +43,7 @@ func startSealed(spec Spec, r *router) (*tree, network, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	uid, gid := os.Geteuid(), os.Getegid()
-	t, files, err := startKept(orders{command: c, sealed: true, mounts: mounts}, spec, syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP},
-	})
+	t, files, err := startKept(orders{command: c, sealed: true, mounts: mounts}, spec, sealedKeeper())
 	if errors.Is(err, errNoKeeper) {
 		err = sealError(err)
 	}
@@ -62,7 +52,10 @@ func startSealed(spec Spec, r *router) (*tree, network, error) {
 	}
 	r.bundle = c.bundle
 	r.gateway = destination{host: "127.0.0.1", port: gatewayPort, gateway: true}
-	s := &seal{router: r, tree: t, names: newNameTable(), own: map[ownPort]bool{}, diverted: map[connectionID]diversion{}}
+	s := &seal{
+		router: r, tree: t, names: newNameTable(),
+		own: map[ownPort]bool{}, diverted: map[connectionID]diversion{},
+	}
 	if err := s.attach(files); err != nil {
 		t.kill()
 		_, _ = t.wait() // err says more
@@ -71,6 +64,20 @@ func startSealed(spec Spec, r *router) (*tree, network, error) {
 		return nil, nil, fmt.Errorf("take over the agent's network: %w", err)
 	}
 	return t, s, nil
+}
+
+// sealedKeeper starts a keeper in namespaces of its own, as the same user, with the rights to furnish them.
+func sealedKeeper() syscall.SysProcAttr {
+	uid := os.Geteuid()
+	gid := os.Getegid()
+	return syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		AmbientCaps: []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP,
+		},
+	}
 }
 
 // attach serves the descriptors that buildSeal made, and takes them over whether or not it succeeds.
@@ -115,12 +122,13 @@ func (s *seal) drain() {
 	}
 }
 
+// claim notes that the tree has bound a port.
 func (s *seal) claim(port ownPort) {
 	s.mu.Lock()
 	s.own[port] = true
 	s.mu.Unlock()
 	if port.protocol == unix.IPPROTO_TCP {
-		s.router.settle(destination{host: "localhost", port: port.port})
+		s.router.markKnown(destination{host: "localhost", port: port.port})
 	}
 }
 
@@ -128,87 +136,6 @@ func (s *seal) owns(port ownPort) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.own[port]
-}
-
-// dial connects a socket that the keeper made inside the namespace. The filter does not apply to Retake.
-func (s *seal) dial(ctx context.Context, port int) (net.Conn, error) {
-	s.claim(ownPort{unix.IPPROTO_TCP, port})
-	conn, err := s.dialAddress(ctx, requestSocket4, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
-	if err == nil {
-		return conn, nil
-	}
-	if conn, err := s.dialAddress(ctx, requestSocket6, &unix.SockaddrInet6{Addr: netip.IPv6Loopback().As16(), Port: port}); err == nil {
-		return conn, nil
-	}
-	return nil, &net.OpError{Op: "dial", Net: "tcp", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}, Err: err}
-}
-
-func (s *seal) dialAddress(ctx context.Context, request byte, address unix.Sockaddr) (net.Conn, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	files, err := s.tree.ask([]byte{request})
-	if err != nil {
-		return nil, err
-	}
-	if len(files) != 1 {
-		return nil, unix.EMFILE
-	}
-	socket := files[0]
-	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })()
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	var outcome error
-	if err := raw.Write(func(fd uintptr) bool {
-		outcome = unix.Connect(int(fd), address) // called again, it reports how the attempt went
-		return !errors.Is(outcome, unix.EINPROGRESS) && !errors.Is(outcome, unix.EALREADY)
-	}); err != nil {
-		return nil, errors.Join(ctx.Err(), err)
-	}
-	if outcome != nil && !errors.Is(outcome, unix.EISCONN) {
-		return nil, os.NewSyscallError("connect", outcome)
-	}
-	conn, err := net.FileConn(socket)
-	if err == nil && conn.LocalAddr().String() == conn.RemoteAddr().String() {
-		conn.Close() // the kernel chose the free port itself as the source, and connected the socket to itself
-		return nil, os.NewSyscallError("connect", unix.ECONNREFUSED)
-	}
-	return conn, err
-}
-
-// covers lists the files to mount in the namespace, each followed by the path that it covers. They keep name
-// lookups away from search domains, systemd-resolved, mDNS and nscd, and give the CA to a child whose environment
-// was stripped.
-func covers(ca *CA, bundle string) ([]string, error) {
-	resolver, err := ca.file("resolv.conf", ".conf", func() []byte {
-		return []byte("nameserver 127.0.0.1\nsearch .\noptions ndots:0\n")
-	})
-	if err != nil {
-		return nil, err
-	}
-	services, err := ca.file("nsswitch.conf", ".conf", func() []byte {
-		original, _ := os.ReadFile("/etc/nsswitch.conf") // if there is none, nothing is covered
-		return []byte(hostsFromDNS(string(original)))
-	})
-	if err != nil {
-		return nil, err
-	}
-	mounts := []string{resolver, "/etc/resolv.conf", services, "/etc/nsswitch.conf", os.DevNull, "/var/run/nscd/socket"}
-	for _, path := range systemBundles {
-		mounts = append(mounts, bundle, path)
-	}
-	return mounts, nil
-}
-
-func hostsFromDNS(nsswitch string) string {
-	lines := slices.DeleteFunc(strings.Split(nsswitch, "\n"), func(line string) bool {
-		database, _, _ := strings.Cut(line, ":")
-		return strings.TrimSpace(database) == "hosts"
-	})
-	return strings.Join(append(lines, "hosts: files dns\n"), "\n")
 }
 
 // readAll calls read whenever file is readable. The returned function also reads what is still queued, and closes
@@ -237,7 +164,7 @@ func readAll(file *os.File, read func(fd int)) (stop func()) {
 		}
 	}()
 	return func() {
-		_ = file.SetReadDeadline(time.Unix(1, 0))
+		_ = file.SetReadDeadline(longAgo)
 		<-done
 		_ = raw.Control(readQueued)
 		file.Close()

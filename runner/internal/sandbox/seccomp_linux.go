@@ -24,7 +24,11 @@ func installFilter() (int, error) {
 	if !ok {
 		return 0, errors.New("there is none for " + runtime.GOARCH)
 	}
-	const load, equal, give = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_RET
+	const (
+		load  = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+		equal = unix.BPF_JMP | unix.BPF_JEQ
+		give  = unix.BPF_RET
+	)
 	filter := []unix.SockFilter{
 		{Code: load, K: 4}, // seccomp_data.arch
 		{Code: equal, K: arch, Jf: 5},
@@ -41,7 +45,8 @@ func installFilter() (int, error) {
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	install := func(flags uintptr) (uintptr, unix.Errno) {
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+			uintptr(unsafe.Pointer(&program)))
 		return fd, errno
 	}
 	// From Linux 5.19 on, a signal need not interrupt a call that Retake has begun to answer.
@@ -101,7 +106,7 @@ func (c *call) answer(notify int, outcome error) {
 		errno int32
 		flags uint32
 	}{id: c.id}
-	if errno := unix.Errno(0); errors.As(outcome, &errno) {
+	if errno, ok := errors.AsType[unix.Errno](outcome); ok {
 		response.errno = -int32(errno)
 	} else if outcome != nil {
 		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -109,21 +114,35 @@ func (c *call) answer(notify int, outcome error) {
 	_ = ioctl(notify, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)) // the caller may have been killed
 }
 
-// target reads the call's address argument. It fails for anything but an IP address.
-func (c *call) target() (netip.AddrPort, bool) {
-	var raw [unix.SizeofSockaddrInet6]byte
-	local := []unix.Iovec{{Base: &raw[0]}}
-	length := min(int(uint32(c.addressLen)), len(raw))
+// readAddress copies the call's address argument into buffer, and returns the part that it filled.
+func (c *call) readAddress(buffer []byte) []byte {
+	length := min(int(uint32(c.addressLen)), len(buffer))
+	local := []unix.Iovec{{Base: &buffer[0]}}
 	local[0].SetLen(length)
-	n, err := unix.ProcessVMReadv(int(c.thread), local, []unix.RemoteIovec{{Base: uintptr(c.address), Len: length}}, 0)
-	family, port := binary.NativeEndian.Uint16(raw[:]), binary.BigEndian.Uint16(raw[2:])
-	switch {
-	case err == nil && family == unix.AF_INET && n >= unix.SizeofSockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), port), true
-	case err == nil && family == unix.AF_INET6 && n >= 24: // the scope is optional
-		return netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), port), true
+	remote := []unix.RemoteIovec{{Base: uintptr(c.address), Len: length}}
+	n, err := unix.ProcessVMReadv(int(c.thread), local, remote, 0)
+	if err != nil {
+		return nil
 	}
-	return netip.AddrPort{}, false
+	return buffer[:n]
+}
+
+// target returns the call's address argument. It is invalid for anything but an IP address.
+func (c *call) target() netip.AddrPort {
+	raw := c.readAddress(make([]byte, unix.SizeofSockaddrInet6))
+	if len(raw) < unix.SizeofSockaddrInet4 {
+		return netip.AddrPort{}
+	}
+	const inet6WithoutScope = 24
+	family := binary.NativeEndian.Uint16(raw)
+	port := binary.BigEndian.Uint16(raw[2:])
+	switch {
+	case family == unix.AF_INET:
+		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), port)
+	case family == unix.AF_INET6 && len(raw) >= inet6WithoutScope:
+		return netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), port)
+	}
+	return netip.AddrPort{}
 }
 
 // socket returns Retake's own descriptor for the socket that the call is about.

@@ -14,18 +14,20 @@ import (
 // streams are a tree's stdin, stdout and stderr. They do for a keeper's child what exec.Cmd does for its own.
 type streams struct {
 	theirs [3]*os.File
-	// lent are those of theirs that were opened here, and ours the other ends of the pipes among them.
-	lent, ours []*os.File
-	feed       func()
-	drains     []func() error
-	draining   errgroup.Group
+	// opened are those of theirs that must be closed here, and ours the other ends of the pipes among them.
+	opened, ours []*os.File
+	feed         func()
+	drains       []func() error
+	draining     errgroup.Group
 }
 
 func (s *streams) open(spec Spec) (err error) {
-	if s.theirs[stdinFD], err = s.input(spec.Stdin); err != nil {
+	s.theirs[stdinFD], err = s.input(spec.Stdin)
+	if err != nil {
 		return err
 	}
-	if s.theirs[stdoutFD], err = s.output(spec.Stdout); err != nil {
+	s.theirs[stdoutFD], err = s.output(spec.Stdout)
+	if err != nil {
 		return err
 	}
 	if spec.Stderr == spec.Stdout { // one pipe keeps the order, and the writer from two goroutines
@@ -44,7 +46,8 @@ func (s *streams) input(from io.Reader) (*os.File, error) {
 		return from, nil
 	}
 	theirs, ours, err := os.Pipe()
-	s.lent, s.ours = append(s.lent, theirs), append(s.ours, ours)
+	s.opened = append(s.opened, theirs)
+	s.ours = append(s.ours, ours)
 	s.feed = func() {
 		_, _ = io.Copy(ours, from) // the child need not read its input
 		ours.Close()
@@ -60,7 +63,8 @@ func (s *streams) output(to io.Writer) (*os.File, error) {
 		return to, nil
 	}
 	ours, theirs, err := os.Pipe()
-	s.lent, s.ours = append(s.lent, theirs), append(s.ours, ours)
+	s.opened = append(s.opened, theirs)
+	s.ours = append(s.ours, ours)
 	s.drains = append(s.drains, func() error {
 		defer ours.Close() // or after an error the child would block on a full pipe
 		if _, err := io.Copy(to, ours); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -73,13 +77,13 @@ func (s *streams) output(to io.Writer) (*os.File, error) {
 
 func (s *streams) null() (*os.File, error) {
 	file, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	s.lent = append(s.lent, file)
+	s.opened = append(s.opened, file)
 	return file, err
 }
 
 // start begins to copy, once the agent has its ends.
 func (s *streams) start() {
-	for _, file := range s.lent {
+	for _, file := range s.opened {
 		file.Close()
 	}
 	if s.feed != nil {
@@ -99,7 +103,7 @@ func (s *streams) wait() error {
 }
 
 func (s *streams) close() {
-	for _, file := range append(s.lent, s.ours...) {
+	for _, file := range append(s.opened, s.ours...) {
 		file.Close()
 	}
 }

@@ -32,7 +32,8 @@ func (r *router) terminateTLS(s *stream, server net.Conn) {
 	offersHTTP := slices.ContainsFunc(hello.SupportedProtos, func(p string) bool {
 		return p == "h2" || strings.HasPrefix(p, "http/1.")
 	})
-	if !offersHTTP && (len(hello.SupportedProtos) > 0 || slices.Contains(otherTLSPorts, s.to.port)) {
+	suggestsOther := len(hello.SupportedProtos) > 0 || slices.Contains(otherTLSPorts, s.to.port)
+	if suggestsOther && !offersHTTP {
 		r.notHTTP(s, server, whyTLS)
 		return
 	}
@@ -48,7 +49,8 @@ func (r *router) terminateTLS(s *stream, server net.Conn) {
 		config.NextProtos = []string{"h2", "http/1.1"}
 	}
 	conn := tls.Server(s, config)
-	switch err := conn.Handshake(); {
+	err := conn.Handshake()
+	switch {
 	case err != nil:
 		if !brokeOff(err) {
 			r.report(s.to, false, whyDistrust)
@@ -63,9 +65,11 @@ func (r *router) terminateTLS(s *stream, server net.Conn) {
 
 // brokeOff tells a client that went away from one that objected.
 func brokeOff(err error) bool {
-	var op *net.OpError
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.As(err, &op) && (op.Op == "read" || op.Op == "write")
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return true
+	}
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "read" || op.Op == "write")
 }
 
 // peekHello parses the ClientHello and leaves it unread. A malformed one comes back empty.

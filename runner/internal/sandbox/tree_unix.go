@@ -48,7 +48,7 @@ func startKept(o orders, spec Spec, attributes syscall.SysProcAttr) (*tree, []*o
 	return k.begin(o, spec)
 }
 
-// begin has the keeper start a tree. After an error the keeper is no more.
+// begin has the keeper start a tree. After an error the keeper has exited.
 func (k *keeper) begin(o orders, spec Spec) (*tree, []*os.File, error) {
 	t := &tree{keepers: spec.Keepers, keeper: k}
 	var files []*os.File
@@ -74,7 +74,8 @@ func (t *tree) connect(spec Spec) error {
 		}
 	}()
 	err := t.streams.open(spec)
-	if copy(theirs, t.streams.theirs[:]); err == nil {
+	copy(theirs, t.streams.theirs[:])
+	if err == nil {
 		t.control, theirs[controlFD], err = socketPair()
 	}
 	if err == nil {
@@ -91,7 +92,8 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control")
+	ours := os.NewFile(uintptr(fds[0]), "control")
+	theirs := os.NewFile(uintptr(fds[1]), "control")
 	defer ours.Close()
 	conn, err := net.FileConn(ours)
 	if err != nil {
@@ -109,7 +111,8 @@ func (t *tree) ask(request []byte) ([]*os.File, error) {
 	if _, err := t.control.Write(request); err != nil {
 		return nil, fmt.Errorf(gone, err)
 	}
-	header, rights := make([]byte, 4), rightsSpace()
+	header := make([]byte, 4)
+	rights := rightsSpace()
 	n, rightsLength, _, _, err := t.control.ReadMsgUnix(header, rights)
 	if err == nil {
 		_, err = io.ReadFull(t.control, header[n:])

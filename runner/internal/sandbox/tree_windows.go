@@ -39,9 +39,8 @@ func startTree(c command, spec Spec) (*tree, error) {
 		return nil, fmt.Errorf("create a job object: %w", err)
 	}
 	// The agent starts suspended, so that it has no child before it is in the job.
-	t := &tree{job: job, cmd: &exec.Cmd{Path: c.path, Args: c.argv, Dir: c.dir, Env: c.env, SysProcAttr: &syscall.SysProcAttr{
-		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP,
-	}}}
+	suspended := &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP}
+	t := &tree{job: job, cmd: &exec.Cmd{Path: c.path, Args: c.argv, Dir: c.dir, Env: c.env, SysProcAttr: suspended}}
 	if err := launch(t.cmd, spec); err != nil {
 		t.close()
 		return nil, fmt.Errorf("cannot run %s: %w", c.path, err)
@@ -64,15 +63,18 @@ func (t *tree) adopt() error {
 	if err != nil {
 		return err
 	}
-	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME | windows.SYNCHRONIZE
-	if t.process, err = windows.OpenProcess(access, false, uint32(t.cmd.Process.Pid)); err != nil {
+	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE |
+		windows.PROCESS_SUSPEND_RESUME | windows.SYNCHRONIZE
+	t.process, err = windows.OpenProcess(access, false, uint32(t.cmd.Process.Pid))
+	if err != nil {
 		return err
 	}
 	if err := windows.AssignProcessToJobObject(t.job, t.process); err != nil {
 		return err
 	}
 	// os/exec keeps no handle to the first thread, which ResumeThread would need.
-	if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(t.process)); status != 0 {
+	resume := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+	if status, _, _ := resume.Call(uintptr(t.process)); status != 0 {
 		return windows.NTStatus(status)
 	}
 	return nil
@@ -82,7 +84,8 @@ func (t *tree) terminate() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.exited {
-		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(t.cmd.Process.Pid)) // needs a console; kill follows
+		// This fails without a console, and then the kill follows.
+		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(t.cmd.Process.Pid))
 	}
 }
 
@@ -114,7 +117,8 @@ func (t *tree) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_ = windows.CloseHandle(t.job)
-	if t.job = 0; t.process != 0 {
+	t.job = 0
+	if t.process != 0 {
 		_ = windows.CloseHandle(t.process)
 	}
 }
@@ -124,7 +128,9 @@ func readable(syscall.Conn) bool { return false }
 
 // launch starts cmd on the streams of spec.
 func launch(cmd *exec.Cmd, spec Spec) error {
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = spec.Stdout, spec.Stderr, outputGrace
+	cmd.Stdout = spec.Stdout
+	cmd.Stderr = spec.Stderr
+	cmd.WaitDelay = outputGrace
 	if _, isFile := spec.Stdin.(*os.File); isFile || spec.Stdin == nil {
 		cmd.Stdin = spec.Stdin
 		return cmd.Start()
@@ -146,7 +152,8 @@ func launch(cmd *exec.Cmd, spec Spec) error {
 
 // outputError keeps, of the errors of cmd.Wait, those that say nothing of how the process ended.
 func outputError(err error) error {
-	if exit := new(exec.ExitError); err == nil || errors.As(err, &exit) || errors.Is(err, exec.ErrWaitDelay) {
+	_, isExit := errors.AsType[*exec.ExitError](err)
+	if err == nil || isExit || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
 	return lostOutput(err)

@@ -51,7 +51,8 @@ func (w watch) open() (int, error) {
 
 // watcher returns the function that reads and judges one packet of w.
 func (s *seal) watcher(w watch) func(fd int) {
-	packet, control := make([]byte, snapLength), make([]byte, unix.CmsgSpace(unix.SizeofInet6Pktinfo))
+	packet := make([]byte, snapLength)
+	control := make([]byte, unix.CmsgSpace(unix.SizeofInet6Pktinfo))
 	return func(fd int) {
 		_, controlLength, _, _, err := unix.Recvmsg(fd, packet, control, 0)
 		if err != nil {
@@ -60,24 +61,31 @@ func (s *seal) watcher(w watch) func(fd int) {
 		var address netip.Addr
 		ports := packet
 		if w.family == unix.AF_INET {
-			address, ports = netip.AddrFrom4([4]byte(packet[16:])), packet[packet[0]&0x0f*4:]
+			address = netip.AddrFrom4([4]byte(packet[16:]))
+			headerLength := (packet[0] & 0x0f) * 4
+			ports = packet[headerLength:]
 		} else if controlLength >= unix.CmsgLen(unix.SizeofInet6Pktinfo) {
 			address = netip.AddrFrom16([16]byte(control[unix.CmsgLen(0):]))
 		}
-		from, to := int(binary.BigEndian.Uint16(ports)), int(binary.BigEndian.Uint16(ports[2:]))
-		inside := isLocal(address) && s.owns(ownPort{w.protocol, to})
-		why := whyUndiverted
-		if w.protocol == unix.IPPROTO_UDP {
-			why = whyUDP
-			if inside { // the sender need not have bound its port, and an answer will go there
-				s.claim(ownPort{w.protocol, from})
-			}
-			inside = inside || w.family == unix.AF_INET && (from == dnsPort || to == dnsPort)
-		} else {
-			inside = inside || isLocal(address) && to == gatewayPort
-		}
-		if !inside {
-			s.router.report(s.names.destination(netip.AddrPortFrom(address, uint16(to))), false, why)
-		}
+		from := int(binary.BigEndian.Uint16(ports))
+		to := netip.AddrPortFrom(address, binary.BigEndian.Uint16(ports[2:]))
+		s.judgePacket(w, from, to)
+	}
+}
+
+// judgePacket reports a packet, unless it is for the tree itself, for the gateway or for DNS.
+func (s *seal) judgePacket(w watch, fromPort int, to netip.AddrPort) {
+	toPort := int(to.Port())
+	isUDP := w.protocol == unix.IPPROTO_UDP
+	toTree := isLocal(to.Addr()) && s.owns(ownPort{w.protocol, toPort})
+	toGateway := isLocal(to.Addr()) && toPort == gatewayPort
+	isDNS := w.family == unix.AF_INET && (fromPort == dnsPort || toPort == dnsPort)
+	switch {
+	case isUDP && toTree: // the sender need not have bound its port, and an answer will go there
+		s.claim(ownPort{w.protocol, fromPort})
+	case isUDP && !isDNS:
+		s.router.report(s.names.destination(to), false, whyUDP)
+	case !isUDP && !toTree && !toGateway:
+		s.router.report(s.names.destination(to), false, whyUndiverted)
 	}
 }
