@@ -13,26 +13,39 @@ import (
 // Diff judges the run new as a take of old. The suite gives the rules and the
 // case its comparison and expectations; either may be nil.
 func Diff(s *suite.Suite, old, new *trace.Trace, c *suite.Case) verdict.Case {
-	s, c = cmp.Or(s, &suite.Suite{}), cmp.Or(c, &suite.Case{Kind: suite.Baseline})
+	s = cmp.Or(s, &suite.Suite{})
+	c = cmp.Or(c, &suite.Case{Kind: suite.Baseline})
 	out := verdict.Compare(&s.Rules, c, old, new)
-	out.Cost.Take, out.Cost.Recording = size(new), size(old)
+	out.Cost.Take = size(new)
+	out.Cost.Recording = size(old)
 	before, errOld := tape.Open(old, &s.Rules, nil)
 	after, errNew := tape.Open(new, &s.Rules, nil)
 	if errOld != nil || errNew != nil {
-		return out // the decisions need no protocol
+		return out // the decisions can be compared without knowing the protocol
 	}
 	out.Input = (&scene{Case: c, recording: before}).input(&out)
-	// Once the runs have parted, their histories differ as a matter of course.
+	out.Context = firstChangedRequest(before, after, &out)
+	return out
+}
+
+// firstChangedRequest returns how the first model request that differs does so, or nil.
+// It looks no further than the first decision that differs, since the histories differ from there on.
+func firstChangedRequest(before, after *tape.Recording, compared *verdict.Case) *diff.Context {
 	for i := range min(len(before.Models), len(after.Models)) {
-		a, b := before.Models[i], after.Models[i]
-		if out.Context = diff.Requests(before.Conversation(a), after.Conversation(b)); out.Context != nil {
+		oldStep := before.Models[i]
+		newStep := after.Models[i]
+		if change := diff.Requests(before.Conversation(oldStep), after.Conversation(newStep)); change != nil {
+			return change
+		}
+		if compared.Divergence == 0 {
+			continue
+		}
+		line := compared.Diff[compared.Divergence-1]
+		newHasParted := line.New != nil && line.New.Batch <= newStep.N
+		oldHasParted := line.Old != nil && line.Old.Batch <= oldStep.N
+		if newHasParted || oldHasParted {
 			break
 		}
-		if out.Divergence > 0 {
-			if l := out.Diff[out.Divergence-1]; l.New != nil && l.New.Batch <= b.N || l.Old != nil && l.Old.Batch <= a.N {
-				break
-			}
-		}
 	}
-	return out
+	return nil
 }

@@ -83,7 +83,7 @@ type studio struct {
 	// stage prepares for commands, when the first one needs it.
 	stage func() (*stage, error)
 	// base is nil where no control was asked for.
-	base     *base
+	base     *baseSide
 	cleanups []func()
 
 	// fixedPort is held by a server whose port no namespace keeps apart from other takes'.

@@ -28,7 +28,7 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 	// The suite is reviewed first, before the run adds saved answers of its own.
 	var changes []verdict.SuiteChange
 	if st.base != nil {
-		changes = st.suiteChanges(ctx)
+		changes = st.base.Review(ctx, st.redactor)
 	}
 	result, err := st.run(ctx, s.Agent, cases, !o.DryRun)
 	if err != nil {

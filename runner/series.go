@@ -105,7 +105,7 @@ func (s *series) control(liveFrom int) sample.Trial {
 			why += " (" + lastLines(t.Output, 1) + ")"
 		}
 		return unfit(why)
-	case s.base.borrowed(t.Context):
+	case s.base.Borrowed(t.Context):
 		return unfit("its model was given text that only this change has, or lacked text that only this change drops, so it runs this change's files")
 	default:
 		return trial

@@ -32,42 +32,59 @@ type Candidate struct {
 // Add adds a candidate's run, and chooses again: among those that pass the
 // gate, the one that fixes most, then is surest, then uses the fewest tokens.
 func (c *Comparison) Add(name string, r *Result) {
-	row := Candidate{Name: name, Verdict: r.Verdict, Result: r, Fixes: []string{}, Breaks: []string{}, Failing: []string{}, Unsure: []string{}}
-	for _, kase := range r.Cases {
-		switch row.Tokens += kase.Cost.Take.Tokens; {
-		case kase.Outcome == Regressed:
-			row.Breaks = append(row.Breaks, kase.Name)
-		case kase.Outcome == Failing:
-			row.Failing = append(row.Failing, kase.Name)
-		case kase.Outcome == Inconclusive || kase.Suspect || kase.Unchecked:
-			row.Unsure = append(row.Unsure, kase.Name)
-		case kase.Outcome == Fixed && !kase.Locked:
-			row.Fixes = append(row.Fixes, kase.Name)
-		}
-	}
-	c.Version, c.Candidates = Version, append(c.Candidates, row)
+	c.Version = Version
+	c.Candidates = append(c.Candidates, newCandidate(name, r))
 
 	passing := slices.DeleteFunc(slices.Clone(c.Candidates), func(row Candidate) bool { return row.Verdict != Pass })
 	slices.SortStableFunc(passing, func(a, b Candidate) int {
 		return cmp.Or(len(b.Fixes)-len(a.Fixes), len(a.Unsure)-len(b.Unsure), a.Tokens-b.Tokens)
 	})
-	switch c.Ship = ""; {
-	case len(passing) == 0:
-		c.Reason = "no candidate passes the gate"
-	case len(passing) == 1:
-		c.Ship, c.Reason = passing[0].Name, "it alone passes the gate"
-	case len(passing[0].Fixes) > len(passing[1].Fixes):
-		c.Ship, c.Reason = passing[0].Name, "it breaks nothing and fixes the most"
-	case len(passing[0].Unsure) < len(passing[1].Unsure):
-		c.Ship, c.Reason = passing[0].Name, "it breaks nothing, fixes as much as any, and leaves the least in doubt"
-	case passing[0].Tokens < passing[1].Tokens:
-		c.Ship, c.Reason = passing[0].Name, "it breaks nothing, fixes as much as any, and uses the fewest tokens"
-	default:
-		c.Ship, c.Reason = passing[0].Name, "it is the first of those that do equally well"
+	c.Ship = ""
+	if len(passing) > 0 {
+		c.Ship = passing[0].Name
 	}
+	c.Reason = whyFirst(passing)
 	if n := c.undecided(); n > 0 {
 		c.Reason += fmt.Sprintf("; %d of %d could not be judged", n, len(c.Candidates))
 	}
+}
+
+func newCandidate(name string, r *Result) Candidate {
+	row := Candidate{
+		Name: name, Verdict: r.Verdict, Result: r,
+		Fixes: []string{}, Breaks: []string{}, Failing: []string{}, Unsure: []string{},
+	}
+	for _, c := range r.Cases {
+		row.Tokens += c.Cost.Take.Tokens
+		switch {
+		case c.Outcome == Regressed:
+			row.Breaks = append(row.Breaks, c.Name)
+		case c.Outcome == Failing:
+			row.Failing = append(row.Failing, c.Name)
+		case c.Outcome == Inconclusive || c.Suspect || c.Unchecked:
+			row.Unsure = append(row.Unsure, c.Name)
+		case c.Outcome == Fixed && !c.Locked:
+			row.Fixes = append(row.Fixes, c.Name)
+		}
+	}
+	return row
+}
+
+// whyFirst says what puts the best of the candidates that pass ahead of the second best.
+func whyFirst(passing []Candidate) string {
+	switch {
+	case len(passing) == 0:
+		return "no candidate passes the gate"
+	case len(passing) == 1:
+		return "it alone passes the gate"
+	case len(passing[0].Fixes) > len(passing[1].Fixes):
+		return "it breaks nothing and fixes the most"
+	case len(passing[0].Unsure) < len(passing[1].Unsure):
+		return "it breaks nothing, fixes as much as any, and leaves the least in doubt"
+	case passing[0].Tokens < passing[1].Tokens:
+		return "it breaks nothing, fixes as much as any, and uses the fewest tokens"
+	}
+	return "it is the first of those that do equally well"
 }
 
 func (c *Comparison) undecided() (n int) {
@@ -79,8 +96,11 @@ func (c *Comparison) undecided() (n int) {
 
 // ExitCode is 3 if a candidate could not be judged, else 0 if there is one to ship, else 1.
 func (c *Comparison) ExitCode() int {
-	if c.undecided() > 0 {
+	switch {
+	case c.undecided() > 0:
 		return 3
+	case c.Ship == "":
+		return 1
 	}
-	return count(c.Ship == "")
+	return 0
 }

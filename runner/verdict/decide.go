@@ -14,26 +14,35 @@ func (r *Result) Decide() {
 		touchedUnchecked += count(c.Touched && c.Unchecked)
 		unchecked += count(c.Unchecked)
 	}
-	r.Version, r.Verdict, r.Reason = Version, Undecided, ""
+	allTouchedAreUnchecked := touched > 0 && touchedUnchecked == touched
+	allAreUnchecked := unchecked > 0 && unchecked == len(r.Cases)
+
+	r.Version = Version
+	r.Verdict = Undecided
+	r.Reason = ""
 	switch {
 	case fails > 0:
 		r.Verdict = Fail
 	case manySmallFalls(r.Cases):
 		r.Verdict = Fail
-		r.Reason = "No single case fell far enough to be sure of, but over the suite this change misses more often than the base, beyond chance. The suspect cases show where."
+		r.Reason = "No single case fell far enough to be sure of, " +
+			"but over the suite this change misses more often than the base, beyond chance. " +
+			"The suspect cases show where."
 	case r.Interrupted:
 		r.Reason = "The run was interrupted before every case was judged; run it again."
-	case inconclusive > 0:
+	case inconclusive > 0: // those cases give the reason
 	case len(r.Cases) == 0 && r.Shard == nil:
 		r.Reason = `No case was run; "retake record NAME" adds one.`
-	case touched > 0 && touchedUnchecked == touched, unchecked > 0 && unchecked == len(r.Cases):
-		r.Reason = "Every case that the change touches is unchecked: its reply differs, and it has no write or expectation to gate on. " +
+	case allTouchedAreUnchecked, allAreUnchecked:
+		r.Reason = "Every case that the change touches is unchecked: " +
+			"its reply differs, and it has no write or expectation to gate on. " +
 			`Add expectations, or "same_facts: true" to the manifest.`
 	default:
 		r.Verdict = Pass
 	}
 }
 
+// manySmallFalls reports whether the cases together miss more often than on the base, beyond chance.
 func manySmallFalls(cases []Case) bool {
 	var pool sample.Pool
 	for _, c := range cases {

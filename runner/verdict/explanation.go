@@ -30,11 +30,14 @@ type Part struct {
 
 // String puts the part into words.
 func (p Part) String() string {
-	how, value := "edited", p.New
-	if p.Old == "" {
+	how := "edited"
+	value := p.New
+	switch {
+	case p.Old == "":
 		how = "added"
-	} else if p.New == "" {
-		how, value = "removed", p.Old
+	case p.New == "":
+		how = "removed"
+		value = p.Old
 	}
 	var text string
 	switch p.Kind {

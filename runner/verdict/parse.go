@@ -2,9 +2,11 @@ package verdict
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -28,23 +30,27 @@ const notResult = `not a Retake result; "retake run --json FILE" writes one`
 // that is malformed, or whose verdict is milder than its cases allow. Its text
 // is still the writer's own: treat it as text.
 func Parse(data []byte) (*Result, error) {
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	if len(data) > MaxResult || bytes.Count(data, []byte("{")) > maxObjects {
 		return nil, fmt.Errorf("the result is larger than the limit of %d MiB or %d objects", MaxResult>>20, maxObjects)
+	}
+	data, err := io.ReadAll(trace.TextReader(bytes.NewReader(data)))
+	if err != nil {
+		return nil, fmt.Errorf("%w: the file is %s", err, notResult)
 	}
 	if err := trace.Valid(data); err != nil {
 		return nil, fmt.Errorf(`%w: the file is cut short or is %s`, err, notResult)
 	}
 	switch version := gjson.GetBytes(data, "version"); {
 	case version.Num > Version:
-		return nil, fmt.Errorf("the result has version %.20s, and this Retake reads up to %d; upgrade Retake", version.Raw, Version)
+		return nil, fmt.Errorf("the result has version %.20s, and this Retake reads up to %d; upgrade Retake",
+			version.Raw, Version)
 	case version.Num < 1 || !gjson.GetBytes(data, "verdict").Exists():
 		return nil, errors.New(notResult)
 	case gjson.GetBytes(data, "cases.#").Int() > maxCases:
 		return nil, fmt.Errorf("the result has more than the limit of %d cases", maxCases)
 	}
 	r := &Result{}
-	err := json.Unmarshal(data, r)
+	err = json.Unmarshal(data, r)
 	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%q cannot be a JSON %.40s", bad.Field, bad.Value)
 	}
@@ -64,18 +70,10 @@ func oneOf[T ~string](what string, value T, valid ...T) error {
 	return fmt.Errorf("unknown %s %.40q", what, value)
 }
 
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *Result) validate() error {
 	mildestFirst := []Verdict{Pass, Undecided, Fail}
-	if err := firstError(oneOf("verdict", r.Verdict, mildestFirst...), oneOf("network", r.Network, networks...)); err != nil {
+	err := cmp.Or(oneOf("verdict", r.Verdict, mildestFirst...), oneOf("network", r.Network, networks...))
+	if err != nil {
 		return err
 	}
 	if s := r.Shard; s != nil && (s.Index < 1 || s.Index > s.Count) {
@@ -93,18 +91,20 @@ func (r *Result) validate() error {
 	}
 	decided := *r
 	decided.Cases = slices.Clone(r.Cases)
-	if decided.Decide(); slices.Index(mildestFirst, r.Verdict) < slices.Index(mildestFirst, decided.Verdict) {
+	decided.Decide()
+	if slices.Index(mildestFirst, r.Verdict) < slices.Index(mildestFirst, decided.Verdict) {
 		return fmt.Errorf("its verdict is %q, but its cases give %q", r.Verdict, decided.Verdict)
 	}
 	return nil
 }
 
 func (c *Case) validate() error {
-	if err := firstError(
+	err := cmp.Or(
 		oneOf("kind", c.Kind, "baseline", "failure"),
 		oneOf("outcome", c.Outcome, Same, Changed, Regressed, Fixed, Failing, Inconclusive),
 		c.Takes.validate(), c.BaseTakes.validate(), c.Paired.validate(), validateLines(c.Diff),
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	for _, n := range append(slices.Clone(c.Gating), c.Divergence) {
@@ -141,7 +141,9 @@ func validateLines(lines []diff.Line) error {
 		if err := oneOf("op", line.Op, diff.Same, diff.Changed, diff.Added, diff.Removed); err != nil {
 			return err
 		}
-		if (line.Old == nil) != (line.Op == diff.Added) || (line.New == nil) != (line.Op == diff.Removed) {
+		needsOld := line.Op != diff.Added
+		needsNew := line.Op != diff.Removed
+		if needsOld != (line.Old != nil) || needsNew != (line.New != nil) {
 			return fmt.Errorf("line %d of a diff does not have the sides that %q needs", i+1, line.Op)
 		}
 	}

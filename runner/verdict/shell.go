@@ -9,12 +9,6 @@ import (
 // ShellWord quotes text as one word of a command that a report suggests. The
 // word holds only printable characters, and nothing that the Actions log obeys.
 func ShellWord(text string) string {
-	unprintable := func(r rune) bool {
-		return !unicode.IsPrint(r) || r == unicode.ReplacementChar || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
-	}
-	needsQuotes := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./+", r) || unprintable(r)
-	}
 	switch {
 	case text != "" && !strings.ContainsFunc(text, needsQuotes):
 		return text
@@ -31,4 +25,14 @@ func ShellWord(text string) string {
 		}
 	}
 	return "$'" + out.String() + "'"
+}
+
+func unprintable(r rune) bool {
+	invisible := unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return invisible || !unicode.IsPrint(r) || r == unicode.ReplacementChar
+}
+
+func needsQuotes(r rune) bool {
+	plain := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-./+", r)
+	return !plain || unprintable(r)
 }

@@ -26,7 +26,18 @@ const (
 
 // String returns the words that every report uses.
 func (s Standing) String() string {
-	return [...]string{"regressed", "required, still failing", "inconclusive", "suspect", "fixed", "unchecked", "still failing", "changed", "still fixed", "same"}[s]
+	return [...]string{
+		StandsRegressed:    "regressed",
+		StandsRequired:     "required, still failing",
+		StandsInconclusive: "inconclusive",
+		StandsSuspect:      "suspect",
+		StandsFixed:        "fixed",
+		StandsUnchecked:    "unchecked",
+		StandsFailing:      "still failing",
+		StandsChanged:      "changed",
+		StandsLocked:       "still fixed",
+		StandsSame:         "same",
+	}[s]
 }
 
 // Standing returns the case's outcome, refined by its flags.
@@ -76,15 +87,18 @@ type Summary struct {
 // Summary sums up the result. Its Order points into r.Cases.
 func (r *Result) Summary() Summary {
 	var s Summary
-	calls, standings := map[ToolUse]int{}, map[Standing]int{}
+	calls := map[ToolUse]int{}
+	standings := map[Standing]int{}
 	for i := range r.Cases {
 		c := &r.Cases[i]
-		s.Order, s.Models = append(s.Order, c), append(s.Models, c.Models...)
+		s.Order = append(s.Order, c)
+		s.Models = append(s.Models, c.Models...)
 		standings[c.Standing()]++
 		s.Touched += count(c.Touched)
 		s.Suspect += count(c.Suspect)
 		s.Unchecked += count(c.Unchecked)
-		if s.Cost.Add(c.Cost); c.Outcome != Inconclusive {
+		s.Cost.Add(c.Cost)
+		if c.Outcome != Inconclusive {
 			s.Cost.addSizes(c.Cost)
 		}
 		for _, use := range c.Tools {
@@ -104,7 +118,7 @@ func (r *Result) Summary() Summary {
 		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Handling, b.Handling))
 	})
 	s.Headline = r.headline(s, standings)
-	s.Counts = strings.TrimSpace(r.counts("Baselines", false) + " " + r.counts("Captured failures", true))
+	s.Counts = strings.TrimSpace(r.counts("Baselines", "baseline") + " " + r.counts("Captured failures", "failure"))
 	return s
 }
 
@@ -159,10 +173,13 @@ func (r *Result) headline(s Summary, standings map[Standing]int) string {
 	return strings.Join(t, ", ")
 }
 
-func (r *Result) counts(title string, failures bool) string {
+// counts puts the outcomes of the cases of one kind into a sentence, or returns "" if there are none.
+func (r *Result) counts(title, kind string) string {
 	n := map[Outcome]int{}
 	for i := range r.Cases {
-		n[r.Cases[i].Outcome] += count((r.Cases[i].Kind == "failure") == failures)
+		if c := &r.Cases[i]; cmp.Or(c.Kind, "baseline") == kind {
+			n[c.Outcome]++
+		}
 	}
 	var t tally
 	t.add(n[Same]+n[Changed], "%d held", "")

@@ -1,4 +1,4 @@
-package runner
+package accept
 
 import (
 	"strings"
@@ -19,7 +19,7 @@ func TestAcceptKeepsOnlyTheMarksThatMatter(t *testing.T) {
 		result := &trace.Result{From: from, Like: 7}
 		request := &trace.HTTP{Method: "POST", URL: "https://shop.test/orders?n=1", From: from, Like: 7}
 		rpc := &trace.RPC{Method: trace.ToolsCall, Params: trace.JSON(`{"name":"pay"}`), From: from, Like: 7}
-		warnings := acceptMarks(&trace.Trace{Steps: []*trace.Step{
+		warnings := clearMarks(&trace.Trace{Steps: []*trace.Step{
 			{Model: model}, {Call: &trace.Call{Tool: "book", Result: result}}, {Call: &trace.Call{Tool: "open"}}, {HTTP: request}, {RPC: rpc},
 		}})
 		mark, like := trace.From(""), 0
@@ -41,7 +41,7 @@ func TestAcceptTakesTheJudgesWord(t *testing.T) {
 	c := &suite.Case{Expect: []suite.Expectation{{Judge: "it is polite", Line: 9}}}
 	for _, met := range []bool{true, false} {
 		judged := &verdict.Case{Checks: []verdict.Check{{Text: c.Expect[0].String(), Met: met}}}
-		if broken := acceptBreaks(&suite.Suite{}, c, judged, &trace.Trace{}); (broken == nil) != met {
+		if broken := brokenExpectation(&suite.Suite{}, c, judged, &trace.Trace{}); (broken == nil) != met {
 			t.Errorf("the judge said %v, and accept found %+v", met, broken)
 		}
 	}
