@@ -69,6 +69,7 @@ func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
 		out.Reason, out.Next = "the failure itself meets every expectation that was checked, so a fix cannot be told", "add an expectation that its recording breaks"
 		if len(plain.Expect) < len(c.Expect) {
 			out.Next = "retake run " + ShellWord(c.Name)
+			out.NextIsCommand = true
 		}
 	}
 	return out

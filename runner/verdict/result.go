@@ -94,6 +94,8 @@ type Case struct {
 	Reason string `json:"reason"`
 	// Next is the command or the edit that moves an inconclusive case on.
 	Next string `json:"next,omitempty"`
+	// NextIsCommand says that Next is, whole, a command to paste.
+	NextIsCommand bool `json:"next_is_command,omitempty"`
 	// Trace is the trace's path from the manifest; Line is the case's line in the manifest.
 	Trace string `json:"trace,omitempty"`
 	Line  int    `json:"line,omitempty"`

@@ -139,7 +139,8 @@ func (a *audit) checkFailure(c *suite.Case, t *trace.Trace) {
 func (a *audit) checkBaseline(c *suite.Case, t *trace.Trace) {
 	for _, check := range a.brokenBy(t, c) {
 		const text = "baselines whose own recording breaks an expectation (%s), and which regress with no change"
-		a.advise(a.at(check.Line, text, check.Text), `correct the expectation, or list the trace as a "failure"`, c.Name)
+		a.advise(a.at(check.Line, text, check.Text),
+			`correct the expectation, or list the trace as a "failure"`, c.Name)
 	}
 	isCompared := func(d trace.Decision) bool { return isComparedCall(d, c.Compare) }
 	if len(c.Expect) == 0 && !slices.ContainsFunc(a.suite.Rules.Decisions(t), isCompared) {

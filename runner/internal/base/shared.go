@@ -25,7 +25,8 @@ func (c *Checkout) checkJob(ctx context.Context, home *suite.Suite, env map[stri
 	}
 	if file := c.editedPackageList(ctx, home, env); file != "" {
 		return fmt.Errorf(
-			"it would run on the packages that were installed for this change, which edits %s; %s", file, ownEnvironment)
+			"it would run on the packages that were installed for this change, which edits %s; %s",
+			file, ownEnvironment)
 	}
 	return nil
 }

@@ -77,7 +77,8 @@ func findText(ctx context.Context, s *suite.Suite, text string) (file string, li
 		excluded = append(excluded, ":(exclude)"+s.Answers)
 	}
 	for _, scope := range searchScopes {
-		args := []string{"grep", scope.flag, "--exclude-standard", "--no-color", "-InzF", "-e", text, "--", scope.pathspec}
+		args := []string{"grep", scope.flag, "--exclude-standard", "--no-color", "-InzF", "-e", text}
+		args = append(args, "--", scope.pathspec)
 		found, _ := git.Repo{Dir: s.Dir}.Run(ctx, append(args, excluded...)...)
 		if fields := strings.SplitN(found, "\x00", 3); len(fields) == 3 {
 			line, _ = strconv.Atoi(fields[1])

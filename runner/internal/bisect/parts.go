@@ -50,46 +50,64 @@ func Split(old, new *wire.Conversation) *Change {
 	c.splitLines(old.Instructions(), new.Instructions())
 	c.splitNamed(Tool, tools(old), tools(new))
 	c.splitNamed(Param, params(old), params(new))
-	if a, b := old.Request.Model, new.Request.Model; a != b && a != "" {
-		c.Parts = append(c.Parts, Part{Kind: Model, Old: a, New: b})
+	if was := old.Request.Model; was != "" && was != new.Request.Model {
+		c.Parts = append(c.Parts, Part{Kind: Model, Old: was, New: new.Request.Model})
 	}
 	return c
 }
 
-// Both texts get a last line break, so that the last line is like the others.
 func (c *Change) splitLines(old, new string) {
-	old, new = old+"\n", new+"\n"
-	edits, done, near := udiff.Lines(old, new), 0, ""
-	for i := 0; i < len(edits); i++ {
-		edit := edits[i]
-		for ; i+1 < len(edits) && edits[i+1].Start == edit.End; i++ {
-			edit.End, edit.New = edits[i+1].End, edit.New+edits[i+1].New
-		}
-		c.pieces = append(c.pieces, piece{old[done:edit.Start], -1})
-		for line := range strings.Lines(old[done:edit.Start]) {
+	// Both texts get a last line break, so that the last line is like the others.
+	old += "\n"
+	new += "\n"
+	done := 0
+	near := ""
+	for _, edit := range joinAdjacent(udiff.Lines(old, new)) {
+		unchanged := old[done:edit.Start]
+		c.pieces = append(c.pieces, piece{text: unchanged, part: -1})
+		for line := range strings.Lines(unchanged) {
 			if strings.TrimSpace(line) != "" {
 				near = line
 			}
 		}
-		before, after := slices.Collect(strings.Lines(old[edit.Start:edit.End])), slices.Collect(strings.Lines(edit.New))
-		// Lines pair up only where as many came as went; otherwise each stands alone.
-		var parts []Part
-		for n, line := range before {
-			if parts = append(parts, Part{Kind: Line, Old: line, Near: near}); len(before) == len(after) {
-				parts[n].New = after[n]
-			}
-		}
-		for _, line := range after {
-			if len(before) != len(after) {
-				parts = append(parts, Part{Kind: Line, New: line})
-			}
-		}
-		for _, part := range parts {
-			c.pieces, c.Parts = append(c.pieces, piece{part: len(c.Parts)}), append(c.Parts, part)
+		for _, part := range lineParts(old[edit.Start:edit.End], edit.New, near) {
+			c.pieces = append(c.pieces, piece{part: len(c.Parts)})
+			c.Parts = append(c.Parts, part)
 		}
 		done = edit.End
 	}
-	c.pieces = append(c.pieces, piece{old[done:], -1})
+	c.pieces = append(c.pieces, piece{text: old[done:], part: -1})
+}
+
+func joinAdjacent(edits []udiff.Edit) []udiff.Edit {
+	var joined []udiff.Edit
+	for _, edit := range edits {
+		if last := len(joined) - 1; last >= 0 && joined[last].End == edit.Start {
+			joined[last].End = edit.End
+			joined[last].New += edit.New
+		} else {
+			joined = append(joined, edit)
+		}
+	}
+	return joined
+}
+
+// lineParts splits one edit. Its lines pair up only if as many came as went; otherwise each stands alone.
+func lineParts(removed, added, near string) []Part {
+	var parts []Part
+	for line := range strings.Lines(removed) {
+		parts = append(parts, Part{Kind: Line, Old: line, Near: near})
+	}
+	addedLines := slices.Collect(strings.Lines(added))
+	paired := len(addedLines) == len(parts)
+	for n, line := range addedLines {
+		if paired {
+			parts[n].New = line
+		} else {
+			parts = append(parts, Part{Kind: Line, New: line})
+		}
+	}
+	return parts
 }
 
 func (c *Change) splitNamed(kind string, old, new map[string]string) {
@@ -132,7 +150,8 @@ func (c *Change) With(parts []int) *wire.Conversation {
 		}
 	}
 	r := c.new.WithInstructions(strings.TrimSuffix(text.String(), "\n"))
-	p, values := c.new.Protocol, params(c.new)
+	p := c.new.Protocol
+	values := params(c.new)
 	for i, part := range c.Parts {
 		switch {
 		case slices.Contains(parts, i):
@@ -150,10 +169,13 @@ func (c *Change) With(parts []int) *wire.Conversation {
 
 func restoreTool(tools, old []wire.Tool, name string) []wire.Tool {
 	named := func(t wire.Tool) bool { return t.Name == name }
-	at, was := slices.IndexFunc(tools, named), slices.IndexFunc(old, named)
-	if tools = slices.DeleteFunc(tools, named); was < 0 {
+	at := slices.IndexFunc(tools, named)
+	was := slices.IndexFunc(old, named)
+	tools = slices.DeleteFunc(tools, named)
+	if was < 0 {
 		return tools
-	} else if at < 0 {
+	}
+	if at < 0 {
 		at = min(was, len(tools))
 	}
 	return slices.Insert(tools, at, old[was])

@@ -18,11 +18,14 @@ func search(parts, kept []int, moves func([]int) (bool, error)) ([]int, error) {
 	if len(parts) <= 1 {
 		return parts, nil
 	}
-	first, second := parts[:len(parts)/2], parts[len(parts)/2:]
+	first := parts[:len(parts)/2]
+	second := parts[len(parts)/2:]
 	for _, half := range [][]int{first, second} {
-		if moved, err := moves(slices.Concat(kept, half)); err != nil {
+		moved, err := moves(slices.Concat(kept, half))
+		if err != nil {
 			return nil, err
-		} else if moved {
+		}
+		if moved {
 			return search(half, kept, moves)
 		}
 	}
