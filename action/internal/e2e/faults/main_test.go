@@ -20,6 +20,10 @@ func TestMain(m *testing.M) {
 		agentMain()
 		return
 	}
+	if len(os.Args) > 1 && os.Args[1] == "version1-agent" {
+		version1Agent()
+		return
+	}
 	os.Exit(withBinary(m))
 }
 
