@@ -140,6 +140,9 @@ func writeAnthropic(s *Server, r *Request, reply Reply) (object, []event) {
 		add(object{"type": "text", "text": reply.Text}, object{"text": ""}, deltas("text_delta", "text", reply.Text))
 	}
 	stop := "end_turn"
+	if reply.AtLimit {
+		stop = "max_tokens"
+	}
 	for i := range reply.Calls {
 		c := &reply.Calls[i]
 		c.ID, stop = cmp.Or(c.ID, newID("toolu_")), "tool_use"

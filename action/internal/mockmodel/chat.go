@@ -91,6 +91,9 @@ func writeChat(_ *Server, r *Request, reply Reply) (object, []event) {
 		delta(object{"content": piece}, nil)
 	}
 	finish := "stop"
+	if reply.AtLimit {
+		finish = "length"
+	}
 	var calls []object
 	for i, c := range reply.Calls {
 		call := object{"id": cmp.Or(c.ID, newID("call_")), "type": "function", "function": object{"name": c.Name, "arguments": c.Args}}

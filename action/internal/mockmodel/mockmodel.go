@@ -74,6 +74,8 @@ type Reply struct {
 	// Thinking adds the protocol's signed reasoning. A later request that alters the signature is refused.
 	Thinking string
 	Model    string // the revision that served; by default the model that was asked for
+	// AtLimit says that Text ends at the token limit. Only Chat Completions and Anthropic Messages report it.
+	AtLimit bool
 
 	// Status, if set, answers with the provider's error body, with Text as its message. 200 is allowed.
 	Status int
