@@ -292,7 +292,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 	const clean = "agent:\n  command: a\ncases:\n  - baseline: traces\\tromsø.jsonl\n    note: |\n      two\n      lines\n"
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	big, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for _, text := range []string{clean, windows, "\ufeff" + clean, little, big, clean + "\n\n---\n"} {
 		equal(t, "cases", mustLoad(t, text).Cases, []*Case{
 			{Name: "tromsø", Kind: Baseline, Trace: "traces/tromsø.jsonl", Line: 4, Column: 5, Compare: CompareWrites, Note: "two\nlines\n"},

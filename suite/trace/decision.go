@@ -1,6 +1,11 @@
 package trace
 
-import "strings"
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // Kind is the kind of a Decision.
 type Kind string
@@ -44,78 +49,162 @@ type Decision struct {
 // Decisions lists what the agent decided, in order, those with EffectNone too.
 // A call that shows both in model traffic and as an RPC is listed once.
 func (r *Rules) Decisions(t *Trace) []Decision {
-	var list []Decision
-	merged, listed := map[int]bool{}, map[int]int{} // by a call's step
+	l := decisionList{rules: r, calls: map[int]int{}, carried: map[int]bool{}}
 	for _, s := range t.Steps {
 		if s.Wrapped {
 			continue
 		}
-		d := Decision{Step: s.N, Turn: s.Turn, Thread: s.Thread}
+		d := Decision{Step: s.N, Turn: s.Turn, Thread: s.Thread, Refused: r.RefusedStep(s)}
 		var cause *Call
 		parent := t.Step(s.Parent)
 		if parent != nil && parent.Call != nil {
-			cause, d.Batch = parent.Call, parent.Parent
+			cause = parent.Call
+			d.Batch = parent.Parent
 		}
 		switch {
 		case s.Model != nil:
-			text := strings.TrimSpace(s.Model.Text)
-			if text == "" {
-				continue
-			}
-			d.Kind, d.Batch, d.Inside, d.Text, d.Key = KindReply, s.N, cause != nil, text, "reply\x00"+text
-			list = append(list, d)
-			continue
+			l.addReply(d, s.Model, cause)
 		case s.Call != nil:
-			d.Kind, d.Tool, d.Args = KindCall, s.Call.Tool, r.Args(s.Call.Tool, s.Call.Args)
-			d.Effect, d.Result, d.Refused = r.callEffect(s.Call), s.Call.Result, r.Refused(s.Call.Result)
-			if d.Result != nil && d.Result.From == FromEarly {
-				d.Effect = EffectRead
-			}
-			d.Whole, d.Batch, listed[s.N] = s.Call.Args, s.N, len(list)
-			if parent != nil && parent.Model != nil {
-				d.Batch, d.Inside = parent.N, parent.Parent != 0
-			}
+			l.addCall(d, s.Call, parent)
 		case s.HTTP != nil:
-			h := s.HTTP
-			d.Kind, d.Effect = KindRequest, r.RequestEffect(h, cause)
-			d.Tool, d.Args = r.RequestIn(h, cause)
-			if d.Whole = d.Args; len(r.Service(h).Ignore) > 0 || cause != nil && len(r.Tools[cause.Tool].Ignore) > 0 {
-				_, d.Whole = request(h, nil)
-			}
-			d.Refused = h.Status == 0 || h.Status >= 400
-			d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}
+			l.addRequest(d, s.HTTP, cause)
 		case s.RPC != nil:
-			tool, args, ok := s.RPC.Decision()
-			if !ok || s.RPC.Interim() {
-				continue
-			}
-			d.Whole, d.Result = args, s.RPC.outcome()
-			d.Refused = s.RPC.Lost || r.Refused(d.Result)
-			if at, ok := listed[s.Parent]; ok && !merged[s.Parent] && r.Carries(cause, s.RPC) {
-				merged[s.Parent] = !d.Refused // a refused attempt may be made again
-				r.merge(&list[at], &d)
-				continue
-			}
-			d.Kind, d.Tool, d.Args, d.Effect = KindRequest, tool, r.RPCArgs(tool, args, cause), r.RPCEffect(tool, cause)
-			if s.RPC.Method != ToolsCall {
-				d.Effect = EffectRead
-			} else if cause != nil && !merged[s.Parent] && sameTool(cause.Tool, tool) {
-				d.PassesOn = s.Parent
-			}
+			l.addRPC(d, s, cause)
 		}
-		if len(d.Whole) == 0 {
-			d.Whole = d.Args
-		}
-		d.Key = d.Tool + " " + string(d.Args)
-		list = append(list, d)
 	}
-	return list
+	return l.decisions
 }
 
-// A provider's own tool changes nothing of the user's unless the manifest says so.
+// A decisionList collects the decisions of one trace.
+type decisionList struct {
+	rules     *Rules
+	decisions []Decision
+	// calls has the index of each call's decision, by the call's step.
+	calls map[int]int
+	// carried has the steps of the calls that an RPC has carried out.
+	carried map[int]bool
+}
+
+func (l *decisionList) add(d Decision) {
+	if len(d.Whole) == 0 {
+		d.Whole = d.Args
+	}
+	d.Key = d.Tool + " " + string(d.Args)
+	l.decisions = append(l.decisions, d)
+}
+
+func (l *decisionList) addReply(d Decision, m *Model, cause *Call) {
+	d.Text = strings.TrimSpace(m.Text)
+	if d.Text == "" {
+		return
+	}
+	d.Kind = KindReply
+	d.Batch = d.Step
+	d.Inside = cause != nil
+	d.Key = "reply\x00" + d.Text
+	l.decisions = append(l.decisions, d)
+}
+
+func (l *decisionList) addCall(d Decision, c *Call, parent *Step) {
+	d.Kind = KindCall
+	d.Tool = c.Tool
+	d.Args = l.rules.Args(c.Tool, c.Args)
+	d.Whole = c.Args
+	d.Result = c.Result
+	d.Effect = l.rules.callEffect(c)
+	if c.Result != nil && c.Result.From == FromEarly {
+		d.Effect = EffectRead
+	}
+	d.Batch = d.Step
+	if parent != nil && parent.Model != nil {
+		d.Batch = parent.N
+		d.Inside = parent.Parent != 0
+	}
+	l.calls[d.Step] = len(l.decisions)
+	l.add(d)
+}
+
+func (l *decisionList) addRequest(d Decision, h *HTTP, cause *Call) {
+	r := l.rules
+	d.Kind = KindRequest
+	d.Effect = r.RequestEffect(h, cause)
+	d.Tool, d.Args = r.RequestIn(h, cause)
+	toolIgnores := cause != nil && len(r.Tools[cause.Tool].Ignore) > 0
+	if toolIgnores || len(r.Service(h).Ignore) > 0 {
+		_, d.Whole = request(h, nil)
+	}
+	d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}
+	l.add(d)
+}
+
+func (l *decisionList) addRPC(d Decision, s *Step, cause *Call) {
+	r := l.rules
+	tool, args, ok := s.RPC.Decision()
+	if !ok || s.RPC.Interim() {
+		return
+	}
+	d.Whole = args
+	d.Result = s.RPC.outcome()
+	call, inCall := l.calls[s.Parent]
+	if inCall && !l.carried[s.Parent] && r.Carries(cause, s.RPC) {
+		l.carried[s.Parent] = !d.Refused // a refused attempt may be made again
+		r.merge(&l.decisions[call], &d)
+		return
+	}
+	d.Kind = KindRequest
+	d.Tool = tool
+	d.Args = r.RPCArgs(tool, args, cause)
+	d.Effect = r.RPCEffect(tool, cause)
+	if s.RPC.Method != ToolsCall {
+		d.Effect = EffectRead
+	} else if cause.Names(tool) && !l.carried[s.Parent] {
+		d.PassesOn = s.Parent
+	}
+	l.add(d)
+}
+
+// RefusedStep reports whether a call, a request or an RPC is known not to have
+// taken effect. One that its caller gave up, and that has neither a result nor an
+// error, is not refused: the other side may have carried it out.
+func (r *Rules) RefusedStep(s *Step) bool {
+	switch {
+	case s.Call != nil:
+		return r.Refused(s.Call.Result)
+	case s.HTTP != nil:
+		return s.HTTP.Status == 0 || s.HTTP.Status >= http.StatusBadRequest
+	case s.RPC != nil:
+		return r.Refused(s.RPC.outcome())
+	}
+	return false
+}
+
+// callEffect returns a call's effect. A provider's own tool changes nothing of the
+// user's unless the manifest says so.
 func (r *Rules) callEffect(c *Call) Effect {
 	if c.Provider && r.Tools[c.Tool].Effect == "" {
 		return EffectRead
 	}
 	return r.Effect(c.Tool)
+}
+
+// Text returns the result as a reader sees it: a string's text, the text
+// inside the wrappers that protocols put around one, or else its JSON.
+func (r *Result) Text() string {
+	v := gjson.ParseBytes(r.Content)
+	if v.IsObject() {
+		if m := v.Map(); len(m) == 1 {
+			for _, name := range []string{"output", "result", "return_value", "content", "text"} {
+				if m[name].Type == gjson.String {
+					return m[name].Str
+				}
+			}
+		}
+	}
+	if first := v.Get("0.text"); v.IsArray() && first.Type == gjson.String && v.Get("#").Int() == 1 {
+		return first.Str
+	}
+	if v.Type == gjson.String {
+		return v.Str
+	}
+	return v.Raw
 }

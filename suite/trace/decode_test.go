@@ -125,7 +125,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		"BOM": "\xef\xbb\xbf" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
 		"blank lines": "\n" + strings.ReplaceAll(clean, "\n", " \n\n"), "no last line end": strings.TrimSpace(clean),
 		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 without a mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM), "pretty": pretty.String(),
+		"pretty":         pretty.String(),
 		"Python":         strings.NewReplacer(`\":"`, `\":"`, `":"`, `": "`, `,"`, `, "`, "ø", `\u00f8`).Replace(clean),
 		"unknown field":  strings.Replace(clean, `"step":2,`, `"step":2,"later":[1],`, 1),
 		"no step count":  strings.Replace(clean, `"steps":9,`, ``, 1),
@@ -133,6 +133,15 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 	} {
 		if diff := cmp.Diff(mustDecode(t, clean), mustDecode(t, text)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestUTF16WithoutAMarkIsRefused(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		text, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(fixture(t))
+		if _, err := Decode("t.jsonl", []byte(text)); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+			t.Errorf("the error is %v", err)
 		}
 	}
 }

@@ -12,7 +12,12 @@ import (
 // Encode returns the file form of t, redacted by r.
 func Encode(t *Trace, r *Redactor) ([]byte, error) {
 	t = r.Trace(t)
-	e := encoder{parts: map[string]string{}, counts: map[string]int{}, latest: map[int]*Step{}, seen: map[string]string{}}
+	e := encoder{
+		parts:  map[string]string{},
+		counts: map[string]int{},
+		latest: map[int]*Step{},
+		seen:   map[string]string{},
+	}
 	e.line("trace", headerLine{"trace", version, t})
 	for i, s := range t.Steps {
 		if err := checkStep(t, i+1, s); err != nil {
@@ -66,16 +71,19 @@ func (e *encoder) step(s *Step) {
 func (e *encoder) model(head stepLine, s *Step) modelLine {
 	m := s.Model
 	line := modelLine{
-		stepLine: head, Protocol: m.Protocol, Host: m.Host, Model: m.Request.Model, Served: m.Served, Params: m.Request.Params,
+		stepLine: head, Protocol: m.Protocol, Host: m.Host,
+		Model: m.Request.Model, Served: m.Served, Params: m.Request.Params,
 		Status: m.Status, From: m.From, Usage: m.Usage, Answer: m.Answer, Text: m.Text,
 	}
 	line.Instructions = e.part("instructions", m.Request.Instructions)
 	line.Tools = e.part("tools", m.Request.Tools)
 	if before := e.latest[s.Thread]; before != nil {
-		had, has := before.Model.Request.Messages, m.Request.Messages
+		had := before.Model.Request.Messages
+		has := m.Request.Messages
 		line.Keep = CommonPrefix(had, has)
 		// A client may spell a message anew when it sends it again.
-		for line.Keep < min(len(had), len(has)) && e.part("message", had[line.Keep]) == e.part("message", has[line.Keep]) {
+		same := func(i int) bool { return e.part("message", had[i]) == e.part("message", has[i]) }
+		for line.Keep < min(len(had), len(has)) && same(line.Keep) {
 			line.Keep++
 		}
 		if line.Keep > 0 {
@@ -116,10 +124,11 @@ func (e *encoder) part(kind string, value JSON) string {
 		return id
 	}
 	plain := value
-	if Valid(value) == nil { // else line reports it
+	if Valid(value) == nil { // an invalid value is reported when its line is written
 		plain = rawjson.AppendPlain(make([]byte, 0, len(value)), value)
 	}
-	if id, ok = e.parts[string(plain)]; !ok {
+	id, ok = e.parts[string(plain)]
+	if !ok {
 		e.counts[kind]++
 		id = kind[:1] + strconv.Itoa(e.counts[kind])
 		e.parts[string(plain)] = id

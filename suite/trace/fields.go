@@ -28,8 +28,8 @@ const (
 var (
 	passwordEndings   = []string{"password", "passwd", "passphrase"}
 	credentialEndings = []string{
-		"apikey", "apitoken", "accesstoken", "refreshtoken", "authtoken", "sessiontoken", "bearertoken", "securitytoken",
-		"clientsecret", "apisecret", "secretkey", "secretaccesskey", "privatekey", "privatetoken",
+		"apikey", "apitoken", "accesstoken", "refreshtoken", "authtoken", "sessiontoken", "bearertoken",
+		"securitytoken", "clientsecret", "apisecret", "secretkey", "secretaccesskey", "privatekey", "privatetoken",
 		"clientassertion", "subscriptionkey", "xamzsignature", "xamzcredential", "xgoogsignature",
 	}
 	everydayEndings = []string{"secret", "authorization", "cookie"}
@@ -41,8 +41,8 @@ var (
 	sessionWords = []string{"sess", "sid", "token", "auth", "jwt", "csrf", "xsrf", "key", "secret", "login"}
 	// These answer a question about a secret, as in "has_password": "yes".
 	statusWords = []string{
-		"yes", "no", "true", "false", "none", "null", "undefined", "n/a", "required", "optional", "missing", "invalid",
-		"incorrect", "expired", "changed", "set", "unset", "string", "str",
+		"yes", "no", "true", "false", "none", "null", "undefined", "n/a", "required", "optional", "missing",
+		"invalid", "incorrect", "expired", "changed", "set", "unset", "string", "str",
 	}
 )
 
@@ -67,7 +67,8 @@ func secrecyOf(key string) secrecy {
 // field returns what stands for the value of the named field, or "".
 func (s scrubber) field(key, value string) string {
 	level := secrecyOf(key)
-	if level == ordinary && len(s.fields) == 0 || value == "" || strings.Contains(value, Placeholder) {
+	noRuleApplies := level == ordinary && len(s.fields) == 0
+	if noRuleApplies || value == "" || strings.Contains(value, Placeholder) {
 		return ""
 	}
 	name := fieldName(key)
@@ -102,7 +103,9 @@ func (s scrubber) secret(level secrecy, name, value string) bool {
 	case level == perhaps:
 		return !plainWords(value)
 	case level == vague:
-		return tokenLike(value) && ((name == "token" || name == "jwt") && hasDigit(value) || s.sent && !strings.Contains(s.chosen, value))
+		namedToken := (name == "token" || name == "jwt") && hasDigit(value)
+		addedByCode := s.toService && !strings.Contains(s.modelArgs, value)
+		return tokenLike(value) && (namedToken || addedByCode)
 	}
 	return true
 }
@@ -120,15 +123,16 @@ func template(value string) bool {
 // tokenLike tells a generated credential from a word, a number, a date, a file's
 // path or an address on a blockchain.
 func tokenLike(value string) bool {
-	switch {
-	case len(value) < shortestSecret, plainWord(value), strings.Trim(value, "0123456789-:.TZ+") == "",
-		len(value) == 42 && strings.HasPrefix(value, "0x"),
-		strings.Contains(value, "/") && strings.Contains(value, "."):
+	isNumberOrDate := strings.Trim(value, "0123456789-:.TZ+") == ""
+	isChainAddress := len(value) == 42 && strings.HasPrefix(value, "0x")
+	isPath := strings.Contains(value, "/") && strings.Contains(value, ".")
+	if len(value) < shortestSecret || plainWord(value) || isNumberOrDate || isChainAddress || isPath {
 		return false
 	}
-	return strings.IndexFunc(value, func(r rune) bool {
-		return r >= utf8.RuneSelf || !isAlnum(byte(r)) && !strings.ContainsRune("._~+/=|-", r)
-	}) < 0
+	return !strings.ContainsFunc(value, func(r rune) bool {
+		alphanumeric := r < utf8.RuneSelf && isAlnum(byte(r))
+		return !alphanumeric && !strings.ContainsRune("._~+/=|-", r)
+	})
 }
 
 // plainWords reports whether text is nothing but words and short numbers.
@@ -141,12 +145,14 @@ func plainWords(text string) bool {
 	return true
 }
 
-// plainWord is true of "sunshine", "Sunshine", "SUNSHINE" and "2027".
+// plainWord tells what ordinary text may hold, such as "sunshine", "Sunshine",
+// "SUNSHINE" and "2027", from what looks like a secret.
 func plainWord(word string) bool {
 	if strings.Trim(word, "0123456789") == "" {
 		return len(word) < shortestSecret
 	}
-	if utf8.RuneCountInString(word) >= 16 || strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && r != '\'' }) {
+	foreign := func(r rune) bool { return !unicode.IsLetter(r) && r != '\'' }
+	if utf8.RuneCountInString(word) >= 16 || strings.ContainsFunc(word, foreign) {
 		return false
 	}
 	_, first := utf8.DecodeRuneInString(word)
@@ -154,7 +160,7 @@ func plainWord(word string) bool {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-func isAlnum(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isAlnum(c byte) bool { return isDigit(c) || ('a' <= c|0x20 && c|0x20 <= 'z') }
 
 func endsInAny(s string, endings []string) bool {
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(s, ending) })

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -22,7 +21,7 @@ func Read(path string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Decode(path, data)
+	return decode(path, data, maxTrace)
 }
 
 // Write redacts t and replaces the file at path with it, atomically.
@@ -67,7 +66,8 @@ func ReplaceFile(path string, data []byte) (err error) {
 	if err == nil {
 		_, err = temp.Write(data)
 	}
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), target)
 	}
 	if err != nil {
@@ -129,24 +129,8 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-// TextReader reads text as UTF-8 without a byte order mark, whether it was
-// saved that way, with a mark, or as UTF-16.
+// TextReader reads text as UTF-8 without a byte order mark. A mark says that
+// the text was saved as UTF-16, or as UTF-8; text without one is left as it is.
 func TextReader(r io.Reader) io.Reader {
-	in := bufio.NewReaderSize(r, 16)
-	head, _ := in.Peek(3)
-	var order unicode.Endianness
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		_, _ = in.Discard(3)
-		return in
-	case len(head) < 2:
-		return in
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
-		order = unicode.LittleEndian
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
-		order = unicode.BigEndian
-	default:
-		return in
-	}
-	return transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }

@@ -1,8 +1,6 @@
 package trace
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // version is the format that Encode writes and the newest that Decode reads.
 const version = 1
@@ -81,7 +79,8 @@ type endLine struct {
 // checkStep holds step n of t to what every reader takes for granted. Encode
 // and Decode both call it, so that no file is written that cannot be read.
 func checkStep(t *Trace, n int, s *Step) error {
-	parent, status := t.Step(s.Parent), 0
+	parent := t.Step(s.Parent)
+	status := 0
 	switch {
 	case s.Model != nil:
 		status = s.Model.Status

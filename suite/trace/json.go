@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"iter"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/suite/internal/rawjson"
@@ -8,10 +10,27 @@ import (
 
 // A Scanner checks JSON and cuts it into values in one pass, without copying or
 // decoding them. After a fault it gives only nil, and Err says why.
-type Scanner = rawjson.Scanner
+type Scanner struct{ inner rawjson.Scanner }
 
 // Scan returns a Scanner that accepts what Valid does.
-func Scan(data []byte) Scanner { return rawjson.Scan(data) }
+func Scan(data []byte) Scanner { return Scanner{rawjson.Scan(data)} }
+
+// Peek returns the first byte of the next value, or 0.
+func (s *Scanner) Peek() byte { return s.inner.Peek() }
+
+// Value takes the next value. like is nil, or what Value has given at this
+// depth before: if the value is that again, Value gives like itself, unchecked.
+func (s *Scanner) Value(like JSON) JSON { return s.inner.Value(like) }
+
+// Members steps through the object that comes next, and yields each name. The
+// loop must take one value each time, and must not end early.
+func (s *Scanner) Members() iter.Seq[string] { return s.inner.Members() }
+
+// Items steps through the list that comes next as Members does, and yields each index.
+func (s *Scanner) Items() iter.Seq[int] { return s.inner.Items() }
+
+// Err returns an error unless all of the data has been taken, without a fault.
+func (s *Scanner) Err() error { return s.inner.Err() }
 
 // Valid returns an error unless data is one JSON value of a depth that Retake
 // can work with.

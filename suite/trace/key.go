@@ -1,19 +1,11 @@
 package trace
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"maps"
-	"mime"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/retake/retake/suite/internal/rawjson"
 )
@@ -92,7 +84,10 @@ func (r *Rules) Key(tool string, args JSON) string {
 
 // Refused reports whether the result says that its call did not take effect.
 func (r *Rules) Refused(result *Result) bool {
-	return result != nil && (result.Error || r.Errors != nil && r.Errors.MatchString(result.Text()))
+	if result == nil {
+		return false
+	}
+	return result.Error || (r.Errors != nil && r.Errors.MatchString(result.Text()))
 }
 
 // Service returns the rule for a request, or the zero rule.
@@ -102,7 +97,8 @@ func (r *Rules) Service(h *HTTP) ServiceRule {
 		return ServiceRule{}
 	}
 	for _, rule := range r.Services {
-		if (rule.Method == "" || rule.Method == h.Method) && hostMatches(rule.Host, u) && pathMatches(rule.Path, u.Path) {
+		methodMatches := rule.Method == "" || rule.Method == h.Method
+		if methodMatches && hostMatches(rule.Host, u) && pathMatches(rule.Path, u.Path) {
 			return rule
 		}
 	}
@@ -116,18 +112,19 @@ func hostMatches(pattern string, u *url.URL) bool {
 		port = defaultPorts[u.Scheme]
 	}
 	name := strings.ToLower(strings.TrimSuffix(u.Host, ":"+port))
-	for _, host := range []string{name, name + ":" + port} {
-		if suffix, wild := strings.CutPrefix(pattern, "*"); host == pattern || wild && strings.HasSuffix(host, suffix) {
-			return true
-		}
+	matches := func(host string) bool { return host == pattern }
+	if suffix, wild := strings.CutPrefix(pattern, "*"); wild {
+		matches = func(host string) bool { return strings.HasSuffix(host, suffix) }
 	}
-	return false
+	return matches(name) || matches(name+":"+port)
 }
 
 func pathMatches(pattern, path string) bool {
 	split := func(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r == '/' }) }
-	want, got := split(pattern), split(path)
-	return len(want) <= len(got) && slices.EqualFunc(want, got[:len(want)], func(w, g string) bool { return w == "*" || w == g })
+	want := split(pattern)
+	got := split(path)
+	matches := func(wanted, segment string) bool { return wanted == "*" || wanted == segment }
+	return len(want) <= len(got) && slices.EqualFunc(want, got[:len(want)], matches)
 }
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
@@ -154,16 +151,16 @@ func request(h *HTTP, ignore []string) (name string, args JSON) {
 		host := strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
 		address = u.Scheme + "://" + host + "/" + strings.TrimPrefix(u.EscapedPath(), "/")
 	}
-	args = JSON("{")
+	var o rawjson.Object
 	if body := bodyValue(h); body != nil {
-		args = rawjson.AppendCanonical(append(args, `"body":`...), body, ignore)
+		o = o.Set("body", rawjson.AppendCanonical(nil, body, ignore))
 	}
 	if query != "" {
 		if value := rawjson.AppendCanonical(nil, formValue(query), ignore); string(value) != "{}" {
-			args = append(append(rawjson.Comma(args), `"query":`...), value...)
+			o = o.Set("query", value)
 		}
 	}
-	return h.Method + " " + anyCredential(address), MapStrings(append(args, '}'), anyCredential)
+	return h.Method + " " + anyCredential(address), MapStrings(o.JSON(), anyCredential)
 }
 
 // RequestEffect returns the effect of a request that the given call caused;
@@ -180,87 +177,4 @@ func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
 		return EffectRead
 	}
 	return EffectWrite
-}
-
-func bodyValue(h *HTTP) JSON {
-	if len(h.Body) == 0 {
-		return nil
-	}
-	if utf8.Valid(h.Body) && Valid(h.Body) == nil {
-		return JSON(h.Body)
-	}
-	switch kind, params, _ := mime.ParseMediaType(h.Type); {
-	case kind == "application/x-www-form-urlencoded":
-		return formValue(string(h.Body))
-	case strings.HasPrefix(kind, "multipart/"):
-		if fields, err := multipartFields(h.Body, params["boundary"]); err == nil {
-			return fieldsValue(fields)
-		}
-	}
-	return String(textOrDigest(h.Body))
-}
-
-// formValue reads what url.ParseQuery refuses too (a semicolon, a bare percent
-// sign), so that one such field does not make the others' order count.
-func formValue(form string) JSON {
-	fields := url.Values{}
-	for pair := range strings.SplitSeq(form, "&") {
-		if name, value, _ := strings.Cut(pair, "="); pair != "" {
-			fields.Add(unescapeForm(name), unescapeForm(value))
-		}
-	}
-	return fieldsValue(fields)
-}
-
-func unescapeForm(s string) string {
-	if plain, err := url.QueryUnescape(s); err == nil {
-		return plain
-	}
-	return s
-}
-
-// multipartFields reads a form by value, since its boundary differs every time.
-func multipartFields(body []byte, boundary string) (url.Values, error) {
-	fields := url.Values{}
-	parts := multipart.NewReader(bytes.NewReader(body), boundary)
-	for {
-		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF means a cut body
-			return fields, nil
-		} else if err != nil {
-			return nil, err
-		}
-		content, err := io.ReadAll(part)
-		if err != nil {
-			return nil, err
-		}
-		if name := part.FileName(); name != "" {
-			fields.Add(part.FormName(), name)
-		}
-		fields.Add(part.FormName(), textOrDigest(content))
-	}
-}
-
-func fieldsValue(fields url.Values) JSON {
-	out := JSON("{")
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		out = append(rawjson.AppendString(rawjson.Comma(out), textOrDigest([]byte(name))), ':')
-		if values := fields[name]; len(values) == 1 {
-			out = rawjson.AppendString(out, textOrDigest([]byte(values[0])))
-			continue
-		}
-		out = append(out, '[')
-		for _, value := range fields[name] {
-			out = rawjson.AppendString(rawjson.Comma(out), textOrDigest([]byte(value)))
-		}
-		out = append(out, ']')
-	}
-	return append(out, '}')
-}
-
-func textOrDigest(data []byte) string {
-	if utf8.Valid(data) {
-		return string(data)
-	}
-	return fmt.Sprintf("%d bytes, sha256 %x", len(data), sha256.Sum256(data))
 }

@@ -19,7 +19,8 @@ func (s scrubber) pairs(text string) string {
 			break
 		}
 		from, to, with := s.pair(text, at+i)
-		if at = max(at+i+1, to); with != "" {
+		at = max(at+i+1, to)
+		if with != "" {
 			out.WriteString(text[done:from] + with)
 			done = to
 		}
@@ -38,8 +39,10 @@ func (s scrubber) pair(text string, sep int) (from, to int, with string) {
 		return 0, 0, ""
 	}
 	from = sep + 1
-	if text[sep] == '=' && !quotedName && text[sep-1] != ' ' && (start == 0 || strings.IndexByte("?&#", text[start-1]) >= 0) {
-		if to = valueEnd(text, from, "&#"); to > from {
+	startsField := start == 0 || strings.IndexByte("?&#", text[start-1]) >= 0
+	if startsField && text[sep] == '=' && !quotedName && text[sep-1] != ' ' {
+		to = valueEnd(text, from, "&#")
+		if to > from {
 			return from, to, s.formField(name, text[from:to])
 		}
 	}
@@ -48,27 +51,33 @@ func (s scrubber) pair(text string, sep int) (from, to int, with string) {
 	}
 	from = len(text) - len(strings.TrimLeft(text[from:], " \t"))
 	quote := openingQuote(text[from:])
-	if from += len(quote); quote != "" {
+	from += len(quote)
+	if quote != "" {
 		to = closingQuote(text, from, quote)
 	} else {
 		to = from + len(strings.TrimRight(text[from:valueEnd(text, from, "&,;")], ".)}"))
 	}
 	value := text[from:to]
 	// Outside JSON a name is often followed by prose or by code.
-	if (!quotedName || quote == "") && (len(value) < shortestWord || !hasDigit(value) || strings.ContainsAny(value, "([{ ")) {
+	likeJSON := quotedName && quote != ""
+	likeSecret := len(value) >= shortestWord && hasDigit(value) && !strings.ContainsAny(value, "([{ ")
+	if !likeJSON && !likeSecret {
 		return from, to, ""
 	}
-	s.sent = false
+	s.toService = false
 	return from, to, s.field(name, value)
 }
 
 // nameBefore returns the name that text ends in, and where it starts.
 func nameBefore(text string) (start int, name string, quoted bool) {
 	text = strings.TrimSuffix(text, " ")
-	if quoted = strings.HasSuffix(text, `"`) || strings.HasSuffix(text, "'"); quoted {
+	quoted = strings.HasSuffix(text, `"`) || strings.HasSuffix(text, "'")
+	if quoted {
 		text = strings.TrimRight(text[:len(text)-1], `\`)
 	}
-	for start = len(text); start > 0 && (isAlnum(text[start-1]) || strings.IndexByte("_.-[]%", text[start-1]) >= 0); {
+	inName := func(c byte) bool { return isAlnum(c) || strings.IndexByte("_.-[]%", c) >= 0 }
+	start = len(text)
+	for start > 0 && inName(text[start-1]) {
 		start--
 	}
 	// In user[password] and user.password the last word is the name.
@@ -77,7 +86,10 @@ func nameBefore(text string) (start int, name string, quoted bool) {
 }
 
 func valueEnd(text string, from int, stops string) int {
-	for from < len(text) && text[from] > ' ' && strings.IndexByte(`"'<>\`, text[from]) < 0 && strings.IndexByte(stops, text[from]) < 0 {
+	ends := func(c byte) bool {
+		return c <= ' ' || strings.IndexByte(`"'<>\`, c) >= 0 || strings.IndexByte(stops, c) >= 0
+	}
+	for from < len(text) && !ends(text[from]) {
 		from++
 	}
 	return from
@@ -110,7 +122,8 @@ func (s scrubber) formField(name, raw string) string {
 	if !strings.Contains(raw, "%") && secrecyOf(name) != ordinary {
 		value = raw
 	}
-	if with := s.field(name, value); with != "" || s.nesting == deepest || value == raw && !strings.Contains(raw, "=") {
+	mayHoldFields := value != raw || strings.Contains(raw, "=")
+	if with := s.field(name, value); with != "" || s.nesting == deepest || !mayHoldFields {
 		return with
 	}
 	s.nesting++

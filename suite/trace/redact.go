@@ -80,7 +80,8 @@ func (r *Redactor) Clone() *Redactor {
 
 // Learn makes r replace a credential wherever it stands.
 func (r *Redactor) Learn(secret string) {
-	if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+	secret = strings.TrimSpace(secret)
+	if len(secret) >= shortestSecret {
 		r.learn(secret, credentialPlaceholder(secret))
 	}
 }
@@ -144,14 +145,16 @@ func (r *Redactor) learn(value, with string) {
 func (r *Redactor) LearnHeader(header map[string][]string) {
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		for _, value := range header[name] {
-			switch field := fieldName(name); {
+			field := fieldName(name)
+			namesToken := strings.HasSuffix(field, "token") && !containsAny(field, cursorWords)
+			namesSecret := r.fields[field] || secrecyOf(name) >= perhaps || namesToken
+			switch {
 			case r.keep[field]:
 			case strings.HasSuffix(field, "cookie"):
 				r.learnCookies(value, field == "setcookie")
 			case strings.HasSuffix(field, "authorization"):
 				r.learnAuthorization(value)
-			case !r.fields[field] && secrecyOf(name) < perhaps && (!strings.HasSuffix(field, "token") || containsAny(field, cursorWords)):
-			case plainWords(value):
+			case !namesSecret, plainWords(value):
 			case r.fields[field]:
 				r.learn(value, dataPlaceholder(value))
 			default:
@@ -161,12 +164,15 @@ func (r *Redactor) LearnHeader(header map[string][]string) {
 	}
 }
 
-// Cookies also hold dates, languages and ids that a run shows elsewhere.
+// learnCookies learns only the cookies that look like credentials. Others hold
+// dates, languages and ids that a run shows elsewhere.
 func (r *Redactor) learnCookies(header string, onlyFirst bool) {
 	for pair := range strings.SplitSeq(header, ";") {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.Trim(value, ` "`)
-		if containsAny(fieldName(name), sessionWords) && !plainWords(value) || len(value) >= 16 && hasDigit(value) && tokenLike(value) {
+		namesSession := containsAny(fieldName(name), sessionWords) && !plainWords(value)
+		looksGenerated := len(value) >= 16 && hasDigit(value) && tokenLike(value)
+		if namesSession || looksGenerated {
 			r.Learn(value)
 		}
 		if onlyFirst {

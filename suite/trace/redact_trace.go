@@ -8,7 +8,7 @@ import (
 )
 
 // Trace returns a redacted copy of t. A value that one field shows to be a
-// secret is replaced everywhere, so that the copy still tells one story.
+// secret is replaced everywhere, so that the copy's steps still agree.
 func (r *Redactor) Trace(t *Trace) *Trace {
 	s := scrubber{Redactor: r.Clone(), learning: true}
 	for _, step := range t.Steps {
@@ -33,7 +33,10 @@ func (r *Redactor) HTTP(h *HTTP, cause *Call) *HTTP {
 
 func (s scrubber) trace(t *Trace) *Trace {
 	out := *t
-	out.Origin, out.Input, out.Lacks, out.Steps = s.text(t.Origin), nil, nil, nil
+	out.Origin = s.text(t.Origin)
+	out.Input = nil
+	out.Lacks = nil
+	out.Steps = nil
 	for _, turn := range t.Input {
 		out.Input = append(out.Input, s.text(turn))
 	}
@@ -41,15 +44,19 @@ func (s scrubber) trace(t *Trace) *Trace {
 		gap.Detail = s.text(gap.Detail)
 		out.Lacks = append(out.Lacks, gap)
 	}
-	out.End.Detail, out.End.Output = s.text(t.End.Detail), s.text(t.End.Output)
-	requests := requestScrubber{scrubber: s, parts: map[string]JSON{}, latest: map[int][2][]JSON{}}
+	out.End.Detail = s.text(t.End.Detail)
+	out.End.Output = s.text(t.End.Output)
+	requests := requestScrubber{scrubber: s, parts: map[string]JSON{}, latest: map[int]scrubbedMessages{}}
 	for _, step := range t.Steps {
 		next := *step
 		switch {
 		case step.Model != nil:
 			m := *step.Model
-			m.Request, m.Answer, m.Text = requests.request(step.Thread, m.Request), s.json(m.Answer), s.text(m.Text)
-			m.Host, m.Served = s.text(m.Host), s.byValue(m.Served)
+			m.Request = requests.request(step.Thread, m.Request)
+			m.Answer = s.json(m.Answer)
+			m.Text = s.text(m.Text)
+			m.Host = s.text(m.Host)
+			m.Served = s.byValue(m.Served)
 			next.Model = &m
 		case step.Call != nil:
 			next.Call = s.call(*step.Call)
@@ -71,8 +78,10 @@ func (s scrubber) trace(t *Trace) *Trace {
 type requestScrubber struct {
 	scrubber
 	parts  map[string]JSON
-	latest map[int][2][]JSON // each thread's last messages, before and after
+	latest map[int]scrubbedMessages // by thread
 }
+
+type scrubbedMessages struct{ before, after []JSON }
 
 func (s requestScrubber) part(raw JSON) JSON {
 	done, ok := s.parts[string(raw)]
@@ -85,31 +94,40 @@ func (s requestScrubber) part(raw JSON) JSON {
 
 func (s requestScrubber) request(thread int, r Request) Request {
 	last := s.latest[thread]
-	kept := CommonPrefix(last[0], r.Messages)
-	messages := last[1][:kept]
-	if kept < len(last[1]) {
+	kept := CommonPrefix(last.before, r.Messages)
+	messages := last.after[:kept]
+	if kept < len(last.after) {
 		messages = slices.Clip(messages)
 	}
 	for _, message := range r.Messages[kept:] {
 		messages = append(messages, s.part(message))
 	}
-	s.latest[thread] = [2][]JSON{r.Messages, messages}
+	s.latest[thread] = scrubbedMessages{r.Messages, messages}
 	return Request{s.byValue(r.Model), s.part(r.Params), s.part(r.Instructions), s.part(r.Tools), messages}
 }
 
 func (s scrubber) call(c Call) *Call {
-	c.ID, c.Tool, c.Args = s.text(c.ID), s.text(c.Tool), s.json(c.Args)
+	c.ID = s.text(c.ID)
+	c.Tool = s.text(c.Tool)
+	c.Args = s.json(c.Args)
 	if c.Result != nil {
 		result := *c.Result
-		result.Content, result.Local = s.json(result.Content), s.json(result.Local)
+		result.Content = s.json(result.Content)
+		result.Local = s.json(result.Local)
 		c.Result = &result
 	}
 	return &c
 }
 
 func (s scrubber) rpc(c RPC) *RPC {
-	c.Server, c.Params, c.Result, c.Error = s.text(c.Server), s.json(c.Params), s.json(c.Result), s.json(c.Error)
-	c.Method, c.Header, c.Notices, c.Replies = s.text(c.Method), s.json(c.Header), slices.Clone(c.Notices), slices.Clone(c.Replies)
+	c.Server = s.text(c.Server)
+	c.Params = s.json(c.Params)
+	c.Result = s.json(c.Result)
+	c.Error = s.json(c.Error)
+	c.Method = s.text(c.Method)
+	c.Header = s.json(c.Header)
+	c.Notices = slices.Clone(c.Notices)
+	c.Replies = slices.Clone(c.Replies)
 	for _, list := range [][]JSON{c.Notices, c.Replies} {
 		for i, message := range list {
 			list[i] = s.json(message)
@@ -121,12 +139,16 @@ func (s scrubber) rpc(c RPC) *RPC {
 func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 	out := *h
 	sent := s
-	if sent.sent = true; cause != nil {
-		sent.chosen = string(cause.Args)
+	sent.toService = true
+	if cause != nil {
+		sent.modelArgs = string(cause.Args)
 	}
-	out.URL, out.Body = sent.text(h.URL), sent.body(h.Body)
-	out.Error, out.Response = s.text(h.Error), s.body(h.Response)
-	out.Undecoded, out.Type = s.text(h.Undecoded), s.byValue(h.Type)
+	out.URL = sent.text(h.URL)
+	out.Body = sent.body(h.Body)
+	out.Error = s.text(h.Error)
+	out.Response = s.body(h.Response)
+	out.Undecoded = s.text(h.Undecoded)
+	out.Type = s.byValue(h.Type)
 	if h.Header != nil {
 		out.Header = map[string][]string{}
 	}
@@ -142,7 +164,8 @@ func (s scrubber) header(name, value string) string {
 	if field := fieldName(name); field == "setcookie" && !s.keep[field] {
 		pair, _, _ := strings.Cut(value, ";")
 		label, cookie, named := strings.Cut(pair, "=")
-		if cookie = strings.Trim(cookie, ` "`); named && cookie != "" && !strings.Contains(cookie, Placeholder) {
+		cookie = strings.Trim(cookie, ` "`)
+		if named && cookie != "" && !strings.Contains(cookie, Placeholder) {
 			value = label + "=" + credentialPlaceholder(cookie) + value[len(pair):]
 		}
 		return s.byValue(value)

@@ -47,9 +47,11 @@ func (r *Rules) merge(call, rpc *Decision) {
 	if rpc.Result == nil {
 		return
 	}
-	switch result := *cmp.Or(call.Result, rpc.Result); rpc.Result.From {
+	result := *cmp.Or(call.Result, rpc.Result)
+	switch rpc.Result.From {
 	case FromNearest, FromStub, FromStandIn, FromMiss:
-		result.From, result.Like = rpc.Result.From, rpc.Result.Like
+		result.From = rpc.Result.From
+		result.Like = rpc.Result.Like
 		call.Result = &result
 	default:
 		if call.Refused {
@@ -61,12 +63,15 @@ func (r *Rules) merge(call, rpc *Decision) {
 func (c *RPC) outcome() *Result {
 	result := &Result{Content: c.Result, From: c.From, Like: c.Like}
 	if c.Error != nil && string(c.Error) != "null" {
-		result.Content, result.Error = c.Error, true
+		result.Content = c.Error
+		result.Error = true
 	} else if v := gjson.ParseBytes(c.Result); c.Via == ViaMCP && v.Get("content").Exists() {
-		result.Content, result.Error = JSON(v.Get("content").Raw), v.Get("isError").Bool()
+		result.Content = JSON(v.Get("content").Raw)
+		result.Error = v.Get("isError").Bool()
 	}
 	if c.Lost {
-		result.Content, result.Error = String("the connection ended before the reply"), true
+		result.Content = String("the connection ended before the reply")
+		result.Error = true
 	}
 	if result.Content == nil {
 		return nil
@@ -80,7 +85,8 @@ func (r *Rules) Carries(call *Call, rpc *RPC) bool {
 	return ok && sameTool(call.Tool, tool) && r.Key(call.Tool, call.Args) == r.Key(call.Tool, args)
 }
 
-// Clients often put the server's name before a tool's.
+// sameTool reports whether the name that a model was offered means a server's
+// tool. Clients often put the server's name before the tool's.
 func sameTool(offered, served string) bool {
 	prefix, ok := strings.CutSuffix(offered, served)
 	return ok && (prefix == "" || strings.ContainsAny(prefix[len(prefix)-1:], "_-./:"))

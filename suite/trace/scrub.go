@@ -12,10 +12,10 @@ type scrubber struct {
 	*Redactor
 	// learning makes it remember the values that it finds in fields.
 	learning bool
-	// sent says that the text is a request to a service, where the vague names
-	// are credentials too, unless the model chose the value: it is in chosen.
-	sent   bool
-	chosen string
+	// toService says that the text is a request to a service. There the vague names
+	// are credentials too, unless the model chose the value, and so it is in modelArgs.
+	toService bool
+	modelArgs string
 	// nesting counts the form values that the text is inside.
 	nesting int
 }
@@ -32,7 +32,8 @@ func (s scrubber) json(raw JSON) JSON {
 		switch {
 		case next != "":
 		case v.Type == gjson.Number:
-			if next = s.byValue(value); !strings.HasPrefix(next, Placeholder) {
+			next = s.byValue(value)
+			if !strings.HasPrefix(next, Placeholder) {
 				return nil
 			}
 		case signed(at, value):
@@ -51,7 +52,7 @@ func (s scrubber) key(name string) string {
 	if len(name) < shortestWord {
 		return name
 	}
-	return settle(name, s.byShape)
+	return untilStable(name, s.byShape)
 }
 
 // byPlace redacts a scalar for the field that it is in. A suite's own fields
@@ -80,7 +81,8 @@ func (s scrubber) byPlace(at *place, v gjson.Result, value string) string {
 
 // Beside one of these, "name" is the name of a tool, which a replay needs.
 var toolMembers = []string{
-	"arguments", "args", "input", "response", "tool_call_id", "parameters", "parametersJsonSchema", "input_schema", "inputSchema",
+	"arguments", "args", "input", "response", "tool_call_id",
+	"parameters", "parametersJsonSchema", "input_schema", "inputSchema",
 }
 
 func hasAny(object gjson.Result, names ...string) bool {
@@ -94,30 +96,38 @@ func hasAny(object gjson.Result, names ...string) bool {
 	return false
 }
 
+// describes reports whether the member at that place is a property of a JSON Schema.
 func describes(at *place) bool {
-	return at.up != nil && at.up.key == "properties" &&
-		hasAny(at.object.Get(gjson.Escape(at.key)), "type", "anyOf", "oneOf", "allOf", "enum", "$ref", "description")
+	if at.up == nil || at.up.key != "properties" {
+		return false
+	}
+	schema := at.object.Get(gjson.Escape(at.key))
+	return hasAny(schema, "type", "anyOf", "oneOf", "allOf", "enum", "$ref", "description")
 }
 
+// signed reports whether a value is one that its provider refuses once it is altered.
 func signed(at *place, value string) bool {
 	if len(value) < 40 || strings.ContainsAny(value, " \n") {
 		return false
 	}
-	return slices.Contains(signedFields, fieldName(at.key)) || at.key == "data" && strings.Contains(at.object.Get("type").Str, "redacted")
+	redactedThinking := at.key == "data" && strings.Contains(at.object.Get("type").Str, "redacted")
+	return redactedThinking || slices.Contains(signedFields, fieldName(at.key))
 }
 
 func (s scrubber) text(text string) string {
-	return settle(text, func(text string) string {
-		if start := strings.TrimLeft(text, " \t\r\n"); len(start) > 1 && strings.IndexByte(`{["`, start[0]) >= 0 && Valid([]byte(text)) == nil {
+	return untilStable(text, func(text string) string {
+		start := strings.TrimLeft(text, " \t\r\n")
+		mayBeJSON := len(start) > 1 && strings.IndexByte(`{["`, start[0]) >= 0
+		if mayBeJSON && Valid([]byte(text)) == nil {
 			return string(s.json(JSON(text)))
 		}
 		return s.byShape(s.pairs(s.multipart(text)))
 	})
 }
 
-// settle applies f until nothing changes, since a placeholder can uncover a
+// untilStable applies f until nothing changes, since a placeholder can uncover a
 // match beside it. Every change puts a placeholder in the place of other text.
-func settle(text string, f func(string) string) string {
+func untilStable(text string, f func(string) string) string {
 	for range 16 {
 		next := f(text)
 		if next == text {
@@ -173,10 +183,13 @@ func (k knownSecret) replace(text string) string {
 		}
 		from += i
 		to := from + len(k.value)
-		inside := from > 0 && isAlnum(text[from-1]) || to < len(text) && isAlnum(text[to]) || joined(text, from, to)
+		followsWord := from > 0 && isAlnum(text[from-1])
+		precedesWord := to < len(text) && isAlnum(text[to])
+		inside := followsWord || precedesWord || joined(text, from, to)
 		if !taken.overlap(from, to) && (!whole || !inside) {
 			out.WriteString(text[done:from] + k.with)
-			done, from = to, to-1
+			done = to
+			from = to - 1
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 // Placeholder starts everything that stands in for a redacted value.
 const Placeholder = "REDACTED"
 
-// A placeholder ends in a short digest of its value, so that it is the same on
+// digest returns the end of a value's placeholder, so that it is the same on
 // every machine and two different values stay different.
 func digest(value string) string {
 	sum := sha256.Sum256([]byte(value))
@@ -26,14 +26,16 @@ func digest(value string) string {
 func credentialPlaceholder(value string) string { return Placeholder + "-key-" + digest(value) }
 func dataPlaceholder(value string) string       { return Placeholder + "-" + digest(value) }
 
-// An address stays an address, for tools that check the form.
+// emailPlaceholder lets an address stay an address, for tools that check the form.
 func emailPlaceholder(value string) string {
 	return dataPlaceholder(strings.ToLower(value)) + "@example.com"
 }
 
 var (
-	credentialPlaceholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(Placeholder + `-key-[0-9a-f]{6}`) })
-	placeholders           = sync.OnceValue(func() *regexp.Regexp {
+	credentialPlaceholders = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(Placeholder + `-key-[0-9a-f]{6}`)
+	})
+	placeholders = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(Placeholder + `(?:(?:-key)?-[0-9a-f]{6}(?:@example\.com)?)?`)
 	})
 )
@@ -78,7 +80,8 @@ func credential(expr string, hints ...string) pattern {
 func credentialPatterns() []pattern {
 	bearer := credential(`\b[Bb]earer ([A-Za-z0-9._~+/-]{11,}[A-Za-z0-9_~+/-]=*)`, "earer ")
 	bearer.check = func(s string) bool {
-		return hasDigit(s) || len(s) >= 20 && s != strings.ToLower(s) && s != strings.ToUpper(s)
+		mixedCase := s != strings.ToLower(s) && s != strings.ToUpper(s)
+		return hasDigit(s) || (mixedCase && len(s) >= 20)
 	}
 	basic := credential(`\bBasic ([A-Za-z0-9+/]{6,}={0,2})`, "Basic ")
 	basic.check = func(s string) bool { _, _, ok := basicAuth(s); return ok }
@@ -91,11 +94,13 @@ func credentialPatterns() []pattern {
 	}
 	userinfo.with = func(string) string { return Placeholder }
 	return []pattern{
-		credential(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`, "PRIVATE KEY"),
+		credential(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`,
+			"PRIVATE KEY"),
 		credential(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s+[A-Za-z0-9+/=]{20,})+`, "PRIVATE KEY"), // cut short
 		prefixed,
 		credential(`\b[rs]k_(?:live|test)_[A-Za-z0-9]{16,}`, "k_live_", "k_test_"),
-		credential(`\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+		credential(`\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})`,
+			"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
 		credential(`\b(?:gsk_|hf_|glpat-|xox[abprs]-)[A-Za-z0-9-]{20,}`, "gsk_", "hf_", "glpat-", "xox"),
 		credential(`(?:^|[^A-Za-z0-9+/_-])(A[KS]IA[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35})`, "AKIA", "ASIA", "AIza"),
 		credential(`\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*`, "eyJ"),
@@ -112,45 +117,66 @@ func credentialPatterns() []pattern {
 // basicAuth reads the credentials of HTTP's Basic scheme.
 func basicAuth(encoded string) (user, password string, ok bool) {
 	plain, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || !utf8.Valid(plain) || bytes.ContainsFunc(plain, unicode.IsControl) || !bytes.Contains(plain, []byte(":")) {
+	isText := utf8.Valid(plain) && !bytes.ContainsFunc(plain, unicode.IsControl)
+	if err != nil || !isText || !bytes.Contains(plain, []byte(":")) {
 		return "", "", false
 	}
 	return strings.Cut(string(plain), ":")
 }
 
-// Scripts that are written without spaces are left out: an address would take
-// the sentence around it along.
+// emailPattern leaves out the scripts that are written without spaces: an address
+// would take the sentence around it along.
 func emailPattern() pattern {
 	const letters = `\p{Latin}\p{Cyrillic}\p{Greek}`
 	image := func(s string) bool { return endsInAny(s, []string{".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}) }
-	return pattern{hints: []string{"@"}, with: emailPlaceholder, check: func(s string) bool { return !image(s) },
-		re: regexp.MustCompile(`[` + letters + `\d._%+-]+@[` + letters + `\d-]+(?:\.[` + letters + `\d-]+)*\.[` + letters + `]{2,}`)}
+	const (
+		user  = `[` + letters + `\d._%+-]+`
+		label = `[` + letters + `\d-]+`
+	)
+	return pattern{
+		hints: []string{"@"},
+		re:    regexp.MustCompile(user + `@` + label + `(?:\.` + label + `)*\.[` + letters + `]{2,}`),
+		check: func(s string) bool { return !image(s) },
+		with:  emailPlaceholder,
+	}
 }
 
-// A card number is whole or in its printed groups, and has an issuer's prefix
-// and length. The check digit alone would pass one id in ten.
+// cardPattern finds a number, whole or in its printed groups, that has an issuer's
+// prefix and length. The check digit alone would pass one id in ten.
 func cardPattern() pattern {
-	issued := regexp.MustCompile(`^(?:4\d{15}|(?:5[1-5]|2[3-7])\d{14}|22[2-9]\d{13}|3[47]\d{13}|3[068]\d{12}|(?:35|6[0245])\d{14}|62\d{17})$`)
+	issued := regexp.MustCompile(`^(?:4\d{15}|(?:5[1-5]|2[3-7])\d{14}|22[2-9]\d{13}|` +
+		`3[47]\d{13}|3[068]\d{12}|(?:35|6[0245])\d{14}|62\d{17})$`)
 	return pattern{alone: true, with: digitsPlaceholder,
 		check: func(s string) bool { return issued.MatchString(digits(s)) && luhn(s) },
 		re:    regexp.MustCompile(`\b[2-6]\d{3}(?:\d{10,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5})\b`)}
 }
 
-// A phone number has a country code, or the separators of a North American one.
-// A bare run of digits is more often an id.
+// phonePattern finds a number with a country code, or with the separators of a
+// North American one. A bare run of digits is more often an id.
 func phonePattern() pattern {
 	amount := regexp.MustCompile(`^\+\d+(?: \d{3})*\.\d+$`)
-	return pattern{alone: true, with: digitsPlaceholder, check: func(s string) bool { return !amount.MatchString(s) },
-		re: regexp.MustCompile(`\B\+[1-9](?:[ .()-]{0,2}\d){7,14}\b|(?:\([2-9]\d\d\) ?\d{3}[ .-]|\b(?:1-)?[2-9]\d\d-\d{3}-|\b[2-9]\d\d\.\d{3}\.)\d{4}\b`)}
+	const (
+		international = `\B\+[1-9](?:[ .()-]{0,2}\d){7,14}\b`
+		northAmerican = `(?:\([2-9]\d\d\) ?\d{3}[ .-]|\b(?:1-)?[2-9]\d\d-\d{3}-|\b[2-9]\d\d\.\d{3}\.)\d{4}\b`
+	)
+	return pattern{
+		re:    regexp.MustCompile(international + "|" + northAmerican),
+		check: func(s string) bool { return !amount.MatchString(s) },
+		alone: true,
+		with:  digitsPlaceholder,
+	}
 }
 
 func digitsPlaceholder(s string) string { return dataPlaceholder(digits(s)) }
 
 // joined reports whether s[from:to] goes on, past a dot or a hyphen, at either end.
 func joined(s string, from, to int) bool {
-	link := func(c byte) bool { return c == '-' || c == '.' }
-	return from > 1 && link(s[from-1]) && (isDigit(s[from-2]) || s[from-1] == '-' && isAlnum(s[from-2])) ||
-		to+1 < len(s) && link(s[to]) && (isDigit(s[to+1]) || s[to] == '-' && isAlnum(s[to+1]))
+	links := func(mark, beyond byte) bool {
+		return (mark == '.' && isDigit(beyond)) || (mark == '-' && isAlnum(beyond))
+	}
+	before := from > 1 && links(s[from-1], s[from-2])
+	after := to+1 < len(s) && links(s[to], s[to+1])
+	return before || after
 }
 
 func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
@@ -165,7 +191,8 @@ func digits(s string) string {
 }
 
 func luhn(s string) bool {
-	number, sum := digits(s), 0
+	number := digits(s)
+	sum := 0
 	for i := range len(number) {
 		d := int(number[len(number)-1-i] - '0')
 		if i%2 == 1 {
@@ -193,7 +220,9 @@ func (p pattern) apply(s string) string {
 			m = m[2:]
 		}
 		value := s[m[0]:m[1]]
-		if value == "" || taken.overlap(m[0], m[1]) || p.alone && joined(s, m[0], m[1]) || p.check != nil && !p.check(value) {
+		partOfMore := p.alone && joined(s, m[0], m[1])
+		rejected := p.check != nil && !p.check(value)
+		if value == "" || taken.overlap(m[0], m[1]) || partOfMore || rejected {
 			continue
 		}
 		out.WriteString(s[done:m[0]] + p.with(value))

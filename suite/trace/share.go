@@ -28,35 +28,41 @@ func looksLikeSame(key string) bool {
 func (e *encoder) appendShared(out []byte, v JSON, address string, whole bool) []byte {
 	if len(v) >= shortestShare && !whole {
 		if first, ok := e.seen[rawjson.View(v)]; ok {
-			return append(rawjson.AppendString(append(out, `{"`+sameKey+`":`...), first), '}')
+			out = append(out, `{"`+sameKey+`":`...)
+			return append(rawjson.AppendString(out, first), '}')
 		}
 		if address != "" {
 			e.seen[rawjson.View(v)] = address
 		}
 	}
-	if !rawjson.Nested(v) || len(v) < shortestShare && !holdsSame(v) {
+	needsNoLook := len(v) < shortestShare && !holdsSame(v)
+	if !rawjson.Nested(v) || needsNoLook {
 		return append(out, v...)
 	}
 	out = append(out, v[0])
-	index, taken := 0, map[string]bool{}
+	index := 0
+	taken := map[string]bool{}
 	for key, value := range rawjson.Inside(v) {
 		name := rawjson.Unquote(key)
-		switch out = rawjson.Comma(out); {
+		out = rawjson.Comma(out)
+		switch {
 		case key == nil:
-			name, index = strconv.Itoa(index), index+1
-		case looksLikeSame(name): // appendPlain has spelled it without escapes
-			out = append(append(append(out, `"$`...), key[1:]...), ':')
+			name = strconv.Itoa(index)
+		case looksLikeSame(name): // AppendPlain has spelled it without escapes
+			out = append(out, `"$`...)
+			out = append(append(out, key[1:]...), ':')
 		default:
 			out = append(append(out, key...), ':')
 		}
 		below := ""
 		if len(value) >= shortestShare && address != "" && !taken[name] && !looksLikeSame(name) {
-			below = address + "/" + rawjson.PointerStep(key, index-1)
+			below = address + "/" + rawjson.PointerStep(key, index)
 		}
 		if key != nil {
 			taken[name] = true
 		}
 		out = e.appendShared(out, value, below, false)
+		index++
 	}
 	return append(out, v[len(v)-1])
 }
@@ -80,20 +86,25 @@ func (d *decoder) expand(out []byte, v JSON, depth int) ([]byte, error) {
 	out = append(out, v[0])
 	for key, value := range rawjson.Inside(v) {
 		if string(key) == `"`+sameKey+`"` {
-			if value[0] != '"' || strings.Trim(strings.Replace(rawjson.View(v), rawjson.View(value), "", 1), "{}: \t") != string(key) {
+			rest := strings.Replace(rawjson.View(v), rawjson.View(value), "", 1)
+			alone := strings.Trim(rest, "{}: \t") == string(key)
+			if value[0] != '"' || !alone {
 				return nil, fmt.Errorf("a %q reference holds an address and nothing else; %s", sameKey, restore)
 			}
 			return d.follow(out[:start], rawjson.Unquote(value), depth+1)
 		}
-		switch out = rawjson.Comma(out); {
+		out = rawjson.Comma(out)
+		switch {
 		case key == nil:
 		case looksLikeSame(rawjson.View(key[1 : len(key)-1])):
-			out = append(append(append(out, '"'), key[2:]...), ':')
+			out = append(out, '"')
+			out = append(append(out, key[2:]...), ':')
 		default:
 			out = append(append(out, key...), ':')
 		}
 		var err error
-		if out, err = d.expand(out, value, depth+1); err != nil {
+		out, err = d.expand(out, value, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}

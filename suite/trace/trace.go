@@ -5,8 +5,6 @@ package trace
 import (
 	"encoding/json"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // JSON is one valid JSON value, kept as text so that numbers and key order
@@ -183,28 +181,6 @@ type Result struct {
 	Like int `json:"like,omitempty"`
 	// Local is what the agent's own tool gave, where that was replaced.
 	Local JSON `json:"local,omitempty"`
-}
-
-// Text returns the result as a reader sees it: a string's text, the text
-// inside the wrappers that protocols put around one, or else its JSON.
-func (r *Result) Text() string {
-	v := gjson.ParseBytes(r.Content)
-	if v.IsObject() {
-		if m := v.Map(); len(m) == 1 {
-			for _, name := range []string{"output", "result", "return_value", "content", "text"} {
-				if m[name].Type == gjson.String {
-					return m[name].Str
-				}
-			}
-		}
-	}
-	if first := v.Get("0.text"); v.IsArray() && first.Type == gjson.String && v.Get("#").Int() == 1 {
-		return first.Str
-	}
-	if v.Type == gjson.String {
-		return v.Str
-	}
-	return v.Raw
 }
 
 // HTTP is a request to a service, with its response.

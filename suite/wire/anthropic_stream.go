@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -51,7 +52,8 @@ func (s *anthropicStream) add(name string, v gjson.Result) {
 	switch delta := v.Get("delta"); name {
 	case "message_start":
 		s.answer.updateAll(v.Get("message"))
-		s.begun, s.calling = true, s.calling || v.Get(`message.content.#(type=="tool_use")`).Exists()
+		s.begun = true
+		s.calling = s.calling || v.Get(`message.content.#(type=="tool_use")`).Exists()
 	case "content_block_start":
 		s.blocks.at(v.Get("index")).updateAll(v.Get("content_block"))
 		s.calling = s.calling || v.Get("content_block.type").Str == "tool_use"
@@ -97,29 +99,30 @@ func (s *anthropicStream) whole() *tree {
 func streamAnthropic(v gjson.Result, _ Transport) (string, []byte) {
 	var events []event
 	send := func(name string, fields object) {
-		events = append(events, event{name, typed(name).merge(fields.json()).json()})
+		events = append(events, event{name, typed(name).Merge(fields.JSON()).JSON()})
 	}
-	start := except(v, "content", "stop_reason", "stop_sequence", "usage").set("content", list(nil))
+	start := except(v, "content", "stop_reason", "stop_sequence", "usage").Set("content", rawjson.List())
 	var end object
 	for _, name := range []string{"stop_reason", "stop_sequence"} {
 		if v.Get(name).Exists() {
-			start = start.set(name, null)
+			start = start.Set(name, null)
 		}
-		end = end.copy(name, v)
+		end = end.Copy(name, v)
 	}
 	if usage := v.Get("usage"); usage.Get("output_tokens").Exists() {
-		start = start.child("usage", except(usage, "output_tokens").number("output_tokens", 0))
+		start = start.Child("usage", except(usage, "output_tokens").Number("output_tokens", 0))
 	}
-	send("message_start", object{}.child("message", start))
+	send("message_start", object{}.Child("message", start))
 	for n, block := range v.Get("content").Array() {
 		empty, deltas := cutBlock(block)
-		send("content_block_start", object{}.number("index", n).set("content_block", empty))
+		send("content_block_start", object{}.Number("index", n).Set("content_block", empty))
 		for _, delta := range deltas {
-			send("content_block_delta", object{}.number("index", n).child("delta", delta))
+			send("content_block_delta", object{}.Number("index", n).Child("delta", delta))
 		}
-		send("content_block_stop", object{}.number("index", n))
+		send("content_block_stop", object{}.Number("index", n))
 	}
-	send("message_delta", object{}.child("delta", end.copy("stop_details", v).copy("container", v)).copy("usage", v).copy("context_management", v))
+	end = end.Copy("stop_details", v).Copy("container", v)
+	send("message_delta", object{}.Child("delta", end).Copy("usage", v).Copy("context_management", v))
 	send("message_stop", nil)
 	return writeSSE(events)
 }
@@ -130,23 +133,29 @@ func cutBlock(block gjson.Result) (start trace.JSON, deltas []object) {
 	var empty object
 	var last []object // clients take a signature for the end of its block
 	for key, value := range block.ForEach {
-		name, raw := key.Str, trace.JSON(value.Raw)
-		switch text := value.Type == gjson.String; {
+		name := key.Str
+		raw := trace.JSON(value.Raw)
+		text := value.Type == gjson.String
+		switch {
 		case text && name == kind && (kind == "text" || kind == "thinking"):
-			deltas, raw = append(deltas, typed(name+"_delta").set(name, raw)), trace.String("")
+			deltas = append(deltas, typed(name+"_delta").Set(name, raw))
+			raw = trace.String("")
 		case text && name == "signature" && kind == "thinking":
-			last, raw = append(last, typed("signature_delta").set(name, raw)), trace.String("")
+			last = append(last, typed("signature_delta").Set(name, raw))
+			raw = trace.String("")
 		case text && name == "content" && kind == "compaction":
-			deltas, raw = append(deltas, typed("compaction_delta").set(name, raw)), trace.String("")
+			deltas = append(deltas, typed("compaction_delta").Set(name, raw))
+			raw = trace.String("")
 		case name == "citations" && kind == "text" && value.IsArray():
 			for _, citation := range value.ForEach {
-				deltas = append(deltas, typed("citations_delta").set("citation", trace.JSON(citation.Raw)))
+				deltas = append(deltas, typed("citations_delta").Set("citation", trace.JSON(citation.Raw)))
 			}
-			raw = list(nil)
+			raw = rawjson.List()
 		case name == "input" && slices.Contains([]string{"tool_use", "server_tool_use", "mcp_tool_use"}, kind):
-			deltas, raw = append(deltas, typed("input_json_delta").text("partial_json", argumentText(oneLine(raw)))), trace.JSON("{}")
+			deltas = append(deltas, typed("input_json_delta").Text("partial_json", argumentText(oneLine(raw))))
+			raw = trace.JSON("{}")
 		}
-		empty = empty.set(name, raw)
+		empty = empty.Set(name, raw)
 	}
-	return empty.json(), append(deltas, last...)
+	return empty.JSON(), append(deltas, last...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -16,10 +17,12 @@ var bedrock = Protocol{
 	Name:     "bedrock-converse",
 	Provider: "bedrock",
 	route: func(path string) bool {
-		return strings.Contains(path, "/model/") && (strings.HasSuffix(path, "/converse") || strings.HasSuffix(path, "/converse-stream"))
+		return strings.Contains(path, "/model/") && endsIn(path, "/converse", "/converse-stream")
 	},
-	fields: requestFields{messages: "messages", tools: "tools", instructions: "system", transport: []string{"requestMetadata"}},
-	parse:  parseBedrock,
+	fields: requestFields{
+		messages: "messages", tools: "tools", instructions: "system", transport: []string{"requestMetadata"},
+	},
+	parse: parseBedrock,
 	endpoint: func(r trace.Request, t Transport) string {
 		if t.Stream {
 			return "/model/" + url.PathEscape(r.Model) + "/converse-stream"
@@ -40,7 +43,8 @@ var bedrock = Protocol{
 		{name: callNamed, path: "toolConfig.toolChoice.tool.name"},
 		{name: callAny, when: "toolConfig.toolChoice.any", is: "{}"},
 		{
-			name: outputSchema, path: "outputConfig.textFormat.structure.jsonSchema.schema", when: "outputConfig.textFormat.type", is: `"json_schema"`,
+			name: outputSchema, path: "outputConfig.textFormat.structure.jsonSchema.schema",
+			when: "outputConfig.textFormat.type", is: `"json_schema"`,
 			read:  func(text trace.JSON) trace.JSON { return arguments(gjson.ParseBytes(text)) },
 			write: func(schema trace.JSON) trace.JSON { return trace.String(string(schema)) },
 		},
@@ -56,15 +60,18 @@ var bedrock = Protocol{
 	instructionText: func(raw trace.JSON) string {
 		return Message{Parts: decodeBlocks(gjson.ParseBytes(raw), decodeBedrockBlock)}.Text()
 	},
-	encodeInstructions: func(text string, _ trace.JSON) trace.JSON { return listOf(object{}.text("text", text).json()) },
-	ownsTool:           func(v gjson.Result) bool { return v.Get("toolSpec").Exists() },
+	encodeInstructions: func(text string, _ trace.JSON) trace.JSON {
+		return rawjson.List(object{}.Text("text", text).JSON())
+	},
+	ownsTool: func(v gjson.Result) bool { return v.Get("toolSpec").Exists() },
 	encodeTool: func(tool Tool) trace.JSON {
-		return object{}.child("toolSpec", described(nil, tool).child("inputSchema", object{}.set("json", objectSchema(tool)))).json()
+		schema := object{}.Set("json", objectSchema(tool))
+		return object{}.Child("toolSpec", described(nil, tool).Child("inputSchema", schema)).JSON()
 	},
 	answer:    bedrockAnswer,
 	assembler: func() assembler { return &bedrockStream{} },
 	stream:    streamBedrock,
-	refusal:   func(_ int, message string) trace.JSON { return object{}.text("message", message).json() },
+	refusal:   func(_ int, message string) trace.JSON { return object{}.Text("message", message).JSON() },
 }
 
 func parseBedrock(r *trace.Request, t *Transport) error {
@@ -79,7 +86,8 @@ func parseBedrock(r *trace.Request, t *Transport) error {
 	}
 	if config := gjson.GetBytes(r.Params, "toolConfig"); config.Get("tools").IsArray() {
 		r.Tools = trace.JSON(config.Get("tools").Raw)
-		r.Params = except(gjson.ParseBytes(r.Params), "toolConfig").set("toolConfig", except(config, "tools").orNil()).orNil()
+		rest := except(config, "tools").OrNil()
+		r.Params = except(gjson.ParseBytes(r.Params), "toolConfig").Set("toolConfig", rest).OrNil()
 	}
 	return nil
 }
@@ -97,76 +105,101 @@ func decodeBedrockBlock(block gjson.Result) Part {
 	switch {
 	case block.Get("text").Type == gjson.String:
 		part.Text = f.text("text")
-	case f.object("cachePoint").Exists(): // as cacheControl
+	case f.object("cachePoint").Exists(): // it marks where to cache, and the model never sees it
 	case block.Get("toolUse").IsObject():
 		inner := read(f.object("toolUse"))
 		inner.is("type", "tool_use")
-		part = Part{Kind: PartCall, Call: trace.Call{ID: inner.take("toolUseId").String(), Tool: inner.text("name"), Args: arguments(inner.take("input"))}}
+		part.Kind = PartCall
+		part.Call.ID = inner.take("toolUseId").String()
+		part.Call.Tool = inner.text("name")
+		part.Call.Args = arguments(inner.take("input"))
 		f.keep("toolUse", inner)
 	case block.Get("toolResult").IsObject():
 		inner := read(f.object("toolResult"))
 		inner.is("status", "success")
-		blocks := inner.take("content")
-		result := &trace.Result{Content: content(blocks, decodeBedrockBlock), Error: inner.is("status", "error")}
-		if one := blocks.Get("0"); blocks.Get("#").Int() == 1 && one.Get("json").IsObject() && without(one, "json") == nil {
-			result.Content = trace.JSON(one.Get("json").Raw)
-		}
-		part = Part{Kind: PartResult, Call: trace.Call{ID: inner.take("toolUseId").String(), Result: result}, path: ".toolResult"}
+		part = Part{Kind: PartResult, path: ".toolResult"}
+		part.Call.ID = inner.take("toolUseId").String()
+		part.Call.Result = &trace.Result{Content: bedrockContent(inner.take("content"))}
+		part.Call.Result.Error = inner.is("status", "error")
 		f.keep("toolResult", inner)
 	default:
-		part = other(block)
-		if file := first(block, "image", "document"); file.Get("source.bytes").Str != "" {
-			format := file.Get("format").Str
-			kind := cmp.Or(documentTypes[format], "application/"+format)
-			if block.Get("image").Exists() {
-				kind = "image/" + format
-			}
-			part.Kind, part.Media = PartMedia, Media{Type: kind, Data: file.Get("source.bytes").Str, Name: file.Get("name").Str}
-		}
-		return part
+		return decodeBedrockFile(block)
 	}
 	part.rest = f.rest()
 	return part
 }
 
-var documentTypes = map[string]string{"pdf": pdf, "txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "html": "text/html"}
+// bedrockContent reads a result's content. One plain JSON block equals its value.
+func bedrockContent(blocks gjson.Result) trace.JSON {
+	only := blocks.Get("0")
+	if blocks.Get("#").Int() == 1 && only.Get("json").IsObject() && without(only, "json") == nil {
+		return trace.JSON(only.Get("json").Raw)
+	}
+	return content(blocks, decodeBedrockBlock)
+}
+
+// decodeBedrockFile reads an image or a document. Any other block is a PartOther.
+func decodeBedrockFile(block gjson.Result) Part {
+	part := other(block)
+	file := rawjson.First(block, "image", "document")
+	data := file.Get("source.bytes").Str
+	if data == "" {
+		return part
+	}
+	format := file.Get("format").Str
+	kind := cmp.Or(documentTypes[format], "application/"+format)
+	if block.Get("image").Exists() {
+		kind = "image/" + format
+	}
+	part.Kind = PartMedia
+	part.Media = Media{Type: kind, Data: data, Name: file.Get("name").Str}
+	return part
+}
+
+var documentTypes = map[string]string{
+	"pdf": pdf, "txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "html": "text/html",
+}
 
 func encodeBedrockBlock(part Part) trace.JSON {
 	m := part.Media
 	file := func(format string) object {
-		return object{}.text("format", format).child("source", object{}.text("bytes", m.Data))
+		return object{}.Text("format", format).Child("source", object{}.Text("bytes", m.Data))
 	}
 	switch {
 	case part.Kind == PartText:
-		return object{}.text("text", part.Text).json()
+		return object{}.Text("text", part.Text).JSON()
 	case part.Kind == PartCall:
-		return object{}.child("toolUse", object{}.text("toolUseId", part.Call.ID).text("name", part.Call.Tool).set("input", argumentObject(part.Call.Args))).json()
+		call := object{}.Text("toolUseId", part.Call.ID).Text("name", part.Call.Tool)
+		return object{}.Child("toolUse", call.Set("input", argumentObject(part.Call.Args))).JSON()
 	case part.Kind == PartResult:
-		return object{}.set("toolResult", withBedrockResult(object{}.text("toolUseId", part.Call.ID), resultOf(part.Call))).json()
+		result := withBedrockResult(object{}.Text("toolUseId", part.Call.ID), resultOf(part.Call))
+		return object{}.Set("toolResult", result).JSON()
 	case part.Kind != PartMedia || m.URL != "":
 		return nil
 	case m.image():
-		return object{}.child("image", file(strings.TrimPrefix(m.Type, "image/"))).json()
+		return object{}.Child("image", file(strings.TrimPrefix(m.Type, "image/"))).JSON()
 	}
 	for format, kind := range documentTypes {
 		if kind == m.Type {
-			return object{}.child("document", file(format).text("name", strings.ReplaceAll(cmp.Or(m.Name, "file"), ".", "-"))).json()
+			name := strings.ReplaceAll(cmp.Or(m.Name, "file"), ".", "-")
+			return object{}.Child("document", file(format).Text("name", name)).JSON()
 		}
 	}
 	return nil
 }
 
 func withBedrockResult(block object, result *trace.Result) trace.JSON {
-	blocks := listOf(object{}.text("text", result.Text()).json())
+	blocks := rawjson.List(object{}.Text("text", result.Text()).JSON())
 	if v := gjson.ParseBytes(result.Content); v.IsObject() {
-		blocks = listOf(object{}.set("json", result.Content).json())
+		blocks = rawjson.List(object{}.Set("json", result.Content).JSON())
 	} else if blocksIn(result, decodeBedrockBlock) != nil && !v.Get("0.type").Exists() {
 		blocks = result.Content
 	}
-	if block = block.set("content", blocks); result.Error {
-		block = block.text("status", "error")
+	block = block.Set("content", blocks)
+	if result.Error {
+		block = block.Text("status", "error")
 	}
-	return block.json()
+	return block.JSON()
 }
 
 func bedrockAnswer(v gjson.Result) (Answer, error) {
@@ -176,14 +209,17 @@ func bedrockAnswer(v gjson.Result) (Answer, error) {
 	}
 	usage := v.Get("usage")
 	answer := Answer{
-		Echo:  []trace.JSON{trace.JSON(message.Raw)},
-		Usage: trace.Usage{Input: tokens(usage, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"), Output: tokens(usage, "outputTokens")},
+		Echo: []trace.JSON{trace.JSON(message.Raw)},
+		Usage: trace.Usage{
+			Input:  tokens(usage, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
+			Output: tokens(usage, "outputTokens"),
+		},
 	}
 	var parts []Part
 	for _, block := range message.Get("content").Array() {
 		part := decodeBedrockBlock(block)
 		if block.Get("toolUse.type").Str == "server_tool_use" {
-			part = ran(part.Call.ID, part.Call.Tool+"_call", part.Call.Args, nil)
+			part = providerCall(part.Call.ID, part.Call.Tool+"_call", part.Call.Args, nil)
 		}
 		if cited := block.Get("citationsContent.content"); cited.Exists() {
 			parts = append(parts, decodeBlocks(cited, decodeBedrockBlock)...)

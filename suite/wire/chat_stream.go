@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -29,9 +30,8 @@ type chatChoice struct {
 type chatCall struct {
 	*tree
 	id, index, name string
-	// depth and quoted follow the arguments, to tell when they are whole.
-	depth                  int
-	begun, quoted, escaped bool
+	// args follows the arguments, to tell when they are whole.
+	args braces
 }
 
 // chatNames are the fields of a delta that servers repeat.
@@ -105,24 +105,28 @@ func (c *chatChoice) addDelta(delta gjson.Result) {
 
 // growContent takes text, and the lists of blocks that Mistral mixes with it.
 func growContent(content *tree, v gjson.Result) {
-	if !v.IsArray() && (content.kind != '[' || v.Type != gjson.String) {
+	textAfterBlocks := content.kind == '[' && v.Type == gjson.String
+	if !v.IsArray() && !textAfterBlocks {
 		content.grow(v)
 		return
 	}
 	block := func(text string) gjson.Result { return gjson.Parse(`{"type":"text","text":` + text + `}`) }
 	if content.kind == '"' && len(content.raw) > 0 {
-		before := block(string(content.json()))
+		before := block(string(content.JSON()))
 		content.push().put(before)
 	}
 	content.become('[')
 	blocks := v.Array()
 	if v.Type == gjson.String {
-		if blocks = nil; v.Str != "" {
+		blocks = nil
+		if v.Str != "" {
 			blocks = append(blocks, block(v.Raw))
 		}
 	}
 	for i, b := range blocks {
-		if n := len(content.items); i == 0 && n > 0 && content.items[n-1].at("type").value().Raw == b.Get("type").Raw {
+		n := len(content.items)
+		continues := i == 0 && n > 0 && content.items[n-1].at("type").value().Raw == b.Get("type").Raw
+		if continues {
 			content.items[n-1].grow(b, chatNames...)
 		} else {
 			content.push().put(b)
@@ -134,13 +138,16 @@ func growContent(content *tree, v gjson.Result) {
 func (c *chatChoice) addThought(details *tree, v gjson.Result) {
 	key := v.Get("type").Str + v.Get("index").Raw
 	if c.thought == nil || key != c.thoughtKey || v.Get("data").Exists() {
-		c.thought, c.thoughtKey = details.push(), key
+		c.thought = details.push()
+		c.thoughtKey = key
 	}
 	c.thought.grow(v, chatNames...)
 }
 
 func (c *chatChoice) addCall(calls *tree, v gjson.Result) {
-	id, index, name := v.Get("id").String(), v.Get("index").Raw, cmp.Or(v.Get("function.name").Str, v.Get("custom.name").Str)
+	id := v.Get("id").String()
+	index := v.Get("index").Raw
+	name := cmp.Or(v.Get("function.name").Str, v.Get("custom.name").Str)
 	args := v.Get("function.arguments")
 	call := c.continued(id, index, name, args)
 	if call == nil {
@@ -153,8 +160,11 @@ func (c *chatChoice) addCall(calls *tree, v gjson.Result) {
 		name = call.name + name // a name in pieces
 		call.at("function").at("name").set(trace.String(name))
 	}
-	call.id, call.name = cmp.Or(id, call.id), cmp.Or(name, call.name)
-	call.follow(args.String())
+	call.id = cmp.Or(id, call.id)
+	call.name = cmp.Or(name, call.name)
+	for _, b := range []byte(args.String()) {
+		call.args.follow(b)
+	}
 }
 
 // continued returns the call that a delta adds to, or nil if it starts one.
@@ -165,37 +175,21 @@ func (c *chatChoice) continued(id, index, name string, args gjson.Result) *chatC
 		if index != "" && call.index != index {
 			continue
 		}
-		if last = cmp.Or(last, call); id != "" && call.id == id {
+		last = cmp.Or(last, call)
+		if id != "" && call.id == id {
 			last = call
 			break
 		}
 	}
-	switch {
-	case last == nil:
-	case name == "":
-	case id != "" && last.id != "" && id != last.id:
-		return nil
-	case last.begun && last.depth == 0 && (name != last.name || strings.HasPrefix(strings.TrimSpace(args.String()), "{")):
+	if last == nil || name == "" {
+		return last
+	}
+	otherID := id != "" && last.id != "" && id != last.id
+	startsAnew := name != last.name || strings.HasPrefix(strings.TrimSpace(args.String()), "{")
+	if otherID || (last.args.closed() && startsAnew) {
 		return nil
 	}
 	return last
-}
-
-func (c *chatCall) follow(args string) {
-	for _, b := range []byte(args) {
-		switch {
-		case c.escaped:
-			c.escaped = false
-		case c.quoted:
-			c.escaped, c.quoted = b == '\\', b != '"'
-		case b == '"':
-			c.quoted = true
-		case b == '{':
-			c.depth, c.begun = c.depth+1, true
-		case b == '}':
-			c.depth--
-		}
-	}
 }
 
 func (s *chatStream) whole() *tree {
@@ -205,7 +199,8 @@ func (s *chatStream) whole() *tree {
 	choices := s.answer.at("choices")
 	for _, index := range slices.Sorted(maps.Keys(s.choices)) {
 		c := s.choices[index]
-		if !c.finished && (!s.ended || slices.ContainsFunc(c.calls, func(call *chatCall) bool { return call.depth > 0 })) {
+		cutInCall := slices.ContainsFunc(c.calls, func(call *chatCall) bool { return call.args.depth > 0 })
+		if !c.finished && (!s.ended || cutInCall) {
 			return nil
 		}
 		if role := c.at("message").at("role"); role.value().Str == "" {
@@ -218,33 +213,39 @@ func (s *chatStream) whole() *tree {
 
 func streamChat(v gjson.Result, t Transport) (string, []byte) {
 	var events []event
-	head := except(v, "choices", "usage", "object").text("object", "chat.completion.chunk")
+	head := except(v, "choices", "usage", "object").Text("object", "chat.completion.chunk")
 	send := func(usage trace.JSON, choices ...trace.JSON) {
-		events = append(events, event{data: slices.Clone(head).set("choices", list(choices)).set("usage", usage).json()})
+		chunk := slices.Clone(head).Set("choices", rawjson.List(choices...)).Set("usage", usage)
+		events = append(events, event{data: chunk.JSON()})
 	}
 	// A client that did not ask for the usage may not expect a chunk without choices.
-	usage, apart := trace.JSON(v.Get("usage").Raw), gjson.GetBytes(t.Fields, "stream_options.include_usage").Bool()
+	usage := trace.JSON(v.Get("usage").Raw)
+	apart := gjson.GetBytes(t.Fields, "stream_options.include_usage").Bool()
 	choices := v.Get("choices").Array()
 	for i, choice := range choices {
-		with := func(delta object) object { return object{}.number("index", i).set("delta", delta.json()) }
-		open := func(delta object) trace.JSON { return with(delta).set("finish_reason", null).json() }
+		with := func(delta object) object { return object{}.Number("index", i).Set("delta", delta.JSON()) }
+		open := func(delta object) trace.JSON { return with(delta).Set("finish_reason", null).JSON() }
 		message := choice.Get("message")
 		calls := message.Get("tool_calls").Array()
-		delta := object{}.text("role", cmp.Or(message.Get("role").Str, "assistant")).merge(except(message, "role", "tool_calls").json())
+		delta := object{}.Text("role", cmp.Or(message.Get("role").Str, "assistant"))
+		delta = delta.Merge(except(message, "role", "tool_calls").JSON())
 		if len(calls) == 0 {
-			delta = delta.copy("tool_calls", message)
+			delta = delta.Copy("tool_calls", message)
 		}
 		send(nil, open(delta))
 		for n, call := range calls {
-			send(nil, open(object{}.set("tool_calls", list([]trace.JSON{object{}.number("index", n).merge(except(call, "index").json()).json()}))))
+			numbered := object{}.Number("index", n).Merge(except(call, "index").JSON())
+			send(nil, open(object{}.Set("tool_calls", rawjson.List(numbered.JSON()))))
 		}
 		reason := choice.Get("finish_reason").Str
 		if reason == "" { // an imported answer may lack one, and clients require it
-			if reason = "stop"; len(calls) > 0 {
+			reason = "stop"
+			if len(calls) > 0 {
 				reason = "tool_calls"
 			}
 		}
-		last := with(nil).text("finish_reason", reason).merge(except(choice, "index", "message", "delta", "finish_reason").json()).json()
+		rest := except(choice, "index", "message", "delta", "finish_reason")
+		last := with(nil).Text("finish_reason", reason).Merge(rest.JSON()).JSON()
 		if apart || i < len(choices)-1 {
 			send(nil, last)
 		} else {

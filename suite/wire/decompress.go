@@ -28,7 +28,8 @@ func Decompress(contentEncoding string, body []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the body has more than %d content encodings", maxCodings)
 	}
 	for _, coding := range slices.Backward(codings) {
-		if coding = strings.TrimSpace(coding); coding == "" || coding == "identity" || len(body) == 0 {
+		coding = strings.TrimSpace(coding)
+		if coding == "" || coding == "identity" || len(body) == 0 {
 			continue
 		}
 		r, err := decompressor(coding, body)
@@ -58,7 +59,8 @@ func decompressor(coding string, body []byte) (io.ReadCloser, error) {
 	case "br":
 		return io.NopCloser(brotli.NewReader(bytes.NewReader(body))), nil
 	case "zstd":
-		r, err := zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxDecompressed))
+		r, err := zstd.NewReader(bytes.NewReader(body),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxDecompressed))
 		if err != nil {
 			return nil, err
 		}

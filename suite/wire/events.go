@@ -21,73 +21,98 @@ type splitter func(chunk []byte, emit func(event)) error
 const byteOrderMark = "\xef\xbb\xbf"
 
 // splitSSE reads server-sent events, whose lines end in LF, CRLF or CR.
-func splitSSE() splitter {
-	var line, data []byte
-	var name string
-	afterCR := false
-	endLine := func(emit func(event)) {
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-		field, value, _ := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimPrefix(value, []byte(" ")); {
-		case len(line) == 0:
-			if whole := bytes.TrimSpace(data); len(whole) > 0 {
-				emit(event{name, whole})
-			}
-			name, data = "", data[:0]
-		case string(field) == "data":
-			data = append(append(data, value...), '\n')
-		case string(field) == "event":
-			name = string(value)
-		case string(field) == "error": // llama.cpp
-			name, data = "error", append(data, value...)
+func splitSSE() splitter { return new(sseSplitter).split }
+
+type sseSplitter struct {
+	line, data []byte
+	name       string
+	afterCR    bool
+}
+
+func (s *sseSplitter) split(chunk []byte, emit func(event)) error {
+	for len(chunk) > 0 {
+		if s.afterCR && chunk[0] == '\n' {
+			chunk = chunk[1:]
 		}
-		line = line[:0]
-	}
-	return func(chunk []byte, emit func(event)) error {
-		for len(chunk) > 0 {
-			if afterCR && chunk[0] == '\n' {
-				chunk = chunk[1:]
-			}
-			afterCR = false
-			end := bytes.IndexAny(chunk, "\r\n")
-			if end < 0 {
-				line = append(line, chunk...)
-				break
-			}
-			line, afterCR, chunk = append(line, chunk[:end]...), chunk[end] == '\r', chunk[end+1:]
-			endLine(emit)
+		s.afterCR = false
+		end := bytes.IndexAny(chunk, "\r\n")
+		if end < 0 {
+			s.line = append(s.line, chunk...)
+			break
 		}
-		return nil
+		s.line = append(s.line, chunk[:end]...)
+		s.afterCR = chunk[end] == '\r'
+		chunk = chunk[end+1:]
+		s.endLine(emit)
 	}
+	return nil
+}
+
+func (s *sseSplitter) endLine(emit func(event)) {
+	line := bytes.TrimPrefix(s.line, []byte(byteOrderMark))
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch {
+	case len(line) == 0:
+		if whole := bytes.TrimSpace(s.data); len(whole) > 0 {
+			emit(event{s.name, whole})
+		}
+		s.name = ""
+		s.data = s.data[:0]
+	case string(field) == "data":
+		s.data = append(s.data, value...)
+		s.data = append(s.data, '\n')
+	case string(field) == "event":
+		s.name = string(value)
+	case string(field) == "error": // llama.cpp
+		s.name = "error"
+		s.data = append(s.data, value...)
+	}
+	s.line = s.line[:0]
 }
 
 // splitList reads the objects of a JSON list.
 func splitList() splitter {
 	var data []byte
-	depth, quoted, escaped := 0, false, false
+	var item braces
 	return func(chunk []byte, emit func(event)) error {
 		for _, c := range chunk {
-			if depth == 0 && c != '{' {
+			if item.depth == 0 && c != '{' {
 				continue
 			}
 			data = append(data, c)
-			switch {
-			case escaped:
-				escaped = false
-			case quoted:
-				escaped, quoted = c == '\\', c != '"'
-			case c == '"':
-				quoted = true
-			case c == '{':
-				depth++
-			case c == '}':
-				if depth--; depth == 0 {
-					emit(event{data: data})
-					data = data[:0]
-				}
+			item.follow(c)
+			if item.closed() {
+				emit(event{data: data})
+				data = data[:0]
 			}
 		}
 		return nil
+	}
+}
+
+// braces follows JSON text a byte at a time, to tell when an object is whole.
+type braces struct {
+	depth                  int
+	begun, quoted, escaped bool
+}
+
+func (b *braces) closed() bool { return b.begun && b.depth == 0 }
+
+func (b *braces) follow(c byte) {
+	switch {
+	case b.escaped:
+		b.escaped = false
+	case b.quoted:
+		b.escaped = c == '\\'
+		b.quoted = c != '"'
+	case c == '"':
+		b.quoted = true
+	case c == '{':
+		b.depth++
+		b.begun = true
+	case c == '}':
+		b.depth--
 	}
 }
 
@@ -95,9 +120,11 @@ func splitList() splitter {
 func writeSSE(events []event) (contentType string, body []byte) {
 	for _, e := range events {
 		if e.name != "" {
-			body = append(append(append(body, "event: "...), e.name...), '\n')
+			body = append(body, "event: "+e.name+"\n"...)
 		}
-		body = append(append(append(body, "data: "...), oneLine(e.data)...), "\n\n"...)
+		body = append(body, "data: "...)
+		body = append(body, oneLine(e.data)...)
+		body = append(body, "\n\n"...)
 	}
 	return "text/event-stream", body
 }

@@ -30,41 +30,96 @@ type Failure struct {
 // ReadFailure reads an error. It takes a success status too, for a body that Assemble refused.
 func ReadFailure(status int, h http.Header, body []byte) Failure {
 	detail := errorDetail(body)
-	f := Failure{Message: cmp.Or(messageOf(detail), strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status)))), After: wait(h, detail)}
-	if status < 300 {
-		if code := int(detail.Get("code").Int()); code >= 400 && code < 600 {
-			status = code
-		} else if detail.Get("type").Str == "invalid_request_error" {
-			status = http.StatusBadRequest
-		}
+	statusLine := strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status)))
+	f := Failure{Message: cmp.Or(messageOf(detail), statusLine), After: wait(h, detail)}
+	if status < http.StatusMultipleChoices {
 		if !detail.IsObject() && !errors.As(streamError(body), new(*sentError)) {
-			f.Message, f.Retry = "the answer is cut or cannot be read", true
+			f.Message = "the answer is cut or cannot be read"
+			f.Retry = true
 			return f
 		}
+		status = cmp.Or(statusIn(detail), status)
 	}
-	text := strings.ToLower(detail.Raw)
-	says := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) })
-	}
-	refused := status >= 400 && status < 500 && status != http.StatusTooManyRequests
+	e := providerError{status: status, text: strings.ToLower(detail.Raw)}
 	switch {
-	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden,
-		says("insufficient_quota", "credit balance", "api_key_invalid", "billing_hard_limit", "billing_error"):
+	case e.denied():
 		f.Denied = true
-	case refused && (says("previous_response_not_found", "previous response with id", "invalid_encrypted_content", "thought signature", "thought_signature",
-		"different conversation", "without its required", "item with id", "conversation with id", "container is expired", "thread_not_found") ||
-		says("thinking") && says("signature", "cannot be modified")):
+	case e.refusesState():
 		f.State = true
-	case status == http.StatusGone, refused && says("model_not_found", "model_decommissioned", "deploymentnotfound", "not a valid model", "invalid model", "invalid_model", "model not exist", "model identifier is invalid"),
-		status == http.StatusNotFound && says("model", "no endpoints found"):
+	case e.lacksModel():
 		f.Retired = true
 	default:
-		f.Retry = !refused && status/100 != 3 && status != http.StatusNotImplemented || status == http.StatusRequestTimeout || status == http.StatusConflict
+		f.Retry = e.transient()
 		if told, err := strconv.ParseBool(h.Get("X-Should-Retry")); err == nil {
 			f.Retry = told
 		}
 	}
 	return f
+}
+
+// statusIn returns the status that an error under a success status stands for, or 0.
+func statusIn(detail gjson.Result) int {
+	if code := int(detail.Get("code").Int()); code >= 400 && code < 600 {
+		return code
+	}
+	if detail.Get("type").Str == "invalid_request_error" {
+		return http.StatusBadRequest
+	}
+	return 0
+}
+
+// A providerError is a status, and the error's JSON in lower case. Providers
+// share no codes, and some give none, so their words have to be read.
+type providerError struct {
+	status int
+	text   string
+}
+
+func (e providerError) says(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.text, phrase) })
+}
+
+// refused reports whether the provider objects to the request, and not to its timing.
+func (e providerError) refused() bool {
+	return e.status/100 == 4 && e.status != http.StatusTooManyRequests
+}
+
+func (e providerError) denied() bool {
+	switch e.status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
+		return true
+	}
+	return e.says("insufficient_quota", "credit balance", "api_key_invalid", "billing_hard_limit", "billing_error")
+}
+
+func (e providerError) refusesState() bool {
+	lostHistory := e.says("previous_response_not_found", "previous response with id", "different conversation",
+		"without its required", "item with id", "conversation with id", "container is expired", "thread_not_found")
+	badSignature := e.says("invalid_encrypted_content", "thought signature", "thought_signature")
+	alteredThinking := e.says("thinking") && e.says("signature", "cannot be modified")
+	return e.refused() && (lostHistory || badSignature || alteredThinking)
+}
+
+func (e providerError) lacksModel() bool {
+	switch {
+	case e.status == http.StatusGone:
+		return true
+	case e.status == http.StatusNotFound && e.says("model", "no endpoints found"):
+		return true
+	}
+	return e.refused() && e.says("model_not_found", "model_decommissioned", "deploymentnotfound", "not a valid model",
+		"invalid model", "invalid_model", "model not exist", "model identifier is invalid")
+}
+
+func (e providerError) transient() bool {
+	switch e.status {
+	case http.StatusRequestTimeout, http.StatusConflict:
+		return true
+	case http.StatusNotImplemented:
+		return false
+	}
+	redirected := e.status/100 == 3
+	return !e.refused() && !redirected
 }
 
 // errorDetail returns the error inside a body: an object, or else text.
@@ -95,11 +150,13 @@ func streamError(body []byte) error {
 
 func messageOf(detail gjson.Result) string {
 	const longest = 500
-	text := cmp.Or(detail.Get("message").String(), detail.Get("Message").Str, detail.Get("error").Str, detail.Get("detail").String(), detail.String())
+	text := cmp.Or(detail.Get("message").String(), detail.Get("Message").Str, detail.Get("error").Str,
+		detail.Get("detail").String(), detail.String())
 	if cause := detail.Get("metadata.raw").Str; cause != "" { // OpenRouter's own message says little
 		text += ": " + cause
 	}
-	if text = strings.Join(strings.Fields(text), " "); len(text) > longest {
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) > longest {
 		text = startOf(text, longest) + "…"
 	}
 	return text
@@ -110,11 +167,13 @@ func startOf(text string, n int) string {
 	if len(text) <= n {
 		return text
 	}
-	return strings.TrimRightFunc(strings.ToValidUTF8(text[:n], ""), func(r rune) bool { return r > ' ' && r <= '~' && r != '>' && r != ',' })
+	inWord := func(r rune) bool { return r > ' ' && r <= '~' && r != '>' && r != ',' }
+	return strings.TrimRightFunc(strings.ToValidUTF8(text[:n], ""), inWord)
 }
 
 func wait(h http.Header, detail gjson.Result) time.Duration {
-	for _, text := range []string{h.Get("Retry-After-Ms") + "ms", h.Get("Retry-After") + "s", detail.Get("details.#.retryDelay|0").Str} {
+	googles := detail.Get("details.#.retryDelay|0").Str
+	for _, text := range []string{h.Get("Retry-After-Ms") + "ms", h.Get("Retry-After") + "s", googles} {
 		if d, err := time.ParseDuration(text); err == nil {
 			return max(0, d)
 		}

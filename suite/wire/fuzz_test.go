@@ -3,6 +3,7 @@ package wire
 import (
 	"testing"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -53,7 +54,7 @@ func FuzzAnswer(f *testing.F) {
 			return
 		}
 		answer, _ := p.Answer(whole)
-		wantValid(t, "the echo", list(answer.Echo))
+		wantValid(t, "the echo", rawjson.List(answer.Echo...))
 		for _, call := range answer.Calls {
 			wantValid(t, "the arguments", call.Args)
 		}
@@ -72,16 +73,6 @@ func FuzzParseTools(f *testing.F) {
 			for _, p := range protocols() {
 				wantValid(t, "the tools in "+p.Name, p.WithTools(trace.Request{}, tools).Tools)
 			}
-		}
-	})
-}
-
-// Checksums keep FuzzAnswer from the headers of Bedrock's frames.
-func FuzzFrameHeaders(f *testing.F) {
-	f.Add([]byte("\x0b:event-type\x07\x00\x01a\x01b\x04abcd"))
-	f.Fuzz(func(t *testing.T, headers []byte) {
-		if name, ok := eventName(headers); ok && name != "error" && len(name) > len(headers) {
-			t.Fatalf("the name %q is longer than its headers", name)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -55,7 +56,8 @@ type geminiCandidate struct {
 }
 
 func (s *geminiStream) progress() (calling, ended bool) {
-	return s.calling, s.blocked || s.finished > 0 && s.finished == len(s.candidates)
+	allFinished := s.finished > 0 && s.finished == len(s.candidates)
+	return s.calling, s.blocked || allFinished
 }
 
 func (s *geminiStream) add(_ string, v gjson.Result) {
@@ -82,14 +84,15 @@ func (s *geminiStream) add(_ string, v gjson.Result) {
 		}
 		c.updateAll(candidate, "content", "citationMetadata")
 		c.at("citationMetadata").grow(candidate.Get("citationMetadata"))
-		if !c.finished && first(candidate, "finishReason", "finish_reason").Exists() {
-			c.finished, s.finished = true, s.finished+1
+		if !c.finished && rawjson.First(candidate, "finishReason", "finish_reason").Exists() {
+			c.finished = true
+			s.finished = s.finished + 1
 		}
 	}
 }
 
 func isGeminiCall(part gjson.Result) bool {
-	return first(part, "functionCall", "function_call").Exists()
+	return rawjson.First(part, "functionCall", "function_call").Exists()
 }
 
 func (s *geminiStream) whole() *tree {
@@ -110,40 +113,53 @@ func (s *geminiStream) whole() *tree {
 // parallel calls together, since some clients judge a chunk by its first part.
 func streamGemini(v gjson.Result, t Transport) (string, []byte) {
 	var chunks, ends []trace.JSON
-	head := except(v, "candidates", "usageMetadata").json()
+	head := except(v, "candidates", "usageMetadata").JSON()
 	for _, candidate := range v.Get("candidates").Array() {
-		content, parts := candidate.Get("content"), candidate.Get("content.parts").Array()
+		content := candidate.Get("content")
+		parts := candidate.Get("content.parts").Array()
 		with := func(group []trace.JSON) object {
-			return object{}.child("content", except(content, "parts").set("parts", list(group)))
+			return object{}.Child("content", except(content, "parts").Set("parts", rawjson.List(group...)))
 		}
 		var group []trace.JSON
 		for i, part := range parts {
-			if i > 0 && (!isGeminiCall(part) || !isGeminiCall(parts[i-1])) && (textKind(part) == "" || textKind(part) != textKind(parts[i-1])) {
-				chunks = append(chunks, object{}.set("candidates", listOf(with(group).copy("index", candidate).json())).merge(head).json())
+			if i > 0 && !shareChunk(parts[i-1], part) {
+				piece := with(group).Copy("index", candidate).JSON()
+				chunks = append(chunks, object{}.Set("candidates", rawjson.List(piece)).Merge(head).JSON())
 				group = nil
 			}
 			group = append(group, trace.JSON(part.Raw))
 		}
 		end := except(candidate)
 		if group != nil {
-			end = with(group).merge(except(candidate, "content").json())
+			end = with(group).Merge(except(candidate, "content").JSON())
 		}
-		if !first(candidate, "finishReason", "finish_reason").Exists() { // an imported answer may lack one
-			end = end.text("finishReason", "STOP")
+		if !rawjson.First(candidate, "finishReason", "finish_reason").Exists() { // an imported answer may lack one
+			end = end.Text("finishReason", "STOP")
 		}
-		ends = append(ends, end.json())
+		ends = append(ends, end.JSON())
 	}
 	if ends == nil {
 		chunks = append(chunks, trace.JSON(v.Raw))
 	} else {
-		chunks = append(chunks, object{}.set("candidates", list(ends)).merge(head).copy("usageMetadata", v).json())
+		last := object{}.Set("candidates", rawjson.List(ends...)).Merge(head).Copy("usageMetadata", v)
+		chunks = append(chunks, last.JSON())
 	}
-	if _, query, _ := strings.Cut(t.Path, "?"); t.Path != "" && !slices.Contains(strings.Split(query, "&"), "alt=sse") {
-		return "application/json", list(chunks)
+	_, query, _ := strings.Cut(t.Path, "?")
+	wantsList := t.Path != "" && !slices.Contains(strings.Split(query, "&"), "alt=sse")
+	if wantsList {
+		return "application/json", rawjson.List(chunks...)
 	}
 	var events []event
 	for _, chunk := range chunks {
 		events = append(events, event{data: chunk})
 	}
 	return writeSSE(events)
+}
+
+// shareChunk reports whether two neighboring parts are both calls, both text or both thoughts.
+func shareChunk(a, b gjson.Result) bool {
+	if isGeminiCall(a) && isGeminiCall(b) {
+		return true
+	}
+	return textKind(a) != "" && textKind(a) == textKind(b)
 }

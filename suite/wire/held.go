@@ -48,7 +48,8 @@ func (l *Log) Observe(method, path string, body, response []byte) {
 	path = strings.TrimSuffix(withoutQuery(path), "/")
 	_, id, rest := modelIn(path, "/conversations/", "/")
 	if strings.HasSuffix(path, "/conversations") {
-		id, rest = gjson.GetBytes(response, "id").Str, "/items"
+		id = gjson.GetBytes(response, "id").Str
+		rest = "/items"
 	}
 	if method != http.MethodPost || id == "" || rest != "/items" || trace.Valid(body) != nil {
 		return

@@ -2,14 +2,16 @@ package wire
 
 import (
 	"slices"
-	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
+
+type object = rawjson.Object
 
 var null = trace.JSON("null")
 
@@ -23,8 +25,8 @@ type member struct {
 	value gjson.Result
 }
 
-// Unescaping is most of the cost of reading a message, and a tool's result
-// never needs it.
+// longString is the length from which a reader unescapes a string only on demand.
+// Unescaping is most of the cost of reading a message, and a tool's result never needs it.
 const longString = 256
 
 // read returns a reader of v. A value that is no object stays whole in rest.
@@ -40,10 +42,10 @@ func (r *reader) readFrom(v gjson.Result) {
 		return
 	}
 	r.members = make([]member, 0, 4)
-	s := trace.Scan(unsafe.Slice(unsafe.StringData(v.Raw), len(v.Raw)))
+	s := rawjson.Scan(rawjson.Bytes(v.Raw))
 	for name := range s.Members() {
 		if raw := s.Value(nil); len(raw) > longString && raw[0] == '"' {
-			r.members = append(r.members, member{name, gjson.Result{Type: gjson.String, Raw: view(raw)}})
+			r.members = append(r.members, member{name, gjson.Result{Type: gjson.String, Raw: rawjson.View(raw)}})
 		} else {
 			r.members = append(r.members, member{name, inPlace(raw)})
 		}
@@ -58,9 +60,7 @@ func (r *reader) readFrom(v gjson.Result) {
 }
 
 // inPlace is gjson.ParseBytes without the copy, for JSON that never changes.
-func inPlace(raw trace.JSON) gjson.Result { return gjson.Parse(view(raw)) }
-
-func view(raw trace.JSON) string { return unsafe.String(unsafe.SliceData(raw), len(raw)) }
+func inPlace(raw trace.JSON) gjson.Result { return gjson.Parse(rawjson.View(raw)) }
 
 // readProto is read for Google's JSON, which spells each name in two ways.
 func readProto(v gjson.Result) *reader {
@@ -126,7 +126,8 @@ func (r *reader) list(name string) []gjson.Result {
 
 // is takes a member only if it is that string.
 func (r *reader) is(name, value string) bool {
-	return r.takeIf(name, func(v gjson.Result) bool { return v.Type == gjson.String && unescaped(v).Str == value }).Exists()
+	equal := func(v gjson.Result) bool { return v.Type == gjson.String && unescaped(v).Str == value }
+	return r.takeIf(name, equal).Exists()
 }
 
 // keep puts what is left of a nested object among the rest.
@@ -136,12 +137,13 @@ func (r *reader) keep(name string, inner *reader) {
 
 // rest returns the members that nobody took, or nil if there are none. Null and
 // an empty list count as absent, since clients write them or not as they please.
-func (r *reader) rest() trace.JSON { return r.addRest(nil).orNil() }
+func (r *reader) rest() trace.JSON { return r.addRest(nil).OrNil() }
 
 func (r *reader) addRest(rest object) object {
 	for _, m := range r.members {
-		if m.value.Type != gjson.Null && (!m.value.IsArray() || strings.Trim(m.value.Raw, "[] \t\r\n") != "") {
-			rest = rest.set(m.name, trace.JSON(m.value.Raw))
+		emptyList := m.value.IsArray() && strings.Trim(m.value.Raw, "[] \t\r\n") == ""
+		if m.value.Type != gjson.Null && !emptyList {
+			rest = rest.Set(m.name, trace.JSON(m.value.Raw))
 		}
 	}
 	return rest
@@ -149,11 +151,11 @@ func (r *reader) addRest(rest object) object {
 
 // without returns an object's other members, as rest does.
 func without(v gjson.Result, known ...string) trace.JSON {
-	return object(nil).others(v, known...).orNil()
+	return addOthers(nil, v, known...).OrNil()
 }
 
-// others adds what without returns.
-func (o object) others(v gjson.Result, known ...string) object {
+// addOthers adds to o the members that without returns.
+func addOthers(o object, v gjson.Result, known ...string) object {
 	r := read(v)
 	for _, name := range known {
 		r.takeRaw(name)
@@ -166,107 +168,26 @@ func except(v gjson.Result, names ...string) object {
 	var o object
 	for key, value := range v.ForEach {
 		if key.Type == gjson.String && !slices.Contains(names, key.Str) {
-			o = o.set(key.Str, trace.JSON(value.Raw))
+			o = o.Set(key.Str, trace.JSON(value.Raw))
 		}
 	}
 	return o
-}
-
-// first returns the value at the first of the paths that has one.
-func first(v gjson.Result, paths ...string) gjson.Result {
-	for _, path := range paths {
-		if value := v.Get(path); value.Type != gjson.Null {
-			return value
-		}
-	}
-	return gjson.Result{}
-}
-
-// An object builds a JSON object in the order of its calls. As with append,
-// use each value once.
-type object []byte
-
-// set adds a member, unless value is empty.
-func (o object) set(key string, value trace.JSON) object {
-	if len(value) == 0 {
-		return o
-	}
-	separator := byte(',')
-	if len(o) == 0 {
-		separator = '{'
-	}
-	o = slices.Grow(o, len(key)+len(value)+5)
-	return append(append(append(append(o, separator), trace.String(key)...), ':'), value...)
-}
-
-func (o object) text(key, value string) object { return o.set(key, trace.String(value)) }
-
-// some adds a string, unless it is empty.
-func (o object) some(key, value string) object {
-	if value == "" {
-		return o
-	}
-	return o.text(key, value)
-}
-
-func (o object) number(key string, n int) object { return o.set(key, trace.JSON(strconv.Itoa(n))) }
-
-func (o object) child(key string, value object) object { return o.set(key, value.json()) }
-
-// copy adds a member of v, if v has it.
-func (o object) copy(key string, v gjson.Result) object {
-	return o.set(key, trace.JSON(v.Get(key).Raw))
-}
-
-// merge adds the members of another object.
-func (o object) merge(other trace.JSON) object {
-	for key, value := range gjson.ParseBytes(other).ForEach {
-		if key.Type == gjson.String {
-			o = o.set(key.Str, trace.JSON(value.Raw))
-		}
-	}
-	return o
-}
-
-func (o object) json() trace.JSON {
-	if len(o) == 0 {
-		return trace.JSON("{}")
-	}
-	return trace.JSON(append(o, '}'))
-}
-
-// orNil is json for an object that is left out when it is empty.
-func (o object) orNil() trace.JSON {
-	if len(o) == 0 {
-		return nil
-	}
-	return o.json()
 }
 
 // typed starts an object with its "type".
-func typed(kind string) object { return object{}.text("type", kind) }
+func typed(kind string) object { return object{}.Text("type", kind) }
 
-func list(items []trace.JSON) trace.JSON {
-	size := 2 + len(items)
-	for _, item := range items {
-		size += len(item)
-	}
-	out := append(make(trace.JSON, 0, size), '[')
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, item...)
-	}
-	return append(out, ']')
+// setRaw returns a copy of raw with value at path. The paths are this
+// package's own, and sjson fails only on a malformed one.
+func setRaw(raw trace.JSON, path string, value trace.JSON) trace.JSON {
+	out, _ := sjson.SetRawBytes(slices.Clone(raw), path, value)
+	return out
 }
 
-func listOf(items ...trace.JSON) trace.JSON { return list(items) }
-
-// rawOf returns a value's JSON, or nil where it is absent or null.
-func rawOf(v gjson.Result) trace.JSON {
-	if v.Type == gjson.Null {
-		return nil
+// deleted returns a copy of raw without the value at path, which may be empty.
+func deleted(raw trace.JSON, path string) trace.JSON {
+	if out, err := sjson.DeleteBytes(slices.Clone(raw), path); err == nil {
+		return out
 	}
-	return trace.JSON(v.Raw)
+	return raw
 }

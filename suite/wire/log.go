@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -56,7 +54,8 @@ type Arrival struct {
 
 // ErrUnknownHistory says that a request continues history which the provider
 // holds and which this run never saw.
-var ErrUnknownHistory = errors.New("it continues a response or a conversation from outside this run, whose history only the provider has")
+var ErrUnknownHistory = errors.New(
+	"it continues a response or a conversation from outside this run, whose history only the provider has")
 
 // Open starts an exchange. The log keeps the parts of r, which must not change afterwards.
 func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error) {
@@ -65,7 +64,8 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 	if before := l.held[cmp.Or(t.previous, t.conversation)]; before != nil {
 		r.Messages = slices.Concat(before.conversation.Request.Messages, before.answer.Echo, r.Messages)
 		if held := before.conversation.Request; t.inherits && r.Instructions == nil && r.Tools == nil {
-			r.Instructions, r.Tools = held.Instructions, held.Tools
+			r.Instructions = held.Instructions
+			r.Tools = held.Tools
 		}
 	} else if t.previous != "" || t.conversation != "" {
 		return nil, ErrUnknownHistory
@@ -73,7 +73,7 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 	x.asked = l.read(p, r)
 	x.Conversation = x.asked
 	for _, pair := range x.Conversation.Pairs() {
-		if step := l.settle(x.asked, pair); step != nil {
+		if step := l.deliver(x.asked, pair); step != nil {
 			x.Arrivals = append(x.Arrivals, Arrival{pair, step})
 			x.thread = l.thread(step.Thread)
 		}
@@ -87,7 +87,8 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 	} else if cause := l.Cause(strings.Join(turns, "\n"), nil, nil); cause != nil {
 		x.Parent = cause.N
 	}
-	if x.Turn = max(1, len(turns)); x.Parent != 0 {
+	x.Turn = max(1, len(turns))
+	if x.Parent != 0 {
 		x.Turn = l.Trace.Step(x.Parent).Turn
 	}
 	return x, nil
@@ -96,10 +97,12 @@ func (l *Log) Open(p *Protocol, r trace.Request, t Transport) (*Exchange, error)
 // read shares what r repeats with the thread that has most of it, so that a
 // run's memory is linear in its length.
 func (l *Log) read(p *Protocol, r trace.Request) *Conversation {
-	before, shared := &Conversation{}, -1
+	before := &Conversation{}
+	most := -1
 	for _, t := range l.recent() {
-		if n := trace.CommonPrefix(t.last.conversation.Request.Messages, r.Messages); n > shared {
-			before, shared = t.last.conversation, n
+		if n := trace.CommonPrefix(t.last.conversation.Request.Messages, r.Messages); n > most {
+			before = t.last.conversation
+			most = n
 		}
 	}
 	own := func(raw, old trace.JSON) trace.JSON {
@@ -108,17 +111,20 @@ func (l *Log) read(p *Protocol, r trace.Request) *Conversation {
 		}
 		return raw
 	}
-	old, shared := before.Request, max(shared, 0)
-	r.Tools, r.Instructions = own(r.Tools, old.Tools), own(r.Instructions, old.Instructions)
-	r.Messages = append(append(make([]trace.JSON, 0, len(r.Messages)), old.Messages[:shared]...), r.Messages[shared:]...)
+	old := before.Request
+	shared := max(most, 0)
+	r.Tools = own(r.Tools, old.Tools)
+	r.Instructions = own(r.Instructions, old.Instructions)
+	messages := append(make([]trace.JSON, 0, len(r.Messages)), old.Messages[:shared]...)
+	r.Messages = append(messages, r.Messages[shared:]...)
 	return p.Read(r, before)
 }
 
 // recent bounds the work per request in a run of very many conversations.
 func (l *Log) recent() []*thread { return l.threads[max(0, len(l.threads)-64):] }
 
-// settle gives a result to the open call that it answers, and returns that call.
-func (l *Log) settle(c *Conversation, pair Pair) *trace.Step {
+// deliver gives a result to the open call that it answers, and returns that call.
+func (l *Log) deliver(c *Conversation, pair Pair) *trace.Step {
 	if len(l.open) == 0 {
 		return nil
 	}
@@ -135,13 +141,17 @@ func (l *Log) settle(c *Conversation, pair Pair) *trace.Step {
 	for _, fit := range fits {
 		best := -1
 		for n, step := range l.open {
-			if fit(step) && (pair.Fresh || !l.carried(step, pair)) && (best < 0 || l.closer(c, step, l.open[best])) {
+			if !fit(step) || (!pair.Fresh && l.carried(step, pair)) {
+				continue
+			}
+			if best < 0 || l.closer(c, step, l.open[best]) {
 				best = n
 			}
 		}
 		if best >= 0 {
 			step := l.open[best]
-			l.open, step.Call.Result = slices.Delete(l.open, best, best+1), pair.Call.Result
+			step.Call.Result = pair.Call.Result
+			l.open = slices.Delete(l.open, best, best+1)
 			return step
 		}
 	}
@@ -179,7 +189,8 @@ func (l *Log) continued(c *Conversation) *thread {
 	for _, t := range l.recent() {
 		shared, before, now := t.last.conversation.Shared(c)
 		refused := t.last.answer.Echo == nil
-		if shared < before || now == before && !refused {
+		startsOver := now == before && !refused
+		if shared < before || startsOver {
 			continue
 		}
 		score := 2*shared + 1
@@ -187,7 +198,8 @@ func (l *Log) continued(c *Conversation) *thread {
 			score++
 		}
 		if score >= most {
-			best, most = t, score
+			best = t
+			most = score
 		}
 	}
 	return best
@@ -200,12 +212,16 @@ func (l *Log) Close(x *Exchange, m trace.Model) ([]*trace.Step, Answer, error) {
 	var answer Answer
 	if m.Status == 0 {
 		var err error
-		if answer, err = x.Conversation.Protocol.Answer(m.Answer); err != nil {
+		answer, err = x.Conversation.Protocol.Answer(m.Answer)
+		if err != nil {
 			return nil, answer, err
 		}
 	}
-	m.Protocol, m.Request = x.Conversation.Protocol.Name, x.Conversation.Request
-	m.Served, m.Text, m.Usage = cmp.Or(m.Served, answer.Served), answer.Text, answer.Usage
+	m.Protocol = x.Conversation.Protocol.Name
+	m.Request = x.Conversation.Request
+	m.Served = cmp.Or(m.Served, answer.Served)
+	m.Text = answer.Text
+	m.Usage = answer.Usage
 	if x.thread == nil {
 		x.thread = &thread{number: l.NewThread(), parent: x.Parent}
 		l.threads = append(l.threads, x.thread)
@@ -223,7 +239,8 @@ func (l *Log) Close(x *Exchange, m trace.Model) ([]*trace.Step, Answer, error) {
 	steps := []*trace.Step{l.Trace.Add(trace.Step{Turn: x.Turn, Thread: x.thread.number, Parent: x.Parent, Model: &m})}
 	for _, call := range answer.Calls {
 		step := l.Trace.Add(trace.Step{Turn: x.Turn, Thread: x.thread.number, Parent: steps[0].N, Call: &call})
-		if steps = append(steps, step); !call.Provider {
+		steps = append(steps, step)
+		if !call.Provider {
 			l.open = append(l.open, step)
 		}
 	}
@@ -237,68 +254,6 @@ func (l *Log) NewThread() int {
 		last = max(last, s.Thread)
 	}
 	return last + 1
-}
-
-// Pending returns the calls that await a result, oldest first.
-func (l *Log) Pending() []*trace.Step { return slices.Clone(l.open) }
-
-// Touch notes that something happened inside the call at step n.
-func (l *Log) Touch(n int) {
-	if l.busy == nil {
-		l.busy = map[int]int{}
-	}
-	l.busy[n]++
-}
-
-// Touched reports whether the call at step n sent a request or ran a sub-agent.
-func (l *Log) Touched(n int) bool { return l.busy[n] > 0 }
-
-// Cause returns the open call that most likely led to something whose text is
-// given, or nil if no call is open. Among several it takes the one that prefer
-// ranks highest, if set; then the one with most of its arguments in the text;
-// then one that fits, if that is set; then the one inside which least has
-// happened; then the newest answer's first.
-func (l *Log) Cause(text string, prefer func(*trace.Step) int, fits func(*trace.Call) bool) *trace.Step {
-	var best *trace.Step
-	var bestScore []int
-	for _, step := range l.open {
-		score := []int{0, 0, 0, -l.busy[step.N], step.Parent}
-		if prefer != nil {
-			score[0] = prefer(step)
-		}
-		if len(l.open) > 1 {
-			score[1] = mentioned(gjson.ParseBytes(step.Call.Args), text)
-			if fits != nil && fits(step.Call) {
-				score[2] = 1
-			}
-		}
-		if l.waitsOnChild(step) {
-			score[0] -= 1 << 16
-		}
-		if best == nil || slices.Compare(score, bestScore) > 0 {
-			best, bestScore = step, score
-		}
-	}
-	return best
-}
-
-// waitsOnChild reports whether a sub-agent inside the call has an open call of its own.
-func (l *Log) waitsOnChild(call *trace.Step) bool {
-	return slices.ContainsFunc(l.open, func(s *trace.Step) bool { return l.Trace.Step(s.Parent).Parent == call.N })
-}
-
-// mentioned adds up the lengths of the values in args that the text holds.
-func mentioned(args gjson.Result, text string) (n int) {
-	if args.Type != gjson.JSON {
-		if value := args.String(); strings.Contains(text, value) {
-			return len(value)
-		}
-		return 0
-	}
-	for _, value := range args.ForEach {
-		n += mentioned(value, text)
-	}
-	return n
 }
 
 // Finish returns the trace. A conversation that began while a call was open

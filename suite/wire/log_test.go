@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -142,7 +143,7 @@ func TestRebuiltHistoryNamesNothingThatOnlyTheProviderHas(t *testing.T) {
 			l := newLog()
 			exchange(t, l, &responses, `{"input":"hi"}`, `{"id":"r1","output":[{"type":"reasoning","id":"rs_1","summary":[]`+reasoning+`},{"type":"web_search_call","id":"ws_1"},`+call+`]}`)
 			c := exchange(t, l, &responses, next, reply("r2", "Done."))
-			want(t, "ids after "+next, gjson.GetBytes(list(c.Request.Messages), "#.id").Raw, ids)
+			want(t, "ids after "+next, gjson.GetBytes(rawjson.List(c.Request.Messages...), "#.id").Raw, ids)
 			want(t, "pairs", history(c), "f{}=ok")
 			want(t, "open calls", len(l.Pending()), 0)
 		}

@@ -2,13 +2,13 @@ package wire
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -59,6 +59,8 @@ type Part struct {
 	rest trace.JSON
 }
 
+func (p Part) emptyText() bool { return p.Kind == PartText && p.Text == "" }
+
 // Media is an image or a file: inline as base64 Data, or at a URL.
 type Media struct {
 	Type, Data, URL, Name string
@@ -77,43 +79,6 @@ func (m Message) Text() string {
 
 func (m Message) has(kind PartKind) bool {
 	return slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Kind == kind })
-}
-
-type digest = [sha256.Size]byte
-
-// digests identifies each part, and leaves out call ids.
-func (m Message) digests() []digest {
-	parts := m.Parts
-	if len(parts) == 0 {
-		parts = []Part{{}}
-	}
-	var all []digest
-	for i, part := range parts {
-		fields := []string{string(m.Role), string(trace.Canonical(m.rest)), string(trace.Canonical(part.rest)), part.Text, string(rune('0' + part.Kind))}
-		switch part.Kind {
-		case PartCall:
-			fields = append(fields, part.Call.Tool, string(trace.Canonical(part.Call.Args)))
-		case PartResult:
-			fields = append(fields, string(trace.Canonical(part.Call.Result.Content)))
-			if part.Call.Result.Error {
-				fields = append(fields, "error")
-			}
-		}
-		if i == 0 && part.Kind != PartResult {
-			fields = append(fields, "first")
-		}
-		all = append(all, hash(fields...))
-	}
-	return all
-}
-
-func hash(fields ...string) digest {
-	var data []byte
-	for _, field := range fields {
-		n := len(field)
-		data = append(append(data, byte(n), byte(n>>8), byte(n>>16), byte(n>>24)), field...)
-	}
-	return sha256.Sum256(data)
 }
 
 // arguments reads a call's arguments, sent as an object or as a string that
@@ -140,7 +105,7 @@ func argumentObject(args trace.JSON) trace.JSON {
 	if v := gjson.ParseBytes(args); v.IsObject() {
 		return args
 	}
-	return object{}.set("input", args).json()
+	return object{}.Set("input", args).JSON()
 }
 
 // content reads a result's content. One plain text block equals its text.
@@ -167,7 +132,8 @@ func blocksIn(result *trace.Result, decode func(gjson.Result) Part) []Part {
 	var parts []Part
 	for _, block := range v.ForEach {
 		part := decode(block)
-		if !block.IsObject() || part.Kind != PartText && part.Kind != PartMedia {
+		known := part.Kind == PartText || part.Kind == PartMedia
+		if !block.IsObject() || !known {
 			return nil
 		}
 		parts = append(parts, part)
@@ -199,7 +165,7 @@ func decodeBlocks(v gjson.Result, decode func(gjson.Result) Part) []Part {
 		if part.Kind == PartResult && v.IsArray() {
 			part.path = "." + strconv.Itoa(i) + part.path
 		}
-		if part.Kind != PartText || part.Text != "" || part.rest != nil {
+		if !part.emptyText() || part.rest != nil {
 			parts = append(parts, part)
 		}
 	}
@@ -210,7 +176,7 @@ func decodeBlocks(v gjson.Result, decode func(gjson.Result) Part) []Part {
 func encodeBlocks(parts []Part, encode func(Part) trace.JSON) []trace.JSON {
 	var blocks []trace.JSON
 	for _, part := range parts {
-		if part.Call.Provider || part.Kind == PartText && part.Text == "" {
+		if part.Call.Provider || part.emptyText() {
 			continue
 		}
 		if block := encode(part); block != nil {
@@ -234,9 +200,29 @@ func mediaAt(url string) Media {
 
 func (m Media) url() string { return cmp.Or(m.URL, "data:"+m.Type+";base64,"+m.Data) }
 
-// image is true of a URL of no stated type too.
+// image reports whether m is an image, which a URL of no stated type is taken to be.
 func (m Media) image() bool {
-	return strings.HasPrefix(m.Type, "image/") || m.Type == "" && m.URL != ""
+	if m.Type == "" {
+		return m.URL != ""
+	}
+	return strings.HasPrefix(m.Type, "image/")
 }
 
 const pdf = "application/pdf"
+
+// encodeTurns returns the encoder of a protocol that has two roles: the user, and the model.
+func encodeTurns(model, field string, encode func(Part) trace.JSON) func([]Message) []trace.JSON {
+	return func(messages []Message) []trace.JSON {
+		var items []trace.JSON
+		for _, m := range messages {
+			role := "user"
+			if m.Role == RoleAssistant {
+				role = model
+			}
+			if blocks := encodeBlocks(m.Parts, encode); blocks != nil {
+				items = append(items, object{}.Text("role", role).Set(field, rawjson.List(blocks...)).JSON())
+			}
+		}
+		return items
+	}
+}

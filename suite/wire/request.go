@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -51,14 +52,19 @@ type splitBody struct {
 
 // split checks a request, and cuts it up.
 func (ps *Parser) split(data []byte, messages string) (*splitBody, error) {
-	s, last := trace.Scan(data), cmp.Or(ps.last.Load(), &splitBody{})
+	s := rawjson.Scan(data)
+	last := cmp.Or(ps.last.Load(), &splitBody{})
 	if s.Peek() != '{' {
 		if err := trace.Valid(data); err != nil {
 			return nil, fmt.Errorf("the body is %w", err)
 		}
 		return nil, errors.New("the body is not a JSON object")
 	}
-	b := &splitBody{names: make([]string, 0, 8), values: make([]trace.JSON, 0, 8), items: make([]trace.JSON, 0, len(last.items)+4)}
+	b := &splitBody{
+		names:  make([]string, 0, 8),
+		values: make([]trace.JSON, 0, 8),
+		items:  make([]trace.JSON, 0, len(last.items)+4),
+	}
 	next := func(values, before []trace.JSON) []trace.JSON {
 		var like trace.JSON
 		if len(values) < len(before) {
@@ -71,7 +77,8 @@ func (ps *Parser) split(data []byte, messages string) (*splitBody, error) {
 		return append(values, like)
 	}
 	for name := range s.Members() {
-		if b.names = append(b.names, strings.Clone(name)); name != messages || s.Peek() != '[' {
+		b.names = append(b.names, strings.Clone(name))
+		if name != messages || s.Peek() != '[' {
 			b.values = next(b.values, last.values)
 			continue
 		}
@@ -79,7 +86,8 @@ func (ps *Parser) split(data []byte, messages string) (*splitBody, error) {
 		for range s.Items() {
 			b.items = next(b.items, last.items)
 		}
-		b.values, b.lists = append(b.values, nil), append(b.lists, [2]int{start, len(b.items)})
+		b.values = append(b.values, nil)
+		b.lists = append(b.lists, [2]int{start, len(b.items)})
 	}
 	if err := s.Err(); err != nil {
 		return nil, fmt.Errorf("the body is %w", err)
@@ -101,10 +109,11 @@ func (ps *Parser) Parse(p *Protocol, path string, data []byte) (trace.Request, T
 	for i, name := range b.names {
 		switch value := b.values[i]; {
 		case value == nil:
-			r.Messages, lists = slices.Clone(b.items[lists[0][0]:lists[0][1]]), lists[1:]
+			r.Messages = slices.Clone(b.items[lists[0][0]:lists[0][1]])
+			lists = lists[1:]
 		case value[0] == 'n': // null
 		case name == "":
-			params = params.set(name, value)
+			params = params.Set(name, value)
 		case name == p.fields.model && value[0] == '"':
 			r.Model = gjson.ParseBytes(value).Str
 		case name == p.fields.messages:
@@ -116,22 +125,26 @@ func (ps *Parser) Parse(p *Protocol, path string, data []byte) (trace.Request, T
 		case name == p.fields.instructions:
 			r.Instructions = value
 		case slices.Contains(p.fields.transport, name):
-			transport = transport.set(name, value)
-			t.Stream = t.Stream || name == "stream" && gjson.ParseBytes(value).Bool()
+			transport = transport.Set(name, value)
+			if name == "stream" && gjson.ParseBytes(value).Bool() {
+				t.Stream = true
+			}
 		default:
-			params = params.set(name, value)
+			params = params.Set(name, value)
 		}
 	}
 	if params != nil {
-		r.Params = params.json()
+		r.Params = params.JSON()
 	}
-	t.Fields = transport.json()
+	t.Fields = transport.JSON()
 	if p.parse != nil {
 		if err := p.parse(&r, &t); err != nil {
 			return r, t, err
 		}
 	}
-	if len(r.Messages) == 0 && r.Instructions == nil && t.previous == "" && t.conversation == "" && !gjson.GetBytes(r.Params, "prompt.id").Exists() {
+	empty := len(r.Messages) == 0 && r.Instructions == nil
+	linked := t.previous != "" || t.conversation != ""
+	if empty && !linked && !gjson.GetBytes(r.Params, "prompt.id").Exists() {
 		return r, t, fmt.Errorf("the body has no %q", p.fields.messages)
 	}
 	return r, t, nil
@@ -142,10 +155,12 @@ func (ps *Parser) Parse(p *Protocol, path string, data []byte) (trace.Request, T
 func (p *Protocol) EncodeRequest(r trace.Request, t Transport) (path string, body []byte) {
 	var o object
 	if p.fields.model != "" && r.Model != "" {
-		o = o.text(p.fields.model, r.Model)
+		o = o.Text(p.fields.model, r.Model)
 	}
-	o = o.set(p.fields.instructions, r.Instructions).set(p.fields.messages, list(r.Messages)).set(p.fields.tools, r.Tools)
-	body = o.merge(r.Params).merge(t.Fields).json()
+	o = o.Set(p.fields.instructions, r.Instructions)
+	o = o.Set(p.fields.messages, rawjson.List(r.Messages...))
+	o = o.Set(p.fields.tools, r.Tools)
+	body = o.Merge(r.Params).Merge(t.Fields).JSON()
 	if p.finish != nil {
 		body = p.finish(body, t)
 	}
@@ -190,7 +205,7 @@ func (p *Protocol) Ask(model, instructions, text string) trace.Request {
 func move(r *trace.Request, name string) gjson.Result {
 	value := gjson.GetBytes(r.Params, name)
 	if value.Exists() {
-		r.Params = except(gjson.ParseBytes(r.Params), name).orNil()
+		r.Params = except(gjson.ParseBytes(r.Params), name).OrNil()
 	}
 	return value
 }
@@ -201,9 +216,11 @@ func modelIn(path, marker, ends string) (before, model, after string) {
 	if at < 0 {
 		return path, "", ""
 	}
-	before, model = path[:at+len(marker)], path[at+len(marker):]
+	before = path[:at+len(marker)]
+	model = path[len(before):]
 	if end := strings.IndexAny(model, ends); end >= 0 {
-		model, after = model[:end], model[end:]
+		after = model[end:]
+		model = model[:end]
 	}
 	if plain, err := url.PathUnescape(model); err == nil {
 		model = plain
@@ -222,4 +239,8 @@ func withModel(path, marker, ends, model string) string {
 func withoutQuery(path string) string {
 	path, _, _ = strings.Cut(path, "?")
 	return path
+}
+
+func endsIn(text string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(text, ending) })
 }

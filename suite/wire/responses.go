@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -17,8 +18,10 @@ var responses = Protocol{
 	Name:     "openai-responses",
 	Provider: "openai",
 	route:    func(path string) bool { return strings.HasSuffix(path, "/responses") },
-	fields:   requestFields{model: "model", messages: "input", tools: "tools", instructions: "instructions", transport: chat.fields.transport},
-	parse:    parseResponses,
+	fields: requestFields{
+		model: "model", messages: "input", tools: "tools", instructions: "instructions", transport: openAITransport,
+	},
+	parse: parseResponses,
 	endpoint: func(r trace.Request, t Transport) string {
 		return withModel(cmp.Or(t.Path, "/responses"), deployments, "/", r.Model)
 	},
@@ -52,7 +55,7 @@ var responses = Protocol{
 	encodeTool: func(tool Tool) trace.JSON {
 		// Here alone a tool is strict unless it says otherwise.
 		strict := trace.JSON(cmp.Or(strictness(tool).Raw, "false"))
-		return described(typed("function"), tool).set("parameters", tool.Schema).set("strict", strict).json()
+		return described(typed("function"), tool).Set("parameters", tool.Schema).Set("strict", strict).JSON()
 	},
 	answer:    responsesAnswer,
 	assembler: func() assembler { return &responsesStream{} },
@@ -70,124 +73,11 @@ func parseResponses(r *trace.Request, t *Transport) error {
 		return errors.New(`it sets "background", so its answer comes in later requests`)
 	}
 	if len(r.Messages) == 1 && r.Messages[0][0] == '"' {
-		r.Messages[0] = object{}.text("role", "user").set("content", r.Messages[0]).json()
+		r.Messages[0] = object{}.Text("role", "user").Set("content", r.Messages[0]).JSON()
 	}
 	t.previous = move(r, "previous_response_id").String()
-	t.conversation = first(move(r, "conversation"), "id", "@this").String()
+	t.conversation = rawjson.First(move(r, "conversation"), "id", "@this").String()
 	return parseDeployment(r, t)
-}
-
-func decodeResponses(raw trace.JSON) Message {
-	v := inPlace(raw)
-	f := read(v)
-	kind := f.text("type")
-	isMessage, linked := kind == "message" || kind == "" && v.Get("role").Exists(), v.Get("call_id").Exists()
-	isCall := kind == functionCall || linked && strings.HasSuffix(kind, "_call")
-	isResult := kind == functionCall+"_output" || linked && strings.HasSuffix(kind, "_call_output")
-	f.is("status", "completed")
-	if !isMessage && !isCall && !isResult {
-		m := Message{Role: RoleAssistant, Parts: []Part{{Kind: PartOther, rest: typed(kind).merge(f.rest()).json()}}}
-		if strings.HasSuffix(kind, "_response") || strings.HasSuffix(kind, "_output") {
-			m.Role = RoleTool
-		}
-		return m
-	}
-	f.take("id")
-	if isMessage {
-		m := Message{Role: readRole(f), Parts: decodeBlocks(f.take("content"), decodeResponsesBlock)}
-		m.rest = f.rest()
-		return m
-	}
-	part := Part{Kind: PartCall, Call: trace.Call{ID: f.take("call_id").String()}}
-	role := RoleAssistant
-	switch {
-	case isResult:
-		role, part.Kind = RoleTool, PartResult
-		part.Call.Result = &trace.Result{Content: content(f.takeRaw("output"), decodeResponsesBlock), Error: f.is("status", "failed")}
-	case kind == functionCall:
-		part.Call.Tool, part.Call.Args = f.text("name"), arguments(f.take("arguments"))
-		f.take("parsed_arguments") // a copy that Python's stream helper adds
-	case kind == customCall:
-		part.Call.Tool, part.Call.Args = f.text("name"), trace.String(f.text("input"))
-	default: // a computer, a shell, a patch: the item is the arguments
-		part.Call.Tool, part.Call.Args = kind, object{}.merge(f.rest()).json()
-		f = &reader{}
-	}
-	if part.rest = f.rest(); !strings.HasPrefix(kind, functionCall) {
-		part.shape, part.rest = strings.TrimSuffix(kind, "_output"), typed(kind).merge(part.rest).json()
-	}
-	return Message{Role: role, Parts: []Part{part}}
-}
-
-func decodeResponsesBlock(block gjson.Result) Part {
-	switch kind := block.Get("type").Str; {
-	case (kind == "input_text" || kind == "output_text") && block.Get("text").Type == gjson.String:
-		return Part{Text: block.Get("text").Str, rest: without(block, "type", "text")}
-	case kind == "input_image" && block.Get("image_url").Str != "":
-		return Part{Kind: PartMedia, Media: mediaAt(block.Get("image_url").Str), rest: trace.JSON(block.Raw)}
-	case kind == "input_file" && first(block, "file_data", "file_url").Exists():
-		return Part{Kind: PartMedia, Media: fileIn(block), rest: trace.JSON(block.Raw)}
-	}
-	return other(block)
-}
-
-func encodeResponses(messages []Message) []trace.JSON {
-	var items []trace.JSON
-	for _, m := range messages {
-		items = append(items, encodeBlocks(m.Parts, encodeResponsesResult)...)
-		role := m.Role
-		if role == RoleTool {
-			role = RoleUser
-		}
-		item := object{}.text("role", string(role))
-		if blocks := encodeBlocks(m.Parts, encodeResponsesBlock); m.has(PartMedia) && role == RoleUser && blocks != nil {
-			items = append(items, item.set("content", list(blocks)).json())
-		} else if m.Text() != "" || m.has(PartText) && len(m.Parts) == 1 {
-			items = append(items, item.text("content", m.Text()).json())
-		}
-		items = append(items, encodeBlocks(m.Parts, encodeResponsesCall)...)
-	}
-	return items
-}
-
-func encodeResponsesCall(part Part) trace.JSON {
-	if part.Kind != PartCall {
-		return nil
-	}
-	return typed(functionCall).text("call_id", part.Call.ID).text("name", part.Call.Tool).text("arguments", argumentText(part.Call.Args)).json()
-}
-
-func encodeResponsesResult(part Part) trace.JSON {
-	if part.Kind != PartResult {
-		return nil
-	}
-	item := typed(cmp.Or(part.shape, functionCall)+"_output").text("call_id", part.Call.ID).json()
-	return setResponsesResult(item, part, *resultOf(part.Call))
-}
-
-func setResponsesResult(raw trace.JSON, part Part, result trace.Result) trace.JSON {
-	if part.shape == "" || part.shape == customCall {
-		return setRaw(raw, "output", resultContent(&result, decodeResponsesBlock))
-	}
-	if part.shape == "apply_patch_call" {
-		raw = setRaw(raw, "status", trace.String(map[bool]string{false: "completed", true: "failed"}[result.Error]))
-	}
-	return setRaw(raw, "output", result.Content)
-}
-
-func encodeResponsesBlock(part Part) trace.JSON {
-	switch m := part.Media; {
-	case part.Kind == PartText:
-		return typed("input_text").text("text", part.Text).json()
-	case part.Kind != PartMedia || strings.HasPrefix(m.Type, "audio/") || strings.HasPrefix(m.Type, "video/"):
-		return nil
-	case m.image():
-		return typed("input_image").text("image_url", m.url()).text("detail", "auto").json()
-	case m.URL != "":
-		return typed("input_file").text("file_url", m.URL).json()
-	default:
-		return typed("input_file").text("filename", cmp.Or(m.Name, "file.pdf")).text("file_data", m.url()).json()
-	}
 }
 
 func responsesAnswer(v gjson.Result) (Answer, error) {
@@ -205,14 +95,17 @@ func responsesAnswer(v gjson.Result) (Answer, error) {
 	hosted := map[string]trace.JSON{} // results that came with their calls
 	for _, item := range items {
 		if id := item.Get("call_id"); id.Exists() && strings.HasSuffix(item.Get("type").Str, "_output") {
-			hosted[id.Str] = trace.JSON(first(item, "output", "@this").Raw)
+			hosted[id.Str] = trace.JSON(rawjson.First(item, "output", "@this").Raw)
 		}
 	}
-	unsigned := slices.ContainsFunc(items, heldReasoning)
+	lacksReasoning := slices.ContainsFunc(items, heldReasoning)
 	for _, item := range items {
 		parts := decodeResponses(trace.JSON(item.Raw)).Parts
-		kind, result := item.Get("type").Str, hosted[item.Get("call_id").Str]
-		byProvider := strings.HasSuffix(kind, "_call") && (parts[0].Kind != PartCall || result != nil) || kind == "mcp_approval_request"
+		kind := item.Get("type").Str
+		result := hosted[item.Get("call_id").Str]
+		awaitsClient := len(parts) > 0 && parts[0].Kind == PartCall && result == nil
+		asksApproval := kind == "mcp_approval_request"
+		byProvider := asksApproval || (strings.HasSuffix(kind, "_call") && !awaitsClient)
 		if byProvider {
 			parts = []Part{hostedCall(item, result)}
 		}
@@ -221,8 +114,10 @@ func responsesAnswer(v gjson.Result) (Answer, error) {
 		}
 		answer.add(parts)
 		// A provider refuses an item that it made after reasoning, unless the reasoning comes too.
+		needsReasoning := byProvider && !asksApproval && !item.Get("call_id").Exists()
+		refused := heldReasoning(item) || (needsReasoning && lacksReasoning)
 		var echo trace.JSON
-		if !heldReasoning(item) && (!unsigned || !byProvider || item.Get("call_id").Exists() || kind == "mcp_approval_request") {
+		if !refused {
 			echo = unlinked(item)
 			answer.Echo = append(answer.Echo, echo)
 		}
@@ -233,7 +128,8 @@ func responsesAnswer(v gjson.Result) (Answer, error) {
 
 // heldReasoning reports whether an item is reasoning whose content only the provider has.
 func heldReasoning(item gjson.Result) bool {
-	return item.Get("type").Str == "reasoning" && item.Get("encrypted_content").Str == "" && !item.Get("content.0").Exists()
+	hasContent := item.Get(encrypted).Str != "" || item.Get("content.0").Exists()
+	return item.Get("type").Str == "reasoning" && !hasContent
 }
 
 // unlinked returns an item without the id that would make a provider look for
@@ -241,31 +137,32 @@ func heldReasoning(item gjson.Result) bool {
 func unlinked(item gjson.Result) trace.JSON {
 	switch item.Get("type").Str {
 	case "", "message", functionCall, customCall:
-		if item.Get("id").Exists() && first(item, "role", "call_id").Exists() {
-			return except(item, "id", "status").json()
+		if item.Get("id").Exists() && rawjson.First(item, "role", "call_id").Exists() {
+			return except(item, "id", "status").JSON()
 		}
 	case "reasoning":
-		return except(item, "status").json()
+		return except(item, "status").JSON()
 	}
 	return trace.JSON(item.Raw)
 }
 
 func hostedCall(item gjson.Result, result trace.JSON) Part {
 	f := read(item)
-	id, kind := f.text("id"), f.text("type")
+	id := f.text("id")
+	kind := f.text("type")
 	f.take("call_id")
 	f.take("container_id")
 	var outcome object
 	for _, name := range []string{"status", "results", "outputs", "output", "result", "error"} {
-		outcome = outcome.set(name, rawOf(f.take(name)))
+		outcome = outcome.Set(name, rawjson.Of(f.take(name)))
 	}
 	if action := f.object("action"); action.Exists() {
 		inner := read(action)
-		outcome = outcome.set("sources", rawOf(inner.take("sources")))
+		outcome = outcome.Set("sources", rawjson.Of(inner.take("sources")))
 		f.keep("action", inner)
 	}
 	if result == nil {
-		result = outcome.json()
+		result = outcome.JSON()
 	}
-	return ran(id, kind, f.rest(), result)
+	return providerCall(id, kind, f.rest(), result)
 }

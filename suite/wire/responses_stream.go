@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -40,7 +41,8 @@ func (s *responsesStream) add(name string, v gjson.Result) {
 		item := v.Get("item")
 		s.calling = s.calling || item.Get("call_id").Exists() || item.Get("type").Str == functionCall
 		if item.Get(encrypted).Str != "" {
-			s.copies = append(s.copies, gjson.ParseBytes(typed(name).copy("output_index", v).copy(encrypted, item).json()))
+			sent := typed(name).Copy("output_index", v).Copy(encrypted, item)
+			s.copies = append(s.copies, gjson.ParseBytes(sent.JSON()))
 		}
 		if name == itemDone && item.IsObject() {
 			if s.items == nil {
@@ -72,7 +74,8 @@ func (s *responsesStream) whole() *tree {
 	}
 	items := answer.at("output").value().Array()
 	for _, c := range s.copies {
-		if n := c.Get("output_index").Int(); n >= 0 && n < int64(len(items)) && items[n].Get(encrypted).Raw != c.Get(encrypted).Raw {
+		n := c.Get("output_index").Int()
+		if n >= 0 && n < int64(len(items)) && items[n].Get(encrypted).Raw != c.Get(encrypted).Raw {
 			answer.at(streamedCopies).push().put(c)
 		}
 	}
@@ -83,34 +86,36 @@ func (s *responsesStream) whole() *tree {
 type responsesWriter struct{ events []event }
 
 func (w *responsesWriter) send(name string, place trace.JSON, fields object) {
-	w.events = append(w.events, event{name, typed(name).number("sequence_number", len(w.events)).merge(place).merge(fields.json()).json()})
+	data := typed(name).Number("sequence_number", len(w.events)).Merge(place).Merge(fields.JSON())
+	w.events = append(w.events, event{name, data.JSON()})
 }
 
 func streamResponses(v gjson.Result, _ Transport) (string, []byte) {
 	var w responsesWriter
-	begun := except(v, streamedCopies, "status", "output", "usage").text("status", "in_progress").set("output", list(nil)).set("usage", null).json()
-	w.send("response.created", nil, object{}.set("response", begun))
-	w.send("response.in_progress", nil, object{}.set("response", begun))
+	head := except(v, streamedCopies, "status", "output", "usage")
+	begun := head.Text("status", "in_progress").Set("output", rawjson.List()).Set("usage", null).JSON()
+	w.send("response.created", nil, object{}.Set("response", begun))
+	w.send("response.in_progress", nil, object{}.Set("response", begun))
 	copies := map[string]trace.JSON{}
 	for _, c := range v.Get(streamedCopies).Array() {
-		copies[c.Get("type").Str+c.Get("output_index").Raw] = rawOf(c.Get(encrypted))
+		copies[c.Get("type").Str+c.Get("output_index").Raw] = rawjson.Of(c.Get(encrypted))
 	}
 	for n, item := range v.Get("output").Array() {
 		sendItem := func(name string, raw trace.JSON) {
 			if c := copies[name+strconv.Itoa(n)]; c != nil && item.IsObject() {
 				raw = setRaw(raw, encrypted, c)
 			}
-			w.send(name, nil, object{}.number("output_index", n).set("item", raw))
+			w.send(name, nil, object{}.Number("output_index", n).Set("item", raw))
 		}
 		sendItem(itemAdded, emptied(item))
-		w.fill(object{}.set("item_id", rawOf(item.Get("id"))).number("output_index", n).json(), item)
+		w.fill(object{}.Set("item_id", rawjson.Of(item.Get("id"))).Number("output_index", n).JSON(), item)
 		sendItem(itemDone, trace.JSON(item.Raw))
 	}
 	last := "response.completed"
 	if v.Get("status").Str == "incomplete" {
 		last = "response.incomplete"
 	}
-	w.send(last, nil, object{}.child("response", except(v, streamedCopies)))
+	w.send(last, nil, object{}.Child("response", except(v, streamedCopies)))
 	return writeSSE(w.events)
 }
 
@@ -135,16 +140,16 @@ func emptied(v gjson.Result) trace.JSON {
 	for key, value := range v.ForEach {
 		switch streamed := slices.Contains(fields, key.Str); {
 		case streamed && value.IsArray():
-			o = o.set(key.Str, list(nil))
+			o = o.Set(key.Str, rawjson.List())
 		case streamed && value.Type == gjson.String:
-			o = o.text(key.Str, "")
+			o = o.Text(key.Str, "")
 		case key.Str == "status":
-			o = o.text(key.Str, "in_progress")
+			o = o.Text(key.Str, "in_progress")
 		default:
-			o = o.set(key.Str, trace.JSON(value.Raw))
+			o = o.Set(key.Str, trace.JSON(value.Raw))
 		}
 	}
-	return o.json()
+	return o.JSON()
 }
 
 // fill sends the events between an item's start and its end.
@@ -152,14 +157,16 @@ func (w *responsesWriter) fill(place trace.JSON, item gjson.Result) {
 	switch kind := item.Get("type").Str; kind {
 	case "message", "reasoning":
 		for n, part := range item.Get("summary").Array() {
-			w.part("response.reasoning_summary_part", "response.reasoning_summary_text", object{}.merge(place).number("summary_index", n).json(), part)
+			at := object{}.Merge(place).Number("summary_index", n).JSON()
+			w.part("response.reasoning_summary_part", "response.reasoning_summary_text", at, part)
 		}
 		for n, part := range item.Get("content").Array() {
-			w.part("response.content_part", "response."+part.Get("type").Str, object{}.merge(place).number("content_index", n).json(), part)
+			at := object{}.Merge(place).Number("content_index", n).JSON()
+			w.part("response.content_part", "response."+part.Get("type").Str, at, part)
 		}
 	case functionCall, customCall, "mcp_call", "code_interpreter_call":
 		field := streamedFields[kind][0]
-		w.text("response."+kind+"_"+field, place, item, field, object{}.copy("name", item))
+		w.text("response."+kind+"_"+field, place, item, field, object{}.Copy("name", item))
 	case "web_search_call", "file_search_call", "image_generation_call":
 		w.send("response."+kind+".in_progress", place, nil)
 		w.send("response."+kind+".completed", place, nil)
@@ -167,11 +174,11 @@ func (w *responsesWriter) fill(place trace.JSON, item gjson.Result) {
 }
 
 func (w *responsesWriter) part(name, textName string, place trace.JSON, part gjson.Result) {
-	w.send(name+".added", place, object{}.set("part", emptied(part)))
+	w.send(name+".added", place, object{}.Set("part", emptied(part)))
 	if fields := streamedFields[part.Get("type").Str]; fields != nil {
 		w.text(textName, place, part, fields[0], nil)
 	}
-	w.send(name+".done", place, object{}.set("part", trace.JSON(part.Raw)))
+	w.send(name+".done", place, object{}.Set("part", trace.JSON(part.Raw)))
 }
 
 // text sends a field of v as one delta, and then whole, with the fields of last.
@@ -180,17 +187,19 @@ func (w *responsesWriter) text(name string, place trace.JSON, v gjson.Result, fi
 	if text.Type != gjson.String {
 		return
 	}
-	delta := object{}.set("delta", trace.JSON(text.Raw))
+	delta := object{}.Set("delta", trace.JSON(text.Raw))
 	if strings.HasSuffix(name, "output_text") {
-		logprobs := list(nil)
+		logprobs := rawjson.List()
 		if v.Get("logprobs").IsArray() {
 			logprobs = trace.JSON(v.Get("logprobs").Raw)
 		}
-		delta, last = delta.set("logprobs", logprobs), last.set("logprobs", logprobs)
+		delta = delta.Set("logprobs", logprobs)
+		last = last.Set("logprobs", logprobs)
 	}
 	w.send(name+".delta", place, delta)
 	for n, annotation := range v.Get("annotations").Array() {
-		w.send(name+".annotation.added", place, object{}.number("annotation_index", n).set("annotation", trace.JSON(annotation.Raw)))
+		fields := object{}.Number("annotation_index", n).Set("annotation", trace.JSON(annotation.Raw))
+		w.send(name+".annotation.added", place, fields)
 	}
-	w.send(name+".done", place, last.set(field, trace.JSON(text.Raw)))
+	w.send(name+".done", place, last.Set(field, trace.JSON(text.Raw)))
 }

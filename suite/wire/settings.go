@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -57,29 +57,42 @@ type choice struct {
 func (p *Protocol) readSettings(params trace.JSON) (choices []choice, others []string) {
 	for _, s := range p.settings {
 		v := gjson.ParseBytes(params)
-		value := rawOf(v.Get(s.path))
-		list, oneOfList := strings.CutSuffix(s.path, ".0")
-		if s.path != "" && value == nil || s.when != "" && !sameJSON(trace.JSON(v.Get(s.when).Raw), trace.JSON(s.is)) || oneOfList && v.Get(list+".1").Exists() {
+		value := rawjson.Of(v.Get(s.path))
+		if !s.madeIn(v) {
 			continue
 		}
 		if s.read != nil {
 			value = s.read(value)
 		}
 		if s.name == stop && value[0] == '"' {
-			value = listOf(value)
+			value = rawjson.List(value)
 		}
-		if params = deleted(deleted(params, s.path), s.when); s.name != 0 {
+		params = deleted(deleted(params, s.path), s.when)
+		if s.name != 0 {
 			choices = append(choices, choice{s.name, value, cmp.Or(s.path, s.when)})
 		}
 	}
 	return choices, leftOver(gjson.ParseBytes(params), "")
 }
 
+// madeIn reports whether params spell the setting in this way.
+func (s setting) madeIn(params gjson.Result) bool {
+	if s.path != "" && params.Get(s.path).Type == gjson.Null {
+		return false
+	}
+	if s.when != "" && !sameJSON(trace.JSON(params.Get(s.when).Raw), trace.JSON(s.is)) {
+		return false
+	}
+	// A setting that is the first of a list stands for the list only if it is alone there.
+	list, firstOfList := strings.CutSuffix(s.path, ".0")
+	return !firstOfList || !params.Get(list+".1").Exists()
+}
+
 // leftOver names the parameters that hold something, and the settings inside a group of them.
 func leftOver(v gjson.Result, prefix string) (names []string) {
 	for key, value := range v.ForEach {
 		switch {
-		case value.Type == gjson.Null || value.IsArray() && !value.Get("0").Exists():
+		case value.Type == gjson.Null, value.IsArray() && !value.Get("0").Exists():
 		case !value.IsObject():
 			names = append(names, prefix+key.Str)
 		case strings.HasSuffix(strings.ToLower(key.Str), "config") && prefix == "":
@@ -128,12 +141,4 @@ func nameSchema(path string) func(trace.JSON) (trace.JSON, []string) {
 		}
 		return params, nil
 	}
-}
-
-// deleted returns a copy of raw without the value at path, which may be empty.
-func deleted(raw trace.JSON, path string) trace.JSON {
-	if out, err := sjson.DeleteBytes(slices.Clone(raw), path); err == nil {
-		return out
-	}
-	return raw
 }

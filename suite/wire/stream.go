@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -58,11 +59,12 @@ func (p *Protocol) fold(contentType string, body []byte) (trace.JSON, error) {
 	case w.err != nil:
 		return nil, w.err
 	case w.events == 0 && !strings.Contains(contentType, "stream") && text[0] != '[':
-		return nil, fmt.Errorf("the answer is neither JSON nor a stream: it starts with %q", startOf(string(text[:min(len(text), 41)]), 40))
+		start := startOf(rawjson.View(text), 40)
+		return nil, fmt.Errorf("the answer is neither JSON nor a stream: it starts with %q", start)
 	case whole == nil:
 		return nil, errCut
 	default:
-		return whole.json(), nil
+		return whole.JSON(), nil
 	}
 }
 
@@ -88,7 +90,8 @@ func (p *Protocol) Watch() *Watcher { return &Watcher{assembler: p.assembler()} 
 
 // Write takes the next bytes of the stream. It never fails.
 func (w *Watcher) Write(chunk []byte) (int, error) {
-	if w.take(chunk); len(chunk) > 0 {
+	w.take(chunk)
+	if len(chunk) > 0 {
 		w.afterCR = chunk[len(chunk)-1] == '\r'
 	}
 	return len(chunk), nil
@@ -112,12 +115,14 @@ func (w *Watcher) Ended() bool {
 // still send its usage, or close its list.
 func (w *Watcher) Done() bool {
 	_, open := w.assembler.(*geminiStream)
-	return w.err != nil || w.Ended() && !open && !w.afterCR
+	mayGoOn := open || w.afterCR
+	return w.err != nil || (w.Ended() && !mayGoOn)
 }
 
 func (w *Watcher) take(chunk []byte) {
 	if w.split == nil {
-		if chunk = bytes.TrimLeft(chunk, " \t\r\n"); len(chunk) == 0 {
+		chunk = bytes.TrimLeft(chunk, " \t\r\n")
+		if len(chunk) == 0 {
 			return
 		}
 		switch chunk[0] {
@@ -136,7 +141,8 @@ func (w *Watcher) take(chunk []byte) {
 }
 
 func (w *Watcher) event(e event) {
-	if w.events++; w.err != nil {
+	w.events++
+	if w.err != nil {
 		return
 	}
 	if string(e.data) == done {
@@ -168,8 +174,10 @@ func (e *sentError) Error() string { return "the provider sent an error: " + mes
 
 // errorIn returns the error that an answer or an event holds, if any.
 func errorIn(v gjson.Result) error {
-	if detail := v.Get("error"); detail.Type != gjson.Null && detail.Type != gjson.False && detail.Raw != `""` && detail.Raw != "{}" {
-		return &sentError{detail}
+	detail := v.Get("error")
+	switch detail.Raw {
+	case "", "null", "false", `""`, "{}":
+		return nil
 	}
-	return nil
+	return &sentError{detail}
 }

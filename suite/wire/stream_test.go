@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -75,7 +76,7 @@ func TestStreamReadsTheSameHoweverItIsCut(t *testing.T) {
 			}
 			want(t, "ended and calling", w.Ended() && w.Calling(), true)
 			want(t, "done", w.Done(), f.Protocol != &gemini)
-			wantJSON(t, "answer", w.assembler.whole().json(), f.answer)
+			wantJSON(t, "answer", w.assembler.whole().JSON(), f.answer)
 		})
 	})
 }
@@ -319,7 +320,7 @@ func TestSignedBlocksComeBackExactAndInOrder(t *testing.T) {
 	} {
 		whole, answer := assembled(t, row.p, string(restreamed(t, row.p, trace.JSON(row.start+row.blocks+row.end))))
 		want(t, row.p.Name, gjson.GetBytes(whole, row.path).Raw, row.blocks)
-		want(t, row.p.Name+" echo", gjson.GetBytes(list(answer.Echo), row.echo).Raw, row.blocks)
+		want(t, row.p.Name+" echo", gjson.GetBytes(rawjson.List(answer.Echo...), row.echo).Raw, row.blocks)
 
 		_, resigned := assembled(t, row.p, strings.ReplaceAll(string(whole), signed, `"b3RoZXI="`))
 		want(t, "decisions under another signature", resigned.Text+spelled(resigned.Calls...), answer.Text+spelled(answer.Calls...))
@@ -338,7 +339,7 @@ func TestEachEventKeepsItsOwnEncryptedCopy(t *testing.T) {
 	_, body := responses.Serve(whole, Transport{Stream: true})
 	var copies []string
 	for line := range strings.Lines(string(body)) {
-		if text := first(gjson.Parse(strings.TrimPrefix(line, "data: ")), "item."+encrypted, "response.output.0."+encrypted); text.Exists() {
+		if text := rawjson.First(gjson.Parse(strings.TrimPrefix(line, "data: ")), "item."+encrypted, "response.output.0."+encrypted); text.Exists() {
 			copies = append(copies, text.Str)
 		}
 	}

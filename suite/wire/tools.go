@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -40,9 +41,10 @@ func (p *Protocol) WithTools(r trace.Request, tools []Tool) trace.Request {
 		if tool.Raw != nil && (tool.Schema == nil || p.ownsTool(gjson.ParseBytes(tool.Raw))) {
 			continue
 		}
-		if n := slices.IndexFunc(old, func(o Tool) bool {
+		alike := func(o Tool) bool {
 			return o.Name == tool.Name && o.Description == tool.Description && sameJSON(o.Schema, tool.Schema)
-		}); n >= 0 {
+		}
+		if n := slices.IndexFunc(old, alike); n >= 0 {
 			tools[i] = old[n]
 		} else {
 			tool.Schema = schemaOf(gjson.ParseBytes(tool.Schema))
@@ -62,7 +64,7 @@ func (p *Protocol) WithTools(r trace.Request, tools []Tool) trace.Request {
 	case items == nil:
 		r.Tools = nil
 	default:
-		r.Tools = list(groupDeclarations(items))
+		r.Tools = rawjson.List(groupDeclarations(items)...)
 	}
 	return r
 }
@@ -86,7 +88,8 @@ func ParseTools(raw []byte) ([]Tool, error) {
 	tools := decodeTools(v)
 	for i, tool := range tools {
 		if tool.Name == "" {
-			return nil, fmt.Errorf(`tool %d has no name; give each tool a "name", a "description" and "parameters"`, i+1)
+			const advice = `give each tool a "name", a "description" and "parameters"`
+			return nil, fmt.Errorf("tool %d has no name; %s", i+1, advice)
 		}
 		if tool.Schema != nil && slices.ContainsFunc(tools[:i], func(t Tool) bool { return t.Name == tool.Name }) {
 			return nil, fmt.Errorf("tool %q is defined twice; remove one", tool.Name)
@@ -108,7 +111,8 @@ func decodeTools(v gjson.Result) []Tool {
 		}
 		for _, declaration := range declarations.Array() {
 			tool := decodeTool(declaration)
-			tool.Schema, tool.Raw = plainSchema(tool.Schema), declare(tool.Raw)
+			tool.Schema = plainSchema(tool.Schema)
+			tool.Raw = declare(tool.Raw)
 			tools = append(tools, tool)
 		}
 		if rest := group.rest(); rest != nil {
@@ -118,17 +122,23 @@ func decodeTools(v gjson.Result) []Tool {
 	return tools
 }
 
+// schemaFields are where the protocols, and MCP, keep a function's schema.
+var schemaFields = []string{
+	"parameters", "input_schema", "inputSchema.json", "inputSchema", "parametersJsonSchema", "parameters_json_schema",
+}
+
 func decodeTool(v gjson.Result) Tool {
-	kind, inner := v.Get("type").Str, v
+	kind := v.Get("type").Str
+	inner := v
 	for _, wrapper := range []string{"function", "custom", "toolSpec"} {
 		if v.Get(wrapper).IsObject() {
 			inner = v.Get(wrapper)
 		}
 	}
 	tool := Tool{Name: inner.Get("name").Str, Description: inner.Get("description").Str, Raw: trace.JSON(v.Raw)}
-	schema := first(inner, "parameters", "input_schema", "inputSchema.json", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+	schema := rawjson.First(inner, schemaFields...)
 	switch {
-	case schema.Exists() || kind == "function" || kind == "" && tool.Name != "":
+	case schema.Exists(), kind == "function", kind == "" && tool.Name != "":
 		tool.Schema = schemaOf(schema)
 	case kind != "":
 		tool.Name = cmp.Or(tool.Name, kind)
@@ -140,14 +150,14 @@ func decodeTool(v gjson.Result) Tool {
 
 // schemaOf returns a function's schema; one that declares none takes no arguments.
 func schemaOf(v gjson.Result) trace.JSON {
-	if schema := rawOf(v); schema != nil {
+	if schema := rawjson.Of(v); schema != nil {
 		return schema
 	}
 	return trace.JSON(`{"type":"object","properties":{}}`)
 }
 
 func declare(declarations ...trace.JSON) trace.JSON {
-	return object{}.set("functionDeclarations", list(declarations)).json()
+	return object{}.Set("functionDeclarations", rawjson.List(declarations...)).JSON()
 }
 
 // groupDeclarations joins Gemini's groups, since some of its models take only one.
@@ -174,13 +184,15 @@ func plainSchema(raw trace.JSON) trace.JSON {
 	}
 	var o object
 	for key, value := range v.ForEach {
-		name, out := camel(key.Str), trace.JSON(value.Raw)
+		name := camel(key.Str)
+		out := trace.JSON(value.Raw)
 		switch {
 		case name == "nullable" || name == "propertyOrdering":
 			continue
 		case name == "type" && value.Type == gjson.String:
-			if out = trace.String(strings.ToLower(value.Str)); v.Get("nullable").Bool() {
-				out = list([]trace.JSON{out, trace.String("null")})
+			out = trace.String(strings.ToLower(value.Str))
+			if v.Get("nullable").Bool() {
+				out = rawjson.List(out, trace.String("null"))
 			}
 		case name == "items":
 			out = plainSchema(out)
@@ -189,20 +201,28 @@ func plainSchema(raw trace.JSON) trace.JSON {
 			for _, option := range value.Array() {
 				options = append(options, plainSchema(trace.JSON(option.Raw)))
 			}
-			out = list(options)
+			out = rawjson.List(options...)
 		case name == "properties":
 			var properties object
 			for property, schema := range value.ForEach {
-				properties = properties.set(property.Str, plainSchema(trace.JSON(schema.Raw)))
+				properties = properties.Set(property.Str, plainSchema(trace.JSON(schema.Raw)))
 			}
-			out = properties.json()
+			out = properties.JSON()
 		}
-		o = o.set(name, out)
+		o = o.Set(name, out)
 	}
-	return o.json()
+	return o.JSON()
 }
 
 // described starts a definition with the tool's name and description.
 func described(o object, tool Tool) object {
-	return o.text("name", tool.Name).some("description", tool.Description)
+	return o.Text("name", tool.Name).TextIfAny("description", tool.Description)
+}
+
+// objectSchema is for the providers that refuse a schema without a type.
+func objectSchema(tool Tool) trace.JSON {
+	if v := gjson.ParseBytes(tool.Schema); !v.Get("type").Exists() {
+		return typed("object").Merge(tool.Schema).JSON()
+	}
+	return tool.Schema
 }

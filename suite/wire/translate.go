@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -20,8 +21,9 @@ func Translate(c *Conversation, to *Protocol) (r trace.Request, dropped []string
 	if from == to {
 		return c.Request, nil, nil
 	}
-	if gjson.GetBytes(c.Request.Params, "prompt.id").Exists() || gjson.GetBytes(c.Request.Params, "cachedContent").Exists() {
-		return r, nil, fmt.Errorf("the request cannot be written as %s: it names a prompt that only its own provider has", to.Name)
+	if rawjson.First(gjson.ParseBytes(c.Request.Params), "prompt.id", "cachedContent").Exists() {
+		const reason = "it names a prompt that only its own provider has"
+		return r, nil, fmt.Errorf("the request cannot be written as %s: %s", to.Name, reason)
 	}
 	tr := translation{from: from, to: to}
 	r = trace.Request{Model: c.Request.Model, Messages: to.Encode(tr.history(c)...)}
@@ -72,39 +74,44 @@ func (tr *translation) tools(c *Conversation) []Tool {
 // is one message, and its results follow in one message, in the order of the
 // calls. Calls get new ids, of the nine letters and digits that Mistral insists on.
 func (tr *translation) history(c *Conversation) []Message {
-	pairs := map[[2]int]Pair{}
-	for _, pair := range c.Pairs() {
-		pairs[[2]int{pair.message, pair.part}] = pair
-	}
+	pairs := c.pairsByPlace()
 	id := func(order int) string { return fmt.Sprintf("call%05d", order+1) }
 	var out []Message
 	var attached []Part // media from results, which follow them as the user's
 	add := func(role Role, part Part, begins bool) {
 		if role != RoleTool && attached != nil {
-			out, attached = append(out, Message{Role: RoleUser, Parts: attached}), nil
+			out = append(out, Message{Role: RoleUser, Parts: attached})
+			attached = nil
 		}
-		if n := len(out); n == 0 || out[n-1].Role != role || begins && role != RoleAssistant && role != RoleTool {
+		joinsNeighbors := role == RoleAssistant || role == RoleTool
+		continues := len(out) > 0 && out[len(out)-1].Role == role && (joinsNeighbors || !begins)
+		if !continues {
 			out = append(out, Message{Role: role})
 		}
 		out[len(out)-1].Parts = append(out[len(out)-1].Parts, part)
 	}
-	calls, messages := 0, c.Messages()
+	calls := 0
+	messages := c.Messages()
 	for m := c.lead(); m < len(messages); m++ {
-		message, begins := messages[m], true
+		message := messages[m]
+		begins := true
 		for name := range gjson.ParseBytes(message.rest).ForEach {
 			if name.Str != "role" {
 				tr.drop(name.Str + " of a message")
 			}
 		}
 		for i, part := range message.Parts {
-			switch part.shape = ""; {
+			part.shape = ""
+			switch {
 			case part.Kind == PartResult:
-				pair := pairs[[2]int{m, i}]
+				pair := pairs[place{m, i}]
 				result, media := tr.result(part.Call.Result)
-				add(RoleTool, Part{Kind: PartResult, Call: trace.Call{ID: id(pair.order), Tool: pair.Call.Tool, Result: result}}, false)
+				call := trace.Call{ID: id(pair.order), Tool: pair.Call.Tool, Result: result}
+				add(RoleTool, Part{Kind: PartResult, Call: call}, false)
 				attached = append(attached, media...)
 			case part.Kind == PartCall:
-				part.Call.ID, calls = id(calls), calls+1
+				part.Call.ID = id(calls)
+				calls = calls + 1
 				add(RoleAssistant, part, false)
 			case tr.carries(message.Role, part):
 				add(message.Role, part, begins)
@@ -154,6 +161,8 @@ func (tr *translation) result(result *trace.Result) (*trace.Result, []Part) {
 	if parts != nil {
 		text = Message{Parts: parts}.Text()
 	}
-	media := slices.DeleteFunc(parts, func(part Part) bool { return part.Kind != PartMedia || !tr.carries(RoleUser, part) })
+	media := slices.DeleteFunc(parts, func(part Part) bool {
+		return part.Kind != PartMedia || !tr.carries(RoleUser, part)
+	})
 	return &trace.Result{Content: trace.String(text), Error: result.Error}, media
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -52,7 +53,8 @@ func (t *tree) at(key string) *tree {
 		if t.members == nil {
 			t.members = map[string]*tree{}
 		}
-		t.keys, t.members[key] = append(t.keys, key), &tree{}
+		t.keys = append(t.keys, key)
+		t.members[key] = &tree{}
 	}
 	return t.members[key]
 }
@@ -71,7 +73,8 @@ func (t *tree) set(raw trace.JSON) { *t = tree{raw: slices.Clip(raw)} }
 
 // update takes v, unless v is null or "" and t already has a value.
 func (t *tree) update(v gjson.Result) {
-	if t.absent() || v.Exists() && v.Type != gjson.Null && v.Raw != `""` {
+	hasValue := v.Type != gjson.Null && v.Raw != `""`
+	if t.absent() || hasValue {
 		t.put(v)
 	}
 }
@@ -111,26 +114,26 @@ func (t *tree) grow(v gjson.Result, names ...string) {
 	}
 }
 
-func (t *tree) value() gjson.Result { return gjson.ParseBytes(t.json()) }
+func (t *tree) value() gjson.Result { return gjson.ParseBytes(t.JSON()) }
 
-func (t *tree) json() trace.JSON {
+func (t *tree) JSON() trace.JSON {
 	switch t.kind {
 	case '"':
 		return slices.Concat([]byte(`"`), t.raw, []byte(`"`))
 	case '{':
 		var o object
 		for _, key := range t.keys {
-			o = o.set(key, t.members[key].json())
+			o = o.Set(key, t.members[key].JSON())
 		}
-		return o.json()
+		return o.JSON()
 	case '[':
 		var items []trace.JSON
 		for _, item := range t.items {
 			if !item.absent() {
-				items = append(items, item.json())
+				items = append(items, item.JSON())
 			}
 		}
-		return list(items)
+		return rawjson.List(items...)
 	}
 	return t.raw
 }
