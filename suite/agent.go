@@ -2,12 +2,13 @@ package suite
 
 import (
 	"cmp"
-	"net/http"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/net/http/httpguts"
 
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -15,92 +16,89 @@ import (
 // agentKeys is an agent as written, before a candidate is laid over it.
 type agentKeys struct {
 	Agent
+	// node is nil if the manifest has no such agent, or the agent has an unknown key.
 	node   *yaml.Node
-	env    []named[string]
-	params []named[trace.JSON]
+	env    []yamlread.Named[string]
+	params []yamlread.Named[trace.JSON]
 }
 
-func agent() shape[agentKeys] {
-	return mapping("an agent", func(a *agentKeys) []field {
-		return []field{
-			bind("command", &a.Command, command(), "The program to start for each take, as a list of words or a line."),
-			bind("build", &a.Build, command(), "Runs once before the takes, with the network open."),
-			bind("env", &a.env, namedBy("variable name", anyText()), "Variables to add to the command's environment."),
-			bind("server", &a.Server, pointer(server()), "For a command that is an HTTP server: how to talk to it."),
-			bind("prompt", &a.Prompt, filePath(), "A file of instructions. Retake runs the tool loop itself."),
-			bind("tools", &a.Tools, filePath(), "A file of tool definitions for the prompt. The default is each trace's own."),
-			bind("model", &a.Model, text(), "The model for the prompt. The default is each trace's own."),
-			bind("protocol", &a.Protocol, protocol(), "The API that the model speaks."),
-			bind("params", &a.params, namedBy("parameter name", anyValue()), "Request parameters to set for the prompt; null removes one."),
-		}
-	}, func(r *reader, n *yaml.Node, a *agentKeys) {
-		a.node = n
-		for _, variable := range a.env {
-			if strings.ContainsAny(variable.key.Value, "=\x00") {
-				r.errorf(variable.key, "%s cannot be the name of a variable; write NAME: value", quote(variable.key.Value))
-			}
-		}
-	})
+func agentShape() yamlread.Shape[agentKeys] {
+	return yamlread.Mapping("an agent", (*agentKeys).fields, checkAgent)
 }
 
-func protocol() shape[string] { return choice(wire.Names()...) }
-
-func server() shape[Server] {
-	method := scalar("an HTTP method, such as POST", aString, func(s string) (string, bool) { return strings.ToUpper(s), isMethod(s) })
-	header := then(namedBy("header name", anyText()), func(r *reader, _ *yaml.Node, list []named[string]) map[string]string {
-		out := map[string]string{}
-		for _, h := range list {
-			if out[h.key.Value] = h.value; !httpguts.ValidHeaderFieldName(h.key.Value) || !httpguts.ValidHeaderFieldValue(h.value) {
-				r.errorf(h.key, "%s: %s is not a valid HTTP header", quote(h.key.Value), quote(h.value))
-			}
-		}
-		return out
-	})
-	request := mapping(`"request"`, func(s *Server) []field {
-		return []field{
-			bind("method", &s.Method, method, "The default is POST."),
-			bind("path", &s.Path, urlPath(), "The default is /."),
-			bind("headers", &s.Headers, header, "Headers to send."),
-			bind("body", &s.Body, anyValue(), "Data, sent as JSON, or text. {input} stands for the turn, and {session} for an id that a take's turns share. The default is the turn as text."),
-		}
-	}, nil)
-	type keys struct {
-		Server
-		port  int
-		ready string
+func (a *agentKeys) fields() []yamlread.Field {
+	return []yamlread.Field{
+		yamlread.Bind("command", &a.Command, commandShape(),
+			"The program to start for each take, as a list of words or a line."),
+		yamlread.Bind("build", &a.Build, commandShape(),
+			"Runs once before the takes, with the network open."),
+		yamlread.Bind("env", &a.env, yamlread.NamedBy("variable name", yamlread.AnyText()),
+			"Variables to add to the command's environment."),
+		yamlread.Bind("server", &a.Server, yamlread.Pointer(serverShape()),
+			"For a command that is an HTTP server: how to talk to it."),
+		yamlread.Bind("prompt", &a.Prompt, filePathShape(),
+			"A file of instructions. Retake runs the tool loop itself."),
+		yamlread.Bind("tools", &a.Tools, filePathShape(),
+			"A file of tool definitions for the prompt. The default is each trace's own."),
+		yamlread.Bind("model", &a.Model, yamlread.Text(),
+			"The model for the prompt. The default is each trace's own."),
+		yamlread.Bind("protocol", &a.Protocol, protocolShape(),
+			"The API that the model speaks."),
+		yamlread.Bind("params", &a.params, yamlread.NamedBy("parameter name", yamlread.AnyValue()),
+			"Request parameters to set for the prompt; null removes one."),
 	}
-	return then(mapping(`"server"`, func(k *keys) []field {
-		return []field{
-			bind("port", &k.port, whole(1, 65535), "The port that the server listens on. By default Retake picks one, and gives it as PORT and for {port}."),
-			bind("ready", &k.ready, urlPath(), "A path that answers below 500 once the server is up. By default an open port is enough."),
-			bind("request", &k.Server, request, "The request that carries one user turn."),
-		}
-	}, nil), func(_ *reader, _ *yaml.Node, k keys) Server {
-		s := k.Server
-		s.Port, s.Ready, s.Method, s.Path = k.port, k.ready, cmp.Or(s.Method, http.MethodPost), cmp.Or(s.Path, "/")
-		if s.Body == nil && s.Method != http.MethodGet && !strings.Contains(s.Path, "{input}") {
-			s.Body = trace.String("{input}")
-		}
-		return s
-	})
 }
 
-func isMethod(s string) bool {
-	return s != "" && strings.Trim(strings.ToUpper(s), "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
+func checkAgent(r *yamlread.Reader, n *yaml.Node, a *agentKeys) {
+	a.node = n
+	for _, variable := range a.env {
+		if name := variable.Key; strings.ContainsAny(name.Value, "=\x00") {
+			r.Errorf(name, "%s cannot be the name of a variable; write NAME: value", wording.Quote(name.Value))
+		}
+	}
 }
 
-// agentOver lays a over base, and refuses keys that would have no effect on the result.
-func (r *reader) agentOver(base, a agentKeys) Agent {
+func protocolShape() yamlread.Shape[string] { return yamlread.Choice(wire.Names()...) }
+
+// resolveAgent lays a over base, and refuses keys that would have no effect on the result.
+func resolveAgent(r *yamlread.Reader, base, a agentKeys) Agent {
 	if a.node == nil {
 		return Agent{}
 	}
-	if a.Command != nil && base.Command == nil || a.Prompt != "" && base.Command != nil {
-		base = agentKeys{Agent: Agent{Build: base.Build}, env: base.env} // the other kind of candidate
+	commandOverPrompt := a.Command != nil && base.Command == nil
+	promptOverCommand := a.Prompt != "" && base.Command != nil
+	if commandOverPrompt || promptOverCommand {
+		base = agentKeys{Agent: Agent{Build: base.Build}, env: base.env}
 	}
+	out := a.over(base)
+
+	// A command that is written but not valid has its own error, and needs no second one.
+	commandIsWritten := yamlread.Has(a.node, "command") || yamlread.Has(base.node, "command")
+	switch {
+	case out.Command != nil:
+		for _, key := range yamlread.KeysOf(a.node, "prompt", "tools", "model", "protocol", "params") {
+			r.Errorf(key, `%q is for a prompt agent, and this one has a command, which chooses its own; `+
+				`pass it on through "env" or an argument`, key.Value)
+		}
+	case !commandIsWritten:
+		for _, key := range yamlread.KeysOf(a.node, "env", "server") {
+			r.Errorf(key, `%q has no effect without a command; add "command", or remove it`, key.Value)
+		}
+	}
+	return out
+}
+
+// over merges env and params key by key. Any other key of a replaces that of base.
+func (a *agentKeys) over(base agentKeys) Agent {
 	out := Agent{
-		Line: a.node.Line, Command: a.Command, Build: a.Build, Server: cmp.Or(a.Server, base.Server),
-		Prompt: cmp.Or(a.Prompt, base.Prompt), Tools: cmp.Or(a.Tools, base.Tools),
-		Model: cmp.Or(a.Model, base.Model), Protocol: cmp.Or(a.Protocol, base.Protocol),
+		Line:     a.node.Line,
+		Command:  a.Command,
+		Build:    a.Build,
+		Server:   cmp.Or(a.Server, base.Server),
+		Prompt:   cmp.Or(a.Prompt, base.Prompt),
+		Tools:    cmp.Or(a.Tools, base.Tools),
+		Model:    cmp.Or(a.Model, base.Model),
+		Protocol: cmp.Or(a.Protocol, base.Protocol),
 	}
 	if out.Command == nil {
 		out.Command = base.Command
@@ -112,24 +110,24 @@ func (r *reader) agentOver(base, a agentKeys) Agent {
 		if out.Env == nil {
 			out.Env = map[string]string{}
 		}
-		out.Env[variable.key.Value] = variable.value
+		out.Env[variable.Key.Value] = variable.Value
 	}
 	var params []string
 	for _, param := range overlay(base.params, a.params) {
-		params = append(params, string(trace.String(param.key.Value))+":"+string(param.value))
+		params = append(params, string(trace.String(param.Key.Value))+":"+string(param.Value))
 	}
 	if params != nil {
 		out.Params = trace.JSON("{" + strings.Join(params, ",") + "}")
 	}
-
-	if out.Command != nil {
-		for _, key := range keysOf(a.node, "prompt", "tools", "model", "protocol", "params") {
-			r.errorf(key, `%q is for a prompt agent, and this one has a command, which chooses its own; pass it on through "env" or an argument`, key.Value)
-		}
-	} else if len(keysOf(a.node, "command")) == 0 && (base.node == nil || len(keysOf(base.node, "command")) == 0) {
-		for _, key := range keysOf(a.node, "env", "server") {
-			r.errorf(key, `%q has no effect without a command; add "command", or remove it`, key.Value)
-		}
-	}
 	return out
+}
+
+// overlay returns base with each of top's members in place of its own.
+func overlay[T any](base, top []yamlread.Named[T]) []yamlread.Named[T] {
+	replaced := map[string]bool{}
+	for _, m := range top {
+		replaced[m.Key.Value] = true
+	}
+	kept := slices.DeleteFunc(slices.Clone(base), func(m yamlread.Named[T]) bool { return replaced[m.Key.Value] })
+	return append(kept, top...)
 }

@@ -2,47 +2,40 @@ package suite
 
 import (
 	"fmt"
-	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 )
 
-// cases turns the entries into one case per file. A file's own line beats a
-// glob, and a glob passes over the accepted takes of failures.
-func (r *reader) cases(m *manifest, lock *Lock) {
-	files := map[*entry][]string{} // of the globs
-	claimed := map[string]bool{}
-	owner := map[string]*entry{}
+// expandCases turns the entries into one case per file. A file's own line beats
+// a glob, and a glob passes over the accepted takes of failures.
+func (m *manifest) expandCases(r *yamlread.Reader) {
 	entries := slices.DeleteFunc(slices.Clone(m.entries), func(e *entry) bool { return e.node == nil || e.path == "" })
+	matches := map[*entry][]string{}
+	// These two are by absolute path.
+	hasOwnLine := map[string]bool{}
+	fromGlobs := map[string]*entry{} // what all the globs that match a file make of it
 	for _, e := range entries {
-		if e.glob = m.globOf(e.path, lock); e.glob == "" {
-			claimed[m.Abs(e.path)] = true
+		e.glob = m.globOf(e.path)
+		if e.glob == "" {
+			hasOwnLine[m.Abs(e.path)] = true
 			if e.fixed != "" {
-				claimed[m.Abs(e.fixed)] = true
+				hasOwnLine[m.Abs(e.fixed)] = true
 			}
 			continue
 		}
-		for _, key := range keysOf(e.node, "name", "fixed") {
-			r.errorf(key, "%q is for one trace, and %s can match several; give that trace a line of its own", key.Value, quote(e.path))
-		}
-		matches, err := m.glob(e.glob, lock)
-		if err != nil {
-			r.errorf(e.node, "cannot expand %s: %v", quote(e.path), err)
-		} else if len(matches) == 0 {
-			m.unmatched = append(m.unmatched, fmt.Errorf(`%s:%d:%d: %s matches no trace; run "retake record NAME", or correct the line`, r.path, e.node.Line, e.node.Column, quote(e.path)))
-		}
-		files[e] = matches
-		for _, file := range matches {
-			if abs := m.Abs(file); owner[abs] == nil {
-				owner[abs] = e
+		matches[e] = m.expandGlob(r, e)
+		for _, file := range matches[e] {
+			abs := m.Abs(file)
+			if earlier := fromGlobs[abs]; earlier != nil {
+				fromGlobs[abs] = e.over(earlier)
 			} else {
-				owner[abs] = e.over(owner[abs])
+				fromGlobs[abs] = e
 			}
 		}
 	}
@@ -50,125 +43,86 @@ func (r *reader) cases(m *manifest, lock *Lock) {
 		if e.glob == "" {
 			m.Cases = append(m.Cases, m.newCase(e, e.path))
 		}
-		for _, file := range files[e] {
-			if abs := m.Abs(file); !claimed[abs] && owner[abs].node == e.node {
-				m.Cases = append(m.Cases, m.newCase(owner[abs], file))
+		for _, file := range matches[e] {
+			abs := m.Abs(file)
+			if !hasOwnLine[abs] && fromGlobs[abs].node == e.node {
+				m.Cases = append(m.Cases, m.newCase(fromGlobs[abs], file))
 			}
 		}
 	}
-	r.name(m.Cases)
+	nameCases(r, m.Cases)
 }
 
-// globOf returns the glob that a case's path stands for, or "" for one file.
-func (s *Suite) globOf(name string, lock *Lock) string {
-	if _, stored := lock.Traces[name]; stored {
-		return ""
+// expandGlob returns the files that an entry's glob matches.
+func (m *manifest) expandGlob(r *yamlread.Reader, e *entry) []string {
+	written := wording.Quote(e.path)
+	for _, key := range yamlread.KeysOf(e.node, "name", "fixed") {
+		r.Errorf(key, "%q is for one trace, and %s can match several; give that trace a line of its own",
+			key.Value, written)
 	}
-	switch info, err := os.Stat(s.Abs(name)); {
-	case err == nil && !info.IsDir():
-		return ""
-	case err != nil && strings.ContainsAny(name, "*?[{"):
-		return name
-	case err == nil || path.Ext(name) == "" && lock.holdsFolder(name):
-		return path.Join(escapeGlob(name), "**/*.jsonl")
+	files, err := m.glob(e.glob)
+	if err != nil {
+		r.Errorf(e.node, "cannot expand %s: %v", written, err)
+	} else if len(files) == 0 {
+		m.unmatched = append(m.unmatched, fmt.Errorf(
+			`%s:%d:%d: %s matches no trace; run "retake record NAME", or correct the line`,
+			m.Path, e.node.Line, e.node.Column, written))
 	}
-	return ""
+	return files
 }
 
-func escapeGlob(name string) string {
-	return strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(name)
-}
-
-// glob returns the matching files on the disk and in the lock, sorted.
-func (s *Suite) glob(pattern string, lock *Lock) ([]string, error) {
-	if !doublestar.ValidatePattern(pattern) {
-		return nil, fmt.Errorf("a bracket or a brace is not closed")
-	}
-	base, rest := doublestar.SplitPattern(pattern)
-	found := map[string]bool{}
-	if _, err := os.Lstat(s.Abs(base)); !os.IsNotExist(err) {
-		// A folder that cannot be read is an error: passing over it would shrink the suite.
-		names, err := doublestar.Glob(os.DirFS(s.Abs(base)), rest,
-			doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
-		if err != nil {
-			return nil, err
+// nameCases gives each case without a name its file's stem. Equal stems get as many
+// of their folders as it takes to tell them apart, whatever the order of the cases.
+func nameCases(r *yamlread.Reader, cases []*Case) {
+	byName := map[string]*Case{}
+	keepName := func(c *Case) {
+		if first := byName[c.Name]; first != nil {
+			r.Errorf(&yaml.Node{Line: c.Line, Column: c.Column},
+				`the case on line %d is also named %s; remove one, or give it another "name"`,
+				first.Line, wording.Quote(c.Name))
 		}
-		for _, name := range names {
-			if visible(rest, name) {
-				found[path.Join(base, name)] = true
-			}
-		}
+		byName[c.Name] = c
 	}
-	for stored := range lock.Traces {
-		if globMatches(pattern, stored) {
-			found[stored] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(found)), nil
-}
-
-// globMatches reports whether glob would find the file if it existed.
-func globMatches(pattern, file string) bool {
-	base, rest := doublestar.SplitPattern(pattern)
-	name, below := file, true
-	if base != "." {
-		name, below = strings.CutPrefix(file, strings.TrimSuffix(base, "/")+"/")
-	}
-	return below && filepath.IsLocal(name) && visible(rest, name) && doublestar.MatchUnvalidated(rest, name)
-}
-
-// visible hides dot files, such as the scratch folder and macOS's "._" files,
-// from a pattern that does not spell the dot.
-func visible(pattern, name string) bool {
-	return !strings.Contains("/"+name, "/.") || strings.Contains("/"+pattern, "/.")
-}
-
-// name gives each case without one its file's stem. Equal stems get as many of
-// their folders as it takes to tell them apart, whatever the order of the cases.
-func (r *reader) name(cases []*Case) {
-	taken := map[string]*Case{}
-	take := func(c *Case) {
-		if first := taken[c.Name]; first != nil {
-			r.errorf(&yaml.Node{Line: c.Line, Column: c.Column}, `the case on line %d is also named %s; remove one, or give it another "name"`, first.Line, quote(c.Name))
-		}
-		taken[c.Name] = c
-	}
-	var open []*Case
+	var unnamed []*Case
 	for _, c := range cases {
 		if c.Name == "" {
-			open = append(open, c)
+			unnamed = append(unnamed, c)
 		} else {
-			take(c)
+			keepName(c)
 		}
 	}
-	for folders := 0; len(open) > 0; folders++ {
-		wanted := map[string]int{}
-		last := make([]bool, len(open))
-		for i, c := range open {
-			c.Name, last[i] = defaultName(c.Trace, folders)
-			wanted[c.Name]++
+	for folders := 0; len(unnamed) > 0; folders++ {
+		wantedBy := map[string]int{}
+		isLongest := make([]bool, len(unnamed))
+		for i, c := range unnamed {
+			c.Name, isLongest[i] = defaultName(c.Trace, folders)
+			wantedBy[c.Name]++
 		}
-		var again []*Case
-		for i, c := range open {
-			if last[i] || wanted[c.Name] == 1 && taken[c.Name] == nil {
-				take(c)
+		var ambiguous []*Case
+		for i, c := range unnamed {
+			isUnique := wantedBy[c.Name] == 1 && byName[c.Name] == nil
+			if isUnique || isLongest[i] {
+				keepName(c)
 			} else {
-				again = append(again, c)
+				ambiguous = append(ambiguous, c)
 			}
 		}
-		open = again
+		unnamed = ambiguous
 	}
 }
 
-// defaultName returns the file's stem with that many folders, and whether it has no more.
-func defaultName(file string, folders int) (name string, last bool) {
-	parts := slices.DeleteFunc(strings.Split(file, "/"), func(part string) bool { return part == "" || part == ".." || strings.HasSuffix(part, ":") })
+// defaultName returns the file's stem with that many folders, and whether it has no more folders.
+func defaultName(file string, folders int) (name string, isLongest bool) {
+	parts := slices.DeleteFunc(strings.Split(file, "/"), func(part string) bool {
+		isDrive := strings.HasSuffix(part, ":")
+		return part == "" || part == ".." || isDrive
+	})
 	if len(parts) == 0 {
 		return "trace", true
 	}
-	base := &parts[len(parts)-1]
-	if stem := strings.TrimSuffix(*base, path.Ext(*base)); strings.Trim(stem, ".") != "" {
-		*base = stem
+	last := len(parts) - 1
+	if stem := strings.TrimSuffix(parts[last], path.Ext(parts[last])); strings.Trim(stem, ".") != "" {
+		parts[last] = stem
 	}
-	return strings.Join(parts[max(0, len(parts)-1-folders):], "/"), folders >= len(parts)-1
+	return strings.Join(parts[max(0, last-folders):], "/"), folders >= last
 }

@@ -2,72 +2,115 @@ package suite
 
 import (
 	"errors"
-	"strconv"
+	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 )
 
-// command is a list of words, or a line that is split into them.
-func command() shape[[]string] {
-	line := then(text(), func(r *reader, n *yaml.Node, line string) []string {
+// commandShape is a list of words, or a line that is split into them.
+func commandShape() yamlread.Shape[[]string] {
+	line := yamlread.Then(yamlread.Text(), func(r *yamlread.Reader, n *yaml.Node, line string) []string {
 		words, err := splitWords(line)
 		if err != nil {
-			r.errorf(n, "the command %s %v", quote(line), err)
+			r.Errorf(n, "the command %s %v", wording.Quote(line), err)
 		}
 		return words
 	})
-	return then(either(yaml.SequenceNode, listOf(anyText()), line), func(r *reader, n *yaml.Node, words []string) []string {
+	listOrLine := yamlread.Either(yaml.SequenceNode, yamlread.List(yamlread.AnyText()), line)
+	return yamlread.Then(listOrLine, func(r *yamlread.Reader, n *yaml.Node, words []string) []string {
 		if len(words) == 0 || words[0] == "" {
-			r.errorf(n, "the command names no program; write it as [python3, agent.py]")
+			r.Errorf(n, "the command names no program; write it as [python3, agent.py]")
 		}
 		return words
 	})
 }
 
-// splitWords splits a line as a shell does, without expanding anything. A
-// backslash escapes only a quote or a space, so that a Windows path stays whole.
+// A quoting is the quote that is open at some point of a command line.
+type quoting byte
+
+const (
+	unquoted     quoting = 0
+	singleQuoted quoting = '\''
+)
+
+// escapes reports whether a backslash makes the next character literal.
+// Any other backslash is itself literal, so that a Windows path stays whole.
+func (q quoting) escapes(next string) bool {
+	switch next {
+	case `"`, "$":
+		return q != singleQuoted
+	case " ", "'":
+		return q == unquoted
+	}
+	return false
+}
+
+// needsShell reports whether a shell would act on c, which next follows.
+func (q quoting) needsShell(c byte, next string) bool {
+	switch c {
+	case '|', '&', ';', '<', '>', '\n':
+		return q == unquoted
+	case '`':
+		return q != singleQuoted
+	case '$':
+		return q != singleQuoted && next != "" && next != " " && next != `"`
+	}
+	return false
+}
+
+// splitWords splits a line as a shell does, without expanding anything.
+// An error's text completes the sentence "the command ...".
 func splitWords(line string) (words []string, err error) {
-	const needsShell = "needs a shell for its %, and none runs it; write [sh, -c, '...'] or quote the %"
 	var word strings.Builder
-	var open byte
-	started := false
+	inWord := false // an empty pair of quotes is a word too
+	quote := unquoted
 	line = strings.TrimSpace(line)
 	for i := 0; i < len(line); i++ {
-		c, next := line[i], line[i+1:min(i+2, len(line))]
+		c := line[i]
+		next := line[i+1 : min(i+2, len(line))]
 		switch {
-		case c == '\\' && open == 0 && next == "\n":
+		case c == '\\' && quote == unquoted && next == "\n":
 			i++
-		case c == '\\' && (open != '\'' && (next == `"` || next == "$") || open == 0 && (next == " " || next == "'")):
+		case c == '\\' && quote.escapes(next):
 			word.WriteString(next)
-			i, started = i+1, true
-		case open != 0 && c == open:
-			open = 0
-		case open == 0 && (c == '"' || c == '\''):
-			open, started = c, true
-		case open == 0 && strings.IndexByte("|&;<>\n", c) >= 0, open != '\'' && (c == '`' || c == '$' && next != "" && next != " " && next != `"`):
-			return nil, errors.New(strings.ReplaceAll(needsShell, "%", strconv.Quote(string(c))))
-		case open == 0 && (c == ' ' || c == '\t'):
-			if started {
+			inWord = true
+			i++
+		case quote != unquoted && quoting(c) == quote:
+			quote = unquoted
+		case quote == unquoted && (c == '"' || c == '\''):
+			quote = quoting(c)
+			inWord = true
+		case quote.needsShell(c, next):
+			return nil, fmt.Errorf("needs a shell for its %q, and none runs it; "+
+				"write [sh, -c, '...'] or quote the %[1]q", string(c))
+		case quote == unquoted && (c == ' ' || c == '\t'):
+			if inWord {
 				words = append(words, word.String())
 			}
 			word.Reset()
-			started = false
+			inWord = false
 		default:
 			word.WriteByte(c)
-			started = true
+			inWord = true
 		}
 	}
-	if open != 0 {
+	if quote != unquoted {
 		return nil, errors.New("has a quote that is not closed")
 	}
-	if started {
+	if inWord {
 		words = append(words, word.String())
 	}
-	if len(words) > 0 {
-		if name, _, sets := strings.Cut(words[0], "="); sets && !strings.ContainsAny(name, `/\`) {
-			return nil, errors.New(`starts with a variable; set it under "env"`)
-		}
+	if len(words) > 0 && isAssignment(words[0]) {
+		return nil, errors.New(`starts with a variable; set it under "env"`)
 	}
 	return words, nil
+}
+
+func isAssignment(word string) bool {
+	name, _, hasEquals := strings.Cut(word, "=")
+	return hasEquals && !strings.ContainsAny(name, `/\`)
 }

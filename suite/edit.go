@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/retake/retake/suite/internal/yamledit"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -23,10 +23,18 @@ type Editor struct {
 	// loaded is text, read, and byFile its cases by the absolute path of their trace.
 	loaded *manifest
 	byFile map[string]*Case
-	// New tools and cases wait here, so that a thousand of them cost one parse.
-	tools, cases []*yaml.Node
-	waiting      map[string]bool
+	queued queue
 }
+
+// A queue holds new tools and cases until they are flushed, so that a thousand of them cost one parse.
+type queue struct {
+	// tools holds names and rules in turn.
+	tools, cases []*yaml.Node
+	// hasTool is by name, and hasFile by the absolute path of a case's trace.
+	hasTool, hasFile map[string]bool
+}
+
+func newQueue() queue { return queue{hasTool: map[string]bool{}, hasFile: map[string]bool{}} }
 
 // Edit calls edit on the manifest at path, which it creates if need be, and
 // then replaces the file. If anything fails the file stays as it was. Edits of
@@ -37,58 +45,62 @@ func Edit(path string, edit func(*Editor) error) error {
 		return err
 	}
 	defer unlock()
-	text, err := trace.ReadText(path, maxManifest)
-	absent := errors.Is(err, fs.ErrNotExist)
-	if absent {
-		text = fmt.Appendf(nil, "version: %d\n", version)
+
+	before, err := trace.ReadText(path, maxManifest)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if isNew {
+		before = fmt.Appendf(nil, "version: %d\n", version)
 	} else if err != nil {
 		return err
 	}
-	e := &Editor{path: path, waiting: map[string]bool{}}
-	if err := e.adopt(string(text)); err != nil {
+	e := &Editor{path: path, queued: newQueue()}
+	if err := e.setText(string(before)); err != nil {
 		return err
 	}
 	if err := edit(e); err != nil {
 		return err
 	}
-	if err := e.flush(); err != nil || !absent && e.text == string(text) {
+	if err := e.flush(); err != nil {
 		return err
+	}
+	if !isNew && e.text == string(before) {
+		return nil
 	}
 	if len(e.text) > maxManifest {
 		return fmt.Errorf("%s would pass the limit of %d MiB; list the traces with a glob", path, maxManifest>>20)
 	}
-	data, err := encodingOf(path).NewEncoder().Bytes([]byte(e.text))
+	data, err := savedAs(path, before).NewEncoder().Bytes([]byte(e.text))
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return trace.ReplaceFile(path, data)
 }
 
-// encodingOf tells how the file is saved, by the signs that trace.TextReader goes by.
-func encodingOf(path string) encoding.Encoding {
-	head, _ := os.ReadFile(path) // a new file is UTF-8
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case len(head) > 1 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case len(head) > 1 && head[0] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+// savedAs returns the encoding that turns the file's text back into the file, so that an edit keeps it.
+func savedAs(path string, text []byte) encoding.Encoding {
+	saved, _ := os.ReadFile(path) // a new file is plain UTF-8
+	for _, marked := range []encoding.Encoding{
+		unicode.UTF8BOM,
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		encoded, err := marked.NewEncoder().Bytes(text)
+		if err == nil && len(saved) > 0 && bytes.Equal(encoded, saved) {
+			return marked
+		}
 	}
 	return encoding.Nop
 }
 
-// adopt makes text the manifest, if it is a valid one.
-func (e *Editor) adopt(text string) error {
+// setText makes text the manifest, if it is a valid one.
+func (e *Editor) setText(text string) error {
 	m, err := load(e.path, []byte(text))
 	if err != nil {
 		return err
 	}
-	e.text, e.loaded, e.byFile = text, m, make(map[string]*Case, len(m.Cases))
+	e.text = text
+	e.loaded = m
+	e.byFile = make(map[string]*Case, len(m.Cases))
 	for _, c := range m.Cases {
 		e.byFile[m.Abs(c.Trace)] = c
 	}
@@ -96,64 +108,54 @@ func (e *Editor) adopt(text string) error {
 }
 
 // change makes one change to the text, and keeps it only if the text then says
-// exactly what was meant. f returns false where an alias or a merge key is in
+// exactly what was meant. apply returns false if an alias or a merge key is in
 // the way. byHand is the change as YAML, for the error.
-func (e *Editor) change(byHand *yaml.Node, f func(s *source) bool) error {
-	r := &reader{}
-	s := newSource(e.text, r.parse([]byte(e.text)))
-	if f(s) {
-		if root := r.parse([]byte(s.text)); root != nil && len(r.problems) == 0 && sameTree(s.root, root) {
-			if err := e.adopt(s.text); err != nil {
-				return fmt.Errorf("%s is left as it was, since the edit would break it:\n%w", e.path, err)
-			}
-			return nil
-		}
+func (e *Editor) change(byHand *yaml.Node, apply func(s *yamledit.Source) bool) error {
+	s := yamledit.Parse(e.text)
+	applied := apply(s)
+	text, asMeant := s.Result()
+	if !applied || !asMeant {
+		return fmt.Errorf("%s: cannot edit the file as it is laid out, or through an alias; add this by hand:\n%s",
+			e.path, yamledit.Parse(e.text).Format(byHand))
 	}
-	lines := s.layout().block(byHand.Kind, byHand.Content)
-	return fmt.Errorf("%s: cannot edit the file as it is laid out, or through an alias; add this by hand:\n%s", e.path, strings.Join(lines, "\n"))
+	if err := e.setText(text); err != nil {
+		return fmt.Errorf("%s is left as it was, since the edit would break it:\n%w", e.path, err)
+	}
+	return nil
 }
 
-// addUnder appends to the list or mapping under a top-level key.
-func (e *Editor) addUnder(key string, kind yaml.Kind, content ...*yaml.Node) error {
-	if len(content) == 0 {
+// addUnder appends the items or members of more to the list or mapping under a top-level key.
+func (e *Editor) addUnder(key string, more *yaml.Node) error {
+	if len(more.Content) == 0 {
 		return nil
 	}
-	return e.change(mappingNode(0, textNode(key), &yaml.Node{Kind: kind, Content: content}), func(s *source) bool {
-		ok := spelledOut(s.root, e.loaded.root, key)
-		if ok {
-			s.add(s.root, key, kind, content...)
+	return e.change(yamledit.Mapping(yamledit.Text(key), more), func(s *yamledit.Source) bool {
+		if !yamledit.CanEdit(s.Root, e.loaded.root, key) {
+			return false
 		}
-		return ok
+		s.Add(s.Root, key, more)
+		return true
 	})
 }
 
-// spelledOut reports whether a key's value, if it has one, stands under the key itself.
-func spelledOut(written, expanded *yaml.Node, key string) bool {
-	_, own := member(written, key)
-	_, effective := member(expanded, key)
-	return written.Kind == yaml.MappingNode && (effective == nil || own != nil && own.Kind != yaml.AliasNode && own.Anchor == "")
-}
-
+// flush writes what is queued into the text.
 func (e *Editor) flush() error {
-	tools, cases := e.tools, e.cases
-	e.tools, e.cases = nil, nil
-	clear(e.waiting)
-	if err := e.addUnder("tools", yaml.MappingNode, tools...); err != nil {
+	queued := e.queued
+	e.queued = newQueue()
+	if err := e.addUnder("tools", yamledit.Mapping(queued.tools...)); err != nil {
 		return err
 	}
-	return e.addUnder("cases", yaml.SequenceNode, cases...)
+	return e.addUnder("cases", yamledit.List(queued.cases...))
 }
 
 // SetAgent makes the command the manifest's agent, unless it has one.
 func (e *Editor) SetAgent(command []string) error {
-	if a := e.loaded.Agent; len(command) == 0 || a.Command != nil || a.Prompt+a.Tools+a.Model+a.Protocol != "" || a.Params != nil {
+	a := e.loaded.Agent
+	isPrompt := a.Prompt != "" || a.Tools != "" || a.Model != "" || a.Protocol != "" || a.Params != nil
+	if len(command) == 0 || a.Command != nil || isPrompt {
 		return nil
 	}
-	words := listNode(yaml.FlowStyle)
-	for _, word := range command {
-		words.Content = append(words.Content, textNode(word))
-	}
-	return e.addUnder("agent", yaml.MappingNode, textNode("command"), words)
+	return e.addUnder("agent", yamledit.Mapping(yamledit.Text("command"), yamledit.Texts(command)))
 }
 
 // relative returns a path as the manifest names it.

@@ -1,13 +1,15 @@
 package suite
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/retake/retake/suite/internal/yamledit"
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -20,48 +22,11 @@ type NewCase struct {
 	Expect           []Draft
 }
 
-// A Draft is an expectation that is yet to be written.
-type Draft struct {
-	node *yaml.Node
-}
-
-// DraftNever returns the expectation that the decision breaks.
-func DraftNever(d trace.Decision) Draft {
-	if d.Kind == trace.KindReply {
-		return Draft{mappingNode(0, textNode("never_says"), textNode(opening(d.Text)))}
-	}
-	if strings.TrimSpace(d.Tool) == "" {
-		d.Tool = "*"
-	}
-	n := mappingNode(0, textNode("never"), textNode(d.Tool))
-	if args := arguments(d.Args); !args.IsObject() {
-		n.Content = append(n.Content, textNode("with"), mappingNode(yaml.FlowStyle, textNode("$one_of"), listNode(yaml.FlowStyle, literalNode(args))))
-	} else if with := literalNode(args); len(with.Content) > 0 {
-		n.Content = append(n.Content, textNode("with"), with)
-	}
-	return Draft{n}
-}
-
-// opening returns the start of a reply, in whole words where it has any.
-func opening(reply string) string {
-	const longest = 200
-	reply = strings.Join(strings.Fields(reply), " ")
-	short := shorten(reply, longest)
-	if short == reply {
-		return reply
-	}
-	short = strings.TrimSuffix(short, "...")
-	if space := strings.LastIndexByte(short, ' '); space > longest/2 {
-		return short[:space]
-	}
-	return short
-}
-
 // details returns the case's name, note and link as members of a mapping.
 func (c NewCase) details() (members []*yaml.Node) {
-	for _, m := range [][2]string{{"name", c.Name}, {"note", c.Note}, {"link", c.Link}} {
-		if m[1] != "" {
-			members = append(members, textNode(m[0]), textNode(m[1]))
+	for _, m := range []struct{ key, value string }{{"name", c.Name}, {"note", c.Note}, {"link", c.Link}} {
+		if m.value != "" {
+			members = append(members, yamledit.Text(m.key), yamledit.Text(m.value))
 		}
 	}
 	return members
@@ -75,82 +40,108 @@ func (e *Editor) AddCase(c NewCase) error {
 		return fmt.Errorf("unknown kind of case %q; use %s or %s", c.Kind, Baseline, Failure)
 	}
 	c.Trace = e.relative(c.Trace)
-	abs := e.loaded.Abs(c.Trace)
-	if e.waiting[abs] {
-		if err := e.flush(); err != nil {
-			return err
-		}
+	listed, err := e.caseOf(c.Trace)
+	if err != nil {
+		return err
 	}
-	listed := e.byFile[abs]
-	if stem, _ := defaultName(c.Trace, 0); listed == nil && c.Name == stem || listed != nil && c.Name == listed.Name {
+	nameAnyway, _ := defaultName(c.Trace, 0)
+	if listed != nil {
+		nameAnyway = listed.Name
+	}
+	if c.Name == nameAnyway {
 		c.Name = ""
 	}
 	if listed != nil && !listed.Globbed {
 		return e.amend(listed, c)
 	}
-	kind, members := e.inherited(c.Trace)
-	if kind == Failure || kind == c.Kind {
-		if c.Kind = kind; len(c.details())+len(c.Expect) == 0 {
-			return nil
-		}
-	} else {
+
+	globKind, members := e.fromGlobs(c.Trace)
+	if globKind == Failure {
+		c.Kind = Failure
+	}
+	if globKind != c.Kind {
 		members = nil
+	} else if len(c.details()) == 0 && len(c.Expect) == 0 {
+		return nil
 	}
-	var expect []*yaml.Node
-	for _, d := range c.Expect {
-		expect = append(expect, d.node)
+	if len(c.Expect) > 0 {
+		expect := yamledit.List()
+		for _, d := range c.Expect {
+			expect.Content = append(expect.Content, d.node)
+		}
+		members = mergeCase(members, []*yaml.Node{yamledit.Text("expect"), expect})
 	}
-	if expect != nil {
-		members = mergeCase(members, []*yaml.Node{textNode("expect"), listNode(0, expect...)})
-	}
-	e.queue(c.Kind, c.Trace, mergeCase(members, c.details()))
+	e.queueCase(c.Kind, c.Trace, mergeCase(members, c.details()))
 	return nil
 }
 
-// queue adds a line for the trace, with the lists after the short values.
-func (e *Editor) queue(kind Kind, path string, members []*yaml.Node) {
-	pairs := slices.Collect(slices.Chunk(members, 2))
-	slices.SortStableFunc(pairs, func(a, b []*yaml.Node) int { return min(len(a[1].Content), 1) - min(len(b[1].Content), 1) })
-	e.cases = append(e.cases, mappingNode(0, append([]*yaml.Node{textNode(string(kind)), textNode(path)}, slices.Concat(pairs...)...)...))
-	e.waiting[e.loaded.Abs(path)] = true
+// caseOf returns the case of a trace, or nil. A queued case is written first.
+func (e *Editor) caseOf(path string) (*Case, error) {
+	abs := e.loaded.Abs(path)
+	if e.queued.hasFile[abs] {
+		if err := e.flush(); err != nil {
+			return nil, err
+		}
+	}
+	return e.byFile[abs], nil
+}
+
+// queueCase adds a line for the trace, with the lists after the short values.
+func (e *Editor) queueCase(kind Kind, path string, members []*yaml.Node) {
+	item := yamledit.Mapping(yamledit.Text(string(kind)), yamledit.Text(path))
+	var lists []*yaml.Node
+	for key, value := range yamlread.Pairs(members) {
+		if len(value.Content) > 0 {
+			lists = append(lists, key, value)
+		} else {
+			item.Content = append(item.Content, key, value)
+		}
+	}
+	item.Content = append(item.Content, lists...)
+	e.queued.cases = append(e.queued.cases, item)
+	e.queued.hasFile[e.loaded.Abs(path)] = true
 }
 
 // entryOf returns the index of the entry that a case came from.
 func (e *Editor) entryOf(c *Case) int {
-	i, _ := slices.BinarySearchFunc(e.loaded.entries, c, func(en *entry, c *Case) int {
-		return cmp.Or(en.node.Line-c.Line, en.node.Column-c.Column)
+	i, _ := slices.BinarySearchFunc(e.loaded.entries, c, func(item *entry, c *Case) int {
+		return cmp.Or(item.node.Line-c.Line, item.node.Column-c.Column)
 	})
 	return min(i, len(e.loaded.entries)-1)
 }
 
-// inherited returns what the globs make of a file, as its own line would have
+// fromGlobs returns what the globs make of a file, as its own line would have
 // to say it. The kind is empty if no glob matches.
-func (e *Editor) inherited(path string) (kind Kind, members []*yaml.Node) {
-	for _, en := range e.loaded.entries {
-		if en.glob == "" || kind == Failure && en.kind == Baseline || !globMatches(en.glob, path) {
+func (e *Editor) fromGlobs(path string) (kind Kind, members []*yaml.Node) {
+	for _, item := range e.loaded.entries {
+		losesToFailure := kind == Failure && item.kind == Baseline
+		if item.glob == "" || losesToFailure || !globMatches(item.glob, path) {
 			continue
 		}
-		if kind != en.kind {
-			kind, members = en.kind, nil
+		if kind != item.kind {
+			kind = item.kind
+			members = nil
 		}
-		members = mergeCase(members, en.node.Content)
+		members = mergeCase(members, item.node.Content)
 	}
 	return kind, members
 }
 
-// mergeCase is entry.over for the members of two cases. It leaves out their paths.
-func mergeCase(base, top []*yaml.Node) []*yaml.Node {
-	out := mappingNode(0, slices.Clone(base)...)
-	for pair := range slices.Chunk(top, 2) {
-		key, value := pair[0], uncommented(pair[1])
-		switch _, old := member(out, key.Value); {
+// mergeCase lays the members of one case over those of an earlier one, as
+// entry.over does with their values. It leaves out the path of the later one.
+func mergeCase(earlier, later []*yaml.Node) []*yaml.Node {
+	out := yamledit.Mapping(slices.Clone(earlier)...)
+	for key, written := range yamlread.Pairs(later) {
+		value := yamledit.Copy(written)
+		_, old := yamlread.Member(out, key.Value)
+		switch {
 		case key.Value == string(Baseline) || key.Value == string(Failure):
 		case old == nil:
 			out.Content = append(out.Content, key, value)
 		case key.Value == "expect":
-			*old = *listNode(0, slices.Concat(old.Content, value.Content)...)
+			*old = *yamledit.List(slices.Concat(old.Content, value.Content)...)
 		case key.Value == "stubs":
-			*old = *listNode(0, slices.Concat(value.Content, old.Content)...)
+			*old = *yamledit.List(slices.Concat(value.Content, old.Content)...)
 		default:
 			*old = *value
 		}
@@ -158,91 +149,105 @@ func mergeCase(base, top []*yaml.Node) []*yaml.Node {
 	return out.Content
 }
 
-func uncommented(n *yaml.Node) *yaml.Node {
-	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value}
-	for _, child := range n.Content {
-		out.Content = append(out.Content, uncommented(child))
-	}
-	return out
-}
-
 // amend adds to a case that has its own line.
 func (e *Editor) amend(listed *Case, c NewCase) error {
 	index := e.entryOf(listed)
 	if listed.Kind == Baseline && c.Kind == Failure {
-		if err := e.changeCase(index, string(Baseline), mappingNode(0, textNode(string(Failure)), textNode(c.Trace)), func(s *source, item *yaml.Node) {
-			key, _ := member(item, string(Baseline))
-			s.rename(key, string(Failure))
-		}); err != nil {
+		if err := e.makeFailure(index, c.Trace); err != nil {
 			return err
 		}
 	}
-	for pair := range slices.Chunk(c.details(), 2) {
-		if err := e.setInCase(index, pair[0].Value, pair[1]); err != nil {
+	for key, value := range yamlread.Pairs(c.details()) {
+		if err := e.setInCase(index, key.Value, value); err != nil {
 			return err
 		}
 	}
 	for _, d := range c.Expect {
-		_, expect := member(e.loaded.entries[index].node, "expect")
-		if expect != nil && slices.ContainsFunc(expect.Content, func(n *yaml.Node) bool { return sameValue(n, d.node) }) {
-			continue
-		}
-		if err := e.changeCase(index, "expect", mappingNode(0, textNode("expect"), listNode(0, d.node)), func(s *source, item *yaml.Node) {
-			s.add(item, "expect", yaml.SequenceNode, d.node)
-		}); err != nil {
+		if err := e.addExpectation(index, d); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func sameValue(a, b *yaml.Node) bool {
-	return canonical(string(appendJSON(nil, a))) == canonical(string(appendJSON(nil, b)))
-}
-
-// changeCase changes a key of the case at that index.
-func (e *Editor) changeCase(index int, key string, byHand *yaml.Node, f func(s *source, item *yaml.Node)) error {
-	en := e.loaded.entries[index]
-	byHand.Content = append([]*yaml.Node{textNode(string(en.kind)), textNode(en.path)}, byHand.Content...)
-	return e.change(listNode(0, byHand), func(s *source) bool {
-		_, cases := member(s.root, "cases")
-		ok := spelledOut(s.root, e.loaded.root, "cases") && cases.Content[index].Anchor == "" && spelledOut(cases.Content[index], en.node, key)
-		if ok {
-			f(s, cases.Content[index])
-		}
-		return ok
+func (e *Editor) makeFailure(index int, path string) error {
+	byHand := yamledit.Mapping(yamledit.Text(string(Failure)), yamledit.Text(path))
+	return e.changeCase(index, string(Baseline), byHand, func(s *yamledit.Source, item *yaml.Node) {
+		key, _ := yamlread.Member(item, string(Baseline))
+		s.Rename(key, string(Failure))
 	})
 }
 
 func (e *Editor) setInCase(index int, key string, value *yaml.Node) error {
-	if _, old := member(e.loaded.entries[index].node, key); old != nil && old.Value == value.Value {
+	if _, old := yamlread.Member(e.loaded.entries[index].node, key); old != nil && old.Value == value.Value {
 		return nil
 	}
-	return e.changeCase(index, key, mappingNode(0, textNode(key), value), func(s *source, item *yaml.Node) { s.set(item, key, value) })
+	byHand := yamledit.Mapping(yamledit.Text(key), value)
+	return e.changeCase(index, key, byHand, func(s *yamledit.Source, item *yaml.Node) { s.Set(item, key, value) })
+}
+
+// addExpectation does nothing if the case has that expectation.
+func (e *Editor) addExpectation(index int, d Draft) error {
+	_, expect := yamlread.Member(e.loaded.entries[index].node, "expect")
+	if expect != nil && holdsValue(expect.Content, d.node) {
+		return nil
+	}
+	more := yamledit.List(d.node)
+	byHand := yamledit.Mapping(yamledit.Text("expect"), more)
+	return e.changeCase(index, "expect", byHand, func(s *yamledit.Source, item *yaml.Node) {
+		s.Add(item, "expect", more)
+	})
+}
+
+// holdsValue reports whether one of the items says the same as n.
+func holdsValue(items []*yaml.Node, n *yaml.Node) bool {
+	want := trace.Canonical(yamlread.JSON(n))
+	return slices.ContainsFunc(items, func(item *yaml.Node) bool {
+		return bytes.Equal(trace.Canonical(yamlread.JSON(item)), want)
+	})
+}
+
+// changeCase lets apply change one key of the entry at that index. byHand holds the changed member, for an error.
+func (e *Editor) changeCase(
+	index int, key string, byHand *yaml.Node, apply func(s *yamledit.Source, item *yaml.Node),
+) error {
+	loaded := e.loaded.entries[index]
+	wholeCase := yamledit.Mapping(yamledit.Text(string(loaded.kind)), yamledit.Text(loaded.path))
+	wholeCase.Content = append(wholeCase.Content, byHand.Content...)
+	return e.change(yamledit.List(wholeCase), func(s *yamledit.Source) bool {
+		if !yamledit.CanEdit(s.Root, e.loaded.root, "cases") {
+			return false
+		}
+		_, cases := yamlread.Member(s.Root, "cases")
+		item := cases.Content[index]
+		if item.Anchor != "" || !yamledit.CanEdit(item, loaded.node, key) {
+			return false
+		}
+		apply(s, item)
+		return true
+	})
 }
 
 // Lock names the accepted take of a failure; fixed is absolute, or the path
 // from the manifest. A failure from a glob gets a line of its own, with the glob's settings.
 func (e *Editor) Lock(c *Case, fixed string) error {
-	abs := e.loaded.Abs(c.Trace)
-	if e.waiting[abs] {
-		if err := e.flush(); err != nil {
-			return err
-		}
+	listed, err := e.caseOf(c.Trace)
+	if err != nil {
+		return err
 	}
-	// The manifest may have changed since c was loaded, and one trace may be two cases.
-	listed := e.byFile[abs]
-	if i := slices.IndexFunc(e.loaded.Cases, func(now *Case) bool { return now.Name == c.Name && now.Trace == c.Trace }); i >= 0 {
+	// One trace may be two cases, so a case of the same name comes first.
+	i := slices.IndexFunc(e.loaded.Cases, func(now *Case) bool { return now.Name == c.Name && now.Trace == c.Trace })
+	if i >= 0 {
 		listed = e.loaded.Cases[i]
 	}
 	if listed == nil || listed.Kind != Failure {
 		return fmt.Errorf("%s: case %q: %s is not listed as a failure, so it cannot be locked", e.path, c.Name, c.Trace)
 	}
-	value := textNode(e.relative(fixed))
+	value := yamledit.Text(e.relative(fixed))
 	if !listed.Globbed {
 		return e.setInCase(e.entryOf(listed), "fixed", value)
 	}
-	_, members := e.inherited(listed.Trace)
-	e.queue(Failure, listed.Trace, append([]*yaml.Node{textNode("fixed"), value}, members...))
+	_, members := e.fromGlobs(listed.Trace)
+	e.queueCase(Failure, listed.Trace, append([]*yaml.Node{yamledit.Text("fixed"), value}, members...))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -216,7 +217,7 @@ func FuzzEditQuotes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, value string, inFlow bool) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
-		if trace.Valid([]byte(value)) != nil || strings.Count(value, "[")+strings.Count(value, "{") > maxDepth-10 || strings.TrimSpace(text) == "" {
+		if trace.Valid([]byte(value)) != nil || strings.Count(value, "[")+strings.Count(value, "{") > yamlread.MaxDepth-10 || strings.TrimSpace(text) == "" {
 			t.Skip()
 		}
 		folder(t, map[bool]string{true: "{}"}[inFlow])
@@ -282,7 +283,7 @@ func FuzzEdit(f *testing.F) {
 
 // reachesOut keeps a fuzzer's globs from walking the disk outside the test's folder.
 func reachesOut(text string) bool {
-	return slices.ContainsFunc((&reader{}).manifest([]byte(strings.ReplaceAll(text, "\x00", ""))).entries, func(e *entry) bool {
+	return slices.ContainsFunc(readManifest(&yamlread.Reader{}, []byte(strings.ReplaceAll(text, "\x00", ""))).entries, func(e *entry) bool {
 		return strings.HasPrefix(e.path, "/") || strings.Contains(e.path, "..")
 	})
 }

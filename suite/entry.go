@@ -5,14 +5,16 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/retake/retake/suite/internal/yamlread"
 )
 
 // An entry is one item under "cases": a file, or a glob of them.
 type entry struct {
 	caseSettings
+	// node is nil if the entry has an unknown key, or is not of exactly one kind.
 	node        *yaml.Node
 	kind        Kind
 	path, fixed string
@@ -32,78 +34,117 @@ type caseSettings struct {
 	passRate float64
 }
 
-func (s *caseSettings) fields() []field {
-	return []field{
-		bind("compare", &s.compare, choice(CompareWrites, CompareExact, CompareExpect), "What a take must share with its recording: the writes that took effect, every call in order, or nothing but the expectations."),
-		bind("required", &s.required, pointer(boolean()), "A failure gates while it still fails."),
-		bind("takes", &s.takes, count(1), "The least number of live takes."),
-		bind("pass_rate", &s.passRate, share(), "The share of live takes that must meet the gate."),
+func (s *caseSettings) fields() []yamlread.Field {
+	passRate := yamlread.Float("a number above 0 and up to 1, such as 0.8",
+		yamlread.Schema{"exclusiveMinimum": 0, "maximum": 1}, func(f float64) bool { return f > 0 && f <= 1 })
+	return []yamlread.Field{
+		yamlread.Bind("compare", &s.compare, yamlread.Choice(CompareWrites, CompareExact, CompareExpect),
+			"What a take must share with its recording: "+
+				"the writes that took effect, every call in order, or nothing but the expectations."),
+		yamlread.Bind("required", &s.required, yamlread.Pointer(yamlread.Bool()),
+			"A failure gates while it still fails."),
+		yamlread.Bind("takes", &s.takes, yamlread.Count(1),
+			"The least number of live takes."),
+		yamlread.Bind("pass_rate", &s.passRate, passRate,
+			"The share of live takes that must meet the gate."),
 	}
 }
 
+// over takes from base what s does not set.
 func (s caseSettings) over(base caseSettings) caseSettings {
-	return caseSettings{cmp.Or(s.compare, base.compare), cmp.Or(s.required, base.required), cmp.Or(s.takes, base.takes), cmp.Or(s.passRate, base.passRate)}
+	return caseSettings{
+		compare:  cmp.Or(s.compare, base.compare),
+		required: cmp.Or(s.required, base.required),
+		takes:    cmp.Or(s.takes, base.takes),
+		passRate: cmp.Or(s.passRate, base.passRate),
+	}
 }
 
-func caseEntry() shape[*entry] {
-	path, words, expect, stubs := filePath(), anyText(), listOf(expectation()), listOf(stub())
-	name := scalar(`a name of words joined by "/", without ".." or any of \ : * ? " < > |`, anyScalar, func(s string) (string, bool) { return s, validName(s) })
-	return pointer(mapping("a case", func(e *entry) []field {
-		return append([]field{
-			bind("baseline", &e.path, path, "A healthy trace that must hold, or a glob or a folder of them."),
-			bind("failure", &e.path, path, "The trace of a failure that must be fixed, or a glob or a folder of them."),
-			bind("name", &e.name, name, "The default is the file's stem."),
-			bind("fixed", &e.fixed, path, `The accepted take of a failure, which gates from then on. "retake accept" writes this.`),
-			bind("note", &e.note, words, "What the case is about."),
-			bind("link", &e.link, words, "Where its bug is tracked."),
-			bind("expect", &e.expect, expect, "What every take must do."),
-			bind("stubs", &e.stubs, stubs, "Answers for calls outside the recording. The first that matches applies."),
+func entryShape() yamlread.Shape[*entry] {
+	// The shapes are built once, since a manifest may have thousands of entries.
+	path := filePathShape()
+	name := yamlread.Scalar(`a name of words joined by "/", without ".." or any of \ : * ? " < > |`,
+		yamlread.TextSchema(), func(s string) (string, bool) { return s, validName(s) })
+	text := yamlread.AnyText()
+	expect := yamlread.List(expectationShape())
+	stubs := yamlread.List(stubShape())
+	fields := func(e *entry) []yamlread.Field {
+		return append([]yamlread.Field{
+			yamlread.Bind("baseline", &e.path, path,
+				"A healthy trace that must hold, or a glob or a folder of them."),
+			yamlread.Bind("failure", &e.path, path,
+				"The trace of a failure that must be fixed, or a glob or a folder of them."),
+			yamlread.Bind("name", &e.name, name, "The default is the file's stem."),
+			yamlread.Bind("fixed", &e.fixed, path,
+				`The accepted take of a failure, which gates from then on. "retake accept" writes this.`),
+			yamlread.Bind("note", &e.note, text, "What the case is about."),
+			yamlread.Bind("link", &e.link, text, "Where its bug is tracked."),
+			yamlread.Bind("expect", &e.expect, expect, "What every take must do."),
+			yamlread.Bind("stubs", &e.stubs, stubs,
+				"Answers for calls outside the recording. The first that matches applies."),
 		}, e.fields()...)
-	}, func(r *reader, n *yaml.Node, e *entry) {
-		kinds := keysOf(n, string(Baseline), string(Failure))
-		if len(kinds) != 1 {
-			r.errorf(n, `a case needs either "baseline" or "failure", with the path of its trace`)
-			return
-		}
-		e.node, e.kind = n, Kind(kinds[0].Value)
-		if key, _ := member(n, "fixed"); key != nil && e.kind == Baseline {
-			r.errorf(key, `"fixed" goes with "failure", not with "baseline"`)
-		}
-	}))
+	}
+	return yamlread.Pointer(yamlread.Mapping("a case", fields, checkEntry))
+}
+
+func checkEntry(r *yamlread.Reader, n *yaml.Node, e *entry) {
+	kinds := yamlread.KeysOf(n, string(Baseline), string(Failure))
+	if len(kinds) != 1 {
+		r.Errorf(n, `a case needs either "baseline" or "failure", with the path of its trace`)
+		return
+	}
+	e.node = n
+	e.kind = Kind(kinds[0].Value)
+	if key, _ := yamlread.Member(n, "fixed"); key != nil && e.kind == Baseline {
+		r.Errorf(key, `"fixed" goes with "failure", not with "baseline"`)
+	}
 }
 
 // validName keeps a case's name usable as a path below a folder, on any system.
 func validName(name string) bool {
 	return name != "." && fs.ValidPath(name) && name == strings.TrimSpace(name) &&
-		!strings.ContainsAny(name, `\:*?"<>|`) && !strings.ContainsFunc(name, unicode.IsControl)
+		!strings.ContainsAny(name, `\:*?"<>|`) && !hasControl(name)
 }
 
-// over returns what a file gets where the globs of both e and base match it.
-func (e *entry) over(base *entry) *entry {
-	if e.kind != base.kind {
+// over returns what a file gets if the globs of both e and an earlier entry match it.
+func (e *entry) over(earlier *entry) *entry {
+	if e.kind != earlier.kind {
 		if e.kind == Failure {
 			return e
 		}
-		return base
+		return earlier
 	}
 	both := *e
-	both.caseSettings = e.caseSettings.over(base.caseSettings)
-	both.note, both.link = cmp.Or(e.note, base.note), cmp.Or(e.link, base.link)
-	both.expect, both.stubs = slices.Concat(base.expect, e.expect), slices.Concat(e.stubs, base.stubs)
+	both.caseSettings = e.caseSettings.over(earlier.caseSettings)
+	both.note = cmp.Or(e.note, earlier.note)
+	both.link = cmp.Or(e.link, earlier.link)
+	both.expect = slices.Concat(earlier.expect, e.expect)
+	both.stubs = slices.Concat(e.stubs, earlier.stubs)
 	return &both
 }
 
-// newCase applies the suite's defaults. Its name is empty unless the entry gives one.
+// newCase applies the suite's defaults. The case's name is empty unless the entry gives one.
 func (m *manifest) newCase(e *entry, path string) *Case {
 	settings := e.caseSettings.over(m.defaults)
 	c := &Case{
-		Name: e.name, Kind: e.kind, Trace: path, Fixed: e.fixed, Line: e.node.Line, Column: e.node.Column, Globbed: e.glob != "",
-		Compare: cmp.Or(settings.compare, CompareWrites), Takes: settings.takes, PassRate: settings.passRate,
+		Name:     e.name,
+		Kind:     e.kind,
+		Trace:    path,
+		Fixed:    e.fixed,
+		Line:     e.node.Line,
+		Column:   e.node.Column,
+		Globbed:  e.glob != "",
+		Compare:  cmp.Or(settings.compare, CompareWrites),
 		Required: e.kind == Failure && settings.required != nil && *settings.required,
-		Expect:   slices.Clip(e.expect), Stubs: slices.Clip(e.stubs), Note: e.note, Link: e.link,
+		Expect:   slices.Clip(e.expect),
+		Stubs:    slices.Clip(e.stubs),
+		Takes:    settings.takes,
+		PassRate: settings.passRate,
+		Note:     e.note,
+		Link:     e.link,
 	}
-	if m.sameFacts > 0 && e.kind == Baseline {
-		c.Expect = append(c.Expect, Expectation{Line: m.sameFacts, SameFacts: true})
+	if m.sameFactsLine > 0 && e.kind == Baseline {
+		c.Expect = append(c.Expect, Expectation{Line: m.sameFactsLine, SameFacts: true})
 	}
 	return c
 }

@@ -1,57 +1,80 @@
 package suite
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
-// written is an expectation with the keys that modify it.
-type written struct {
+// expectationKeys is an expectation as written, with the keys that qualify it.
+type expectationKeys struct {
 	Expectation
 	with  *matcher
 	times *bounds
 }
 
+// bounds say how often a call is made. max is noBound if there is no upper one.
 type bounds struct{ min, max int }
 
-func expectation() shape[Expectation] {
-	read := mapping("an expectation", func(e *written) []field {
-		return []field{
-			bind("calls", &e.Calls, tool(), `The take calls this tool, or sends this "METHOD URL". * stands for any text.`),
-			bind("never", &e.Never, tool(), "The take never calls this tool."),
-			bind("with", &e.with, with(), "Only calls with at least these arguments count."),
-			bind("times", &e.times, times(), "How often the call is made. The default is at least once."),
-			bind("before", &e.Before, laterCall(), "The call comes ahead of the first call of this tool."),
-			bind("says", &e.Says, phrase(), "A reply holds this text, whatever its case and spacing."),
-			bind("never_says", &e.NeverSays, phrase(), "No reply holds this text."),
-			bind("max_steps", &e.MaxSteps, count(1), "The take makes at most this many model requests."),
-			bind("max_tokens", &e.MaxTokens, count(1), "The take uses at most this many tokens."),
-			bind("judge", &e.Judge, text(), "A criterion in plain language, which the judge's model applies to the replies."),
-		}
-	}, checkExpectation)
-	return then(read, func(_ *reader, _ *yaml.Node, e written) Expectation { return e.Expectation })
+const noBound = -1
+
+func expectationShape() yamlread.Shape[Expectation] {
+	written := yamlread.Mapping("an expectation", (*expectationKeys).fields, checkExpectation)
+	return yamlread.Convert(written, func(e expectationKeys) Expectation { return e.Expectation })
 }
 
-func checkExpectation(r *reader, n *yaml.Node, e *written) {
+func (e *expectationKeys) fields() []yamlread.Field {
+	return []yamlread.Field{
+		yamlread.Bind("calls", &e.Calls, toolShape(),
+			`The take calls this tool, or sends this "METHOD URL". * stands for any text.`),
+		yamlread.Bind("never", &e.Never, toolShape(),
+			"The take never calls this tool."),
+		yamlread.Bind("with", &e.with, withShape(),
+			"Only calls with at least these arguments count."),
+		yamlread.Bind("times", &e.times, timesShape(),
+			"How often the call is made. The default is at least once."),
+		yamlread.Bind("before", &e.Before, beforeShape(),
+			"The call comes ahead of the first call of this tool."),
+		yamlread.Bind("says", &e.Says, phraseShape(),
+			"A reply holds this text, whatever its case and spacing."),
+		yamlread.Bind("never_says", &e.NeverSays, phraseShape(),
+			"No reply holds this text."),
+		yamlread.Bind("max_steps", &e.MaxSteps, yamlread.Count(1),
+			"The take makes at most this many model requests."),
+		yamlread.Bind("max_tokens", &e.MaxTokens, yamlread.Count(1),
+			"The take uses at most this many tokens."),
+		yamlread.Bind("judge", &e.Judge, yamlread.Text(),
+			"A criterion in plain language, which the judge's model applies to the replies."),
+	}
+}
+
+// checkExpectation refuses keys that do not go together, and applies those that qualify a call.
+func checkExpectation(r *yamlread.Reader, n *yaml.Node, e *expectationKeys) {
 	valid := []string{"calls", "never", "says", "never_says", "max_steps", "max_tokens", "judge"}
-	kinds := keysOf(n, valid...)
+	kinds := yamlread.KeysOf(n, valid...)
 	if len(kinds) == 0 {
-		r.errorf(n, "the expectation expects nothing; give it %s", oneOf(valid))
+		r.Errorf(n, "the expectation expects nothing; give it %s", wording.OneOf(valid))
 		return
 	}
+	kind := kinds[0].Value
 	for _, extra := range kinds[1:] {
-		r.errorf(extra, `%q and %q are two expectations; start each with its own "-"`, kinds[0].Value, extra.Value)
+		r.Errorf(extra, `%q and %q are two expectations; start each with its own "-"`, kind, extra.Value)
 	}
-	for _, key := range keysOf(n, "with", "times", "before") {
-		if kind := kinds[0].Value; kind != "calls" && key.Value != "with" {
-			r.errorf(key, `%q goes with "calls", not with %q`, key.Value, kind)
-		} else if kind != "calls" && kind != "never" {
-			r.errorf(key, `"with" goes with "calls" or "never", not with %q`, kind)
+	for _, key := range yamlread.KeysOf(n, "with", "times", "before") {
+		switch {
+		case kind == "calls":
+		case key.Value != "with":
+			r.Errorf(key, `%q goes with "calls", not with %q`, key.Value, kind)
+		case kind != "never":
+			r.Errorf(key, `"with" goes with "calls" or "never", not with %q`, kind)
 		}
 	}
+
 	e.Line = n.Line
 	if e.Never != nil {
 		e.Never.with = e.with
@@ -59,73 +82,80 @@ func checkExpectation(r *reader, n *yaml.Node, e *written) {
 	if e.Calls == nil {
 		return
 	}
-	e.Calls.with, e.Min, e.Max = e.with, 1, -1
-	if e.times != nil {
-		e.Min, e.Max = e.times.min, e.times.max
-	}
-	if key, _ := member(n, "times"); e.Min == 0 && e.Max < 0 && e.Before == nil {
-		r.errorf(key, `these "times" allow any number of calls, so the expectation cannot fail; give a min above 0, or a max`)
-	}
-}
-
-func tool() shape[*Pattern] {
-	return then(text(), func(_ *reader, _ *yaml.Node, name string) *Pattern { return &Pattern{Tool: name} })
-}
-
-func patternFields(p *Pattern) []field {
-	return []field{
-		bind("tool", &p.Tool, text(), `A tool's name, or a request's "METHOD URL". * stands for any text.`),
-		bind("with", &p.with, with(), "Only calls with at least these arguments count."),
+	e.Calls.with = e.with
+	times := cmp.Or(e.times, &bounds{min: 1, max: noBound})
+	e.Min = times.min
+	e.Max = times.max
+	if e.Min == 0 && e.Max == noBound && e.Before == nil {
+		key, _ := yamlread.Member(n, "times")
+		r.Errorf(key, `these "times" allow any number of calls, so the expectation cannot fail; `+
+			"give a min above 0, or a max")
 	}
 }
 
-func checkPattern(r *reader, n *yaml.Node, _ *Pattern) {
-	if len(keysOf(n, "tool")) == 0 {
-		r.errorf(n, `"tool" is missing; name the tool that is called`)
+func toolShape() yamlread.Shape[*Pattern] {
+	return yamlread.Convert(yamlread.Text(), func(name string) *Pattern { return &Pattern{Tool: name} })
+}
+
+func patternFields(p *Pattern) []yamlread.Field {
+	return []yamlread.Field{
+		yamlread.Bind("tool", &p.Tool, yamlread.Text(),
+			`A tool's name, or a request's "METHOD URL". * stands for any text.`),
+		yamlread.Bind("with", &p.with, withShape(),
+			"Only calls with at least these arguments count."),
 	}
 }
 
-func laterCall() shape[*Pattern] {
-	return either(yaml.MappingNode, pointer(mapping(`"before"`, patternFields, checkPattern)), tool())
+func checkPattern(r *yamlread.Reader, n *yaml.Node, _ *Pattern) {
+	if !yamlread.Has(n, "tool") {
+		r.Errorf(n, `"tool" is missing; name the tool that is called`)
+	}
 }
 
-func times() shape[*bounds] {
-	type optional struct{ min, max *int }
-	exactly := then(count(0), func(_ *reader, _ *yaml.Node, n int) *bounds { return &bounds{n, n} })
-	between := then(mapping(`"times"`, func(o *optional) []field {
-		return []field{
-			bind("min", &o.min, pointer(count(0)), "At least this often. The default is 0."),
-			bind("max", &o.max, pointer(count(0)), "At most this often."),
+// beforeShape is a tool's name, or a mapping of "tool" and "with".
+func beforeShape() yamlread.Shape[*Pattern] {
+	withArguments := yamlread.Pointer(yamlread.Mapping(`"before"`, patternFields, checkPattern))
+	return yamlread.Either(yaml.MappingNode, withArguments, toolShape())
+}
+
+// timesShape is a number, or a mapping of "min" and "max".
+func timesShape() yamlread.Shape[*bounds] {
+	exactly := yamlread.Convert(yamlread.Count(0), func(n int) *bounds { return &bounds{min: n, max: n} })
+	written := yamlread.Mapping(`"times"`, func(b *bounds) []yamlread.Field {
+		return []yamlread.Field{
+			yamlread.Bind("min", &b.min, yamlread.Count(0), "At least this often. The default is 0."),
+			yamlread.Bind("max", &b.max, yamlread.Count(0), "At most this often."),
 		}
-	}, nil), func(r *reader, n *yaml.Node, o optional) *bounds {
-		b := &bounds{0, -1}
-		if o.min != nil {
-			b.min = *o.min
+	}, nil)
+	between := yamlread.Then(written, func(r *yamlread.Reader, n *yaml.Node, b bounds) *bounds {
+		if !yamlread.Has(n, "max") {
+			b.max = noBound
+		} else if b.max < b.min {
+			r.Errorf(n, "min %d is above max %d", b.min, b.max)
 		}
-		if o.max != nil {
-			if b.max = *o.max; b.max < b.min {
-				r.errorf(n, "min %d is above max %d", b.min, b.max)
-			}
-		}
-		return b
+		return &b
 	})
-	return either(yaml.MappingNode, between, exactly)
+	return yamlread.Either(yaml.MappingNode, between, exactly)
 }
 
-func stub() shape[Stub] {
-	return mapping("a stub", func(s *Stub) []field {
+func stubShape() yamlread.Shape[Stub] {
+	return yamlread.Mapping("a stub", func(s *Stub) []yamlread.Field {
 		return append(patternFields(&s.Pattern),
-			bind("result", &s.Result.Content, anyValue(), "What the tool returns: text, or any data."),
-			bind("error", &s.Result.Content, anyValue(), "The error with which the tool fails."),
+			yamlread.Bind("result", &s.Result.Content, yamlread.AnyValue(),
+				"What the tool returns: text, or any data."),
+			yamlread.Bind("error", &s.Result.Content, yamlread.AnyValue(),
+				"The error with which the tool fails."),
 		)
-	}, func(r *reader, n *yaml.Node, s *Stub) {
-		checkPattern(r, n, &s.Pattern)
-		if answers := keysOf(n, "result", "error"); len(answers) != 1 {
-			r.errorf(n, `a stub needs either "result" or "error"`)
-		} else {
-			s.Result.Error, s.Result.From = answers[0].Value == "error", trace.FromStub
-		}
-	})
+	}, checkStub)
+}
+
+func checkStub(r *yamlread.Reader, n *yaml.Node, s *Stub) {
+	checkPattern(r, n, &s.Pattern)
+	if len(yamlread.KeysOf(n, "result", "error")) != 1 {
+		r.Errorf(n, `a stub needs either "result" or "error"`)
+	}
+	s.Result.Error = yamlread.Has(n, "error")
+	s.Result.From = trace.FromStub
 }
 
 // String says what is expected, in the manifest's words.
@@ -144,9 +174,9 @@ func (e Expectation) String() string {
 	case e.NeverSays != nil:
 		return "never says " + e.NeverSays.String()
 	case e.MaxSteps > 0:
-		return "takes at most " + plural(e.MaxSteps, "step")
+		return "takes at most " + wording.Plural(e.MaxSteps, "step")
 	case e.MaxTokens > 0:
-		return "uses at most " + plural(e.MaxTokens, "token")
+		return "uses at most " + wording.Plural(e.MaxTokens, "token")
 	case e.SameFacts:
 		return "states the same facts as the recorded reply"
 	}
@@ -158,11 +188,11 @@ func (e Expectation) often() string {
 	case e.Min == 1 && e.Max < 0:
 		return ""
 	case e.Min == e.Max:
-		return " exactly " + plural(e.Min, "time")
+		return " exactly " + wording.Plural(e.Min, "time")
 	case e.Max < 0:
-		return " at least " + plural(e.Min, "time")
+		return " at least " + wording.Plural(e.Min, "time")
 	case e.Min == 0:
-		return " at most " + plural(e.Max, "time")
+		return " at most " + wording.Plural(e.Max, "time")
 	}
 	return fmt.Sprintf(" %d to %d times", e.Min, e.Max)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -35,13 +36,14 @@ func Find(dir string) (string, error) {
 			return found, nil
 		}
 		if filepath.Dir(at) == at {
-			return "", missingError(fmt.Sprintf(`no %s in %s or above it; run "retake init", or name a manifest with -c`, FileName, start))
+			return "", missingError(fmt.Sprintf(
+				`no %s in %s or above it; run "retake init", or name a manifest with -c`, FileName, start))
 		}
 		dir = filepath.Join(dir, "..")
 	}
 }
 
-// A missingError is fs.ErrNotExist in the house voice.
+// A missingError is fs.ErrNotExist with a message that gives the next step.
 type missingError string
 
 func (e missingError) Error() string { return string(e) }
@@ -53,7 +55,8 @@ func Load(path string) (*Suite, error) {
 	text, err := trace.ReadText(path, maxManifest)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, missingError(path + ` is missing; run "retake init", or name another manifest with -c`)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	m, err := load(path, text)
@@ -64,18 +67,20 @@ func Load(path string) (*Suite, error) {
 }
 
 func load(path string, text []byte) (*manifest, error) {
-	r := &reader{path: path}
-	m := r.manifest(text)
+	r := &yamlread.Reader{Path: path}
+	m := readManifest(r, text)
 	abs, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	m.Path, m.Dir = path, filepath.Dir(abs)
-	if m.lock, err = ReadLock(m.LockPath()); err != nil {
-		return nil, errors.Join(r.err(), err)
+	m.Path = path
+	m.Dir = filepath.Dir(abs)
+	m.lock, err = ReadLock(m.LockPath())
+	if err != nil {
+		return nil, errors.Join(r.Err(), err)
 	}
-	r.cases(m, m.lock)
-	return m, r.err()
+	m.expandCases(r)
+	return m, r.Err()
 }
 
 // Read loads one of a case's traces; path is c.Trace or c.Fixed. For a missing
@@ -93,7 +98,8 @@ func (s *Suite) Read(c *Case, path string) (*trace.Trace, error) {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
 	next := fmt.Sprintf(`run "retake record %s"`, c.Name)
-	switch stored := s.lock != nil && s.lock.Traces[path] != ""; {
+	stored := s.lock != nil && s.lock.Traces[path] != ""
+	switch {
 	case stored && s.Store == "":
 		next = fmt.Sprintf(`%s lists it, so name the store under "store"`, filepath.Base(s.LockPath()))
 	case stored:

@@ -134,7 +134,7 @@ cases:
 	})
 }
 
-func protocolName() string { return protocol().schema()["enum"].([]string)[0] }
+func protocolName() string { return protocolShape().Schema()["enum"].([]string)[0] }
 
 func TestKeysKeepCaseAndDotsAndEmptyEntriesSurvive(t *testing.T) {
 	s := mustLoad(t, "tools:\n  getOrder: {effect: read}\n  getorder: {effect: none}\n  crm.lookup: {effect: read}\n  ping: {}\n  pong:\n  404: {}\n")
@@ -213,6 +213,9 @@ func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 		{"cases:\n  - baseline: *.jsonl\n", `2:3: not valid YAML`},
 		{"jobs: 1\nmask: *nowhere\ntakes: 1", `2:1: not valid YAML: unknown anchor 'nowhere'`},
 		{`cases: [{baseline: "traces\new.jsonl"}]`, `1:20: the path "traces\new.jsonl" holds a control character`},
+		{`setup: "C:\Users\x"`, `1:1: not valid YAML: did not find expected hexdecimal number in "setup: \"C:\\Users\\x\""; put text that holds a backslash`},
+		{"mask: [a, *b]", `1:1: not valid YAML: unknown anchor 'b' referenced in "mask: [a, *b]"; put quotes around text that starts with *`},
+		{"jobs: 1\nmask: caf\xe9\n", `2:1: not valid YAML: incomplete UTF-8 octet sequence in "mask: caf\xe9"; save the file as UTF-8`},
 		{"mask: '(?=a)'", `1:7: "(?=a)" is not a regular expression`},
 		{"mask: !regex a", `1:7: unknown tag "!regex"`},
 		{"allow: db.test", `1:8: allow must be host:port`},

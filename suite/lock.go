@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/retake/retake/suite/internal/wording"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -46,7 +46,8 @@ func ReadLock(path string) (*Lock, error) {
 	text, err := trace.ReadText(path, maxLock)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Lock{Traces: map[string]string{}}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return parseLock(path, string(text))
@@ -54,7 +55,8 @@ func ReadLock(path string) (*Lock, error) {
 
 func parseLock(path, text string) (*Lock, error) {
 	lock := &Lock{Traces: map[string]string{}}
-	number, versioned := 0, false
+	number := 0
+	versioned := false
 	fail := func(format string, args ...any) (*Lock, error) {
 		return nil, fmt.Errorf("%s:%d:1: %s", path, max(number, 1), fmt.Sprintf(format, args...))
 	}
@@ -68,15 +70,16 @@ func parseLock(path, text string) (*Lock, error) {
 		case word == "<<<<<<<":
 			return fail(`the file holds a merge conflict; keep one line for each trace, then run "retake store pull"`)
 		case word == "version" && rest != lockVersion:
-			return fail("this release reads lock files of version %s, not %s; install a newer Retake", lockVersion, quote(rest))
+			return fail("this release reads lock files of version %s, not %s; install a newer Retake",
+				lockVersion, wording.Quote(rest))
 		case word == "version":
 			versioned = true
 		case word == "suite" && lock.Suite == "" && isHex(rest, 16):
 			lock.Suite = rest
 		case !isTrace || !isHex(digest, 64) || !lockable(rest):
-			return fail(`%s is not "sha256:DIGEST PATH"; restore the file from git`, quote(line))
+			return fail(`%s is not "sha256:DIGEST PATH"; restore the file from git`, wording.Quote(line))
 		case lock.Traces[rest] != "" && lock.Traces[rest] != digest:
-			return fail("%s is listed twice; keep one line", quote(rest))
+			return fail("%s is listed twice; keep one line", wording.Quote(rest))
 		default:
 			lock.Traces[rest] = digest
 		}
@@ -92,8 +95,9 @@ func isHex(s string, length int) bool {
 	return len(s) == length && strings.Trim(s, "0123456789abcdef") == ""
 }
 
+// lockable reports whether a path fits on a line of a lock file, and has only that spelling.
 func lockable(path string) bool {
-	return path != "." && path == cleanPath(path) && !strings.ContainsFunc(path, unicode.IsControl)
+	return path != "." && path == cleanPath(path) && !hasControl(path)
 }
 
 // Write replaces the lock file at path. A trace is one line, sorted by path,
@@ -103,7 +107,7 @@ func (l *Lock) Write(path string) error {
 	fmt.Fprintf(&out, "# Written by \"retake store push\". Commit it.\nversion %s\nsuite %s\n\n", lockVersion, l.Suite)
 	for _, file := range slices.Sorted(maps.Keys(l.Traces)) {
 		if !lockable(file) {
-			return fmt.Errorf("%s cannot list %s; rename the file", path, quote(file))
+			return fmt.Errorf("%s cannot list %s; rename the file", path, wording.Quote(file))
 		}
 		fmt.Fprintf(&out, "%s%s %s\n", digestPrefix, l.Traces[file], file)
 	}

@@ -1,15 +1,23 @@
 package suite
 
 import (
+	"slices"
+	"strconv"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/retake/retake/suite/internal/jsonnum"
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/wire"
 )
 
 // version is the version of the manifest that this release reads.
 const version = 1
+
+// maxManifest is the size limit of a manifest, in bytes.
+const maxManifest = 4 << 20
 
 // A manifest is the file as written, before its globs meet the disk.
 type manifest struct {
@@ -17,100 +25,133 @@ type manifest struct {
 	// root has its aliases expanded.
 	root       *yaml.Node
 	agent      agentKeys
-	candidates []named[agentKeys]
+	candidates []yamlread.Named[agentKeys]
 	defaults   caseSettings
-	// sameFacts is the line of "same_facts: true", or 0.
-	sameFacts int
-	entries   []*entry
+	// sameFactsLine is the line of "same_facts: true", or 0.
+	sameFactsLine int
+	entries       []*entry
 }
 
-// manifestShape is the one table of the manifest's keys. Loading and the JSON
-// Schema both follow it.
-func manifestShape() shape[manifest] {
-	judge := mapping(`"judge"`, func(j *Judge) []field {
-		return []field{
-			bind("model", &j.Model, text(), "The model that judges. Name a dated revision."),
-			bind("protocol", &j.Protocol, protocol(), "The API that the model speaks."),
-		}
+// readManifest reads the text. What it returns is whole only if r has no problems.
+func readManifest(r *yamlread.Reader, text []byte) *manifest {
+	root := r.Parse(text)
+	if root != nil {
+		root = r.Expand(root)
+	}
+	if root == nil {
+		root = &yaml.Node{Kind: yaml.MappingNode}
+	}
+	if _, n := yamlread.Member(root, "version"); n != nil && isNewerVersion(n.Value) {
+		r.Errorf(n, "this release reads manifests of version %d, not %s; install a newer Retake",
+			version, wording.Shorten(n.Value, 20))
+		return &manifest{}
+	}
+	m := manifestShape().Read(r, "", root)
+	m.root = root
+	m.Agent = resolveAgent(r, agentKeys{}, m.agent)
+	for _, c := range m.candidates {
+		candidate := resolveAgent(r, m.agent, c.Value)
+		candidate.Name = c.Key.Value
+		candidate.Line = c.Key.Line
+		m.Candidates = append(m.Candidates, candidate)
+	}
+	return &m
+}
+
+func isNewerVersion(text string) bool {
+	return jsonnum.Valid(text) && jsonnum.Compare(text, strconv.Itoa(version+1)) >= 0
+}
+
+// manifestShape is the one table of the manifest's keys. Loading and the JSON Schema both follow it.
+func manifestShape() yamlread.Shape[manifest] {
+	return yamlread.Mapping("the manifest", func(m *manifest) []yamlread.Field {
+		return slices.Concat(m.suiteFields(), m.defaults.fields(), m.settingFields())
 	}, nil)
-	lineIfTrue := then(boolean(), func(_ *reader, n *yaml.Node, on bool) int {
+}
+
+func (m *manifest) suiteFields() []yamlread.Field {
+	lineIfTrue := yamlread.Then(yamlread.Bool(), func(_ *yamlread.Reader, n *yaml.Node, on bool) int {
 		if on {
 			return n.Line
 		}
 		return 0
 	})
-	return mapping("the manifest", func(m *manifest) []field {
-		fields := []field{
-			bind("version", new(int), whole(version, version), "The version of this format."),
-			bind("agent", &m.agent, agent(), "What is tested: a command, or a prompt."),
-			bind("candidates", &m.candidates, namedBy("candidate name", agent()), `Variants for "retake compare". Each overrides agent.`),
-			bind("cases", &m.entries, listOf(caseEntry()), "The baselines and the captured failures."),
-			bind("tools", &m.Rules.Tools, mapOf("tool name", toolRule()), "Rules by tool. A tool that is not listed is a write."),
-			bind("services", &m.Rules.Services, serviceRules(), `Rules for HTTP requests, by "[METHOD ]host[:port][/path]". The first that matches applies.`),
-			bind("tool_errors", &m.Rules.Errors, expression(), `A regular expression for the results that mean "did not take effect".`),
-			bind("allow", &m.Allow, several(hostPort()), "Services, as host:port, that a replay may really reach."),
-			bind("mask", &m.Masks, several(expression()), "Regular expressions for values that do not count as a change in a model request."),
-			bind("redact", &m.Redaction, redaction(), "What to remove from traces, besides credentials."),
-			bind("answers", &m.Answers, filePath(), "A folder of saved model answers, to commit."),
-			bind("drift", &m.AllowDrift, toggle("allow", "refuse"), "allow lets another revision of the recorded model answer."),
-			bind("setup", &m.BaseSetup, command(), "Prepares a fresh checkout of the base."),
-			bind("judge", &m.Judge, judge, "The model that decides judge expectations and same_facts."),
-			bind("same_facts", &m.sameFacts, lineIfTrue, "Every baseline must state the same facts as its recorded reply."),
-			bind("store", &m.Store, storeAddress(), "A folder or s3://BUCKET/PREFIX that holds the traces. By default they live in git."),
-			bind("retention", &m.Retention, duration(), "How long the store keeps a trace that left the suite. The default is for ever."),
-			bind("max_age", &m.MaxAge, duration(), `The age at which "retake check" reports a baseline.`),
+	return []yamlread.Field{
+		yamlread.Bind("version", new(int), yamlread.Int(version, version),
+			"The version of this format."),
+		yamlread.Bind("agent", &m.agent, agentShape(),
+			"What is tested: a command, or a prompt."),
+		yamlread.Bind("candidates", &m.candidates, yamlread.NamedBy("candidate name", agentShape()),
+			`Variants for "retake compare". Each overrides agent.`),
+		yamlread.Bind("cases", &m.entries, yamlread.List(entryShape()),
+			"The baselines and the captured failures."),
+		yamlread.Bind("tools", &m.Rules.Tools, yamlread.Map("tool name", toolRuleShape()),
+			"Rules by tool. A tool that is not listed is a write."),
+		yamlread.Bind("services", &m.Rules.Services, serviceRulesShape(),
+			`Rules for HTTP requests, by "[METHOD ]host[:port][/path]". The first that matches applies.`),
+		yamlread.Bind("tool_errors", &m.Rules.Errors, yamlread.Regexp(),
+			`A regular expression for the results that mean "did not take effect".`),
+		yamlread.Bind("allow", &m.Allow, yamlread.OneOrList(hostPortShape()),
+			"Services, as host:port, that a replay may really reach."),
+		yamlread.Bind("mask", &m.Masks, yamlread.OneOrList(yamlread.Regexp()),
+			"Regular expressions for values that do not count as a change in a model request."),
+		yamlread.Bind("redact", &m.Redaction, redactionShape(),
+			"What to remove from traces, besides credentials."),
+		yamlread.Bind("answers", &m.Answers, filePathShape(),
+			"A folder of saved model answers, to commit."),
+		yamlread.Bind("drift", &m.AllowDrift, yamlread.Toggle("allow", "refuse"),
+			"allow lets another revision of the recorded model answer."),
+		yamlread.Bind("setup", &m.BaseSetup, commandShape(),
+			"Prepares a fresh checkout of the base."),
+		yamlread.Bind("judge", &m.Judge, judgeShape(),
+			"The model that decides judge expectations and same_facts."),
+		yamlread.Bind("same_facts", &m.sameFactsLine, lineIfTrue,
+			"Every baseline must state the same facts as its recorded reply."),
+		yamlread.Bind("store", &m.Store, storeShape(),
+			"A folder or s3://BUCKET/PREFIX that holds the traces. By default they live in git."),
+		yamlread.Bind("retention", &m.Retention, yamlread.Duration(),
+			"How long the store keeps a trace that left the suite. The default is for ever."),
+		yamlread.Bind("max_age", &m.MaxAge, yamlread.Duration(),
+			`The age at which "retake check" reports a baseline.`),
+	}
+}
+
+func judgeShape() yamlread.Shape[Judge] {
+	return yamlread.Mapping(`"judge"`, func(j *Judge) []yamlread.Field {
+		return []yamlread.Field{
+			yamlread.Bind("model", &j.Model, yamlread.Text(), "The model that judges. Name a dated revision."),
+			yamlread.Bind("protocol", &j.Protocol, protocolShape(), "The API that the model speaks."),
 		}
-		return append(append(fields, m.defaults.fields()...), m.settingFields()...)
 	}, nil)
 }
 
 // settingFields are the keys that a flag or a RETAKE_* variable overrides.
-func (m *manifest) settingFields() []field {
+func (m *manifest) settingFields() []yamlread.Field {
 	m.Settings = map[string]any{}
-	period := then(duration(), func(_ *reader, _ *yaml.Node, d time.Duration) string { return d.String() })
-	fields := []field{
-		setting(m, "model", choice("auto", "recorded", "live"), "Where model answers come from. auto goes live only for a request that differs from the recording."),
-		setting(m, "jobs", count(1), "How many takes run at once."),
+	period := yamlread.Convert(yamlread.Duration(), time.Duration.String)
+	fields := []yamlread.Field{
+		setting(m, "model", yamlread.Choice("auto", "recorded", "live"),
+			"Where model answers come from. auto goes live only for a request that differs from the recording."),
+		setting(m, "jobs", yamlread.Count(1), "How many takes run at once."),
 		setting(m, "timeout", period, "How long one take may run."),
-		setting(m, "max_steps", count(1), "How many model requests one take may make."),
-		setting(m, "isolation", choice("auto", "required", "off"), "required refuses to run where the network cannot be sealed."),
-		setting(m, "max_requests", count(1), "How many live model requests one run may make."),
-		setting(m, "max_tokens", count(1), "How many live tokens one run may use."),
+		setting(m, "max_steps", yamlread.Count(1), "How many model requests one take may make."),
+		setting(m, "isolation", yamlread.Choice("auto", "required", "off"),
+			"required refuses to run where the network cannot be sealed."),
+		setting(m, "max_requests", yamlread.Count(1), "How many live model requests one run may make."),
+		setting(m, "max_tokens", yamlread.Count(1), "How many live tokens one run may use."),
 		setting(m, "max_time", period, "How long one run may take."),
-		setting(m, "max_takes", count(1), "How many live takes one case may have."),
-		setting(m, "explain", boolean(), "Find the part of the change that moved each regressed decision."),
+		setting(m, "max_takes", yamlread.Count(1), "How many live takes one case may have."),
+		setting(m, "explain", yamlread.Bool(), "Find the part of the change that moved each regressed decision."),
 	}
 	for _, provider := range wire.Providers() {
-		fields = append(fields, setting(m, provider.Name+"_base_url", webAddress(), "Where live requests for "+provider.Name+" go."))
+		help := "Where live requests for " + provider.Name + " go."
+		fields = append(fields, setting(m, provider.Name+"_base_url", urlShape(), help))
 	}
 	return fields
 }
 
-func setting[T any](m *manifest, key string, s shape[T], help string) field {
-	settings := m.Settings
-	return field{key, help, func(r *reader, n *yaml.Node) { settings[key] = s.read(r, key, n) }, s.schema}
-}
-
-// manifest reads the text. What it returns is whole only if r has no problems.
-func (r *reader) manifest(text []byte) *manifest {
-	root := r.parse(text)
-	if root != nil {
-		root = r.expand(root, 0)
-	}
-	if root == nil {
-		root = &yaml.Node{Kind: yaml.MappingNode}
-	}
-	if _, n := member(root, "version"); n != nil && isNumber(n.Value) && compareNumbers(n.Value, "2") >= 0 {
-		r.errorf(n, "this release reads manifests of version %d, not %s; install a newer Retake", version, shorten(n.Value, 20))
-		return &manifest{}
-	}
-	m := manifestShape().read(r, "", root)
-	m.root = root
-	m.Agent = r.agentOver(agentKeys{}, m.agent)
-	for _, c := range m.candidates {
-		candidate := r.agentOver(m.agent, c.value)
-		candidate.Name, candidate.Line = c.key.Value, c.key.Line
-		m.Candidates = append(m.Candidates, candidate)
-	}
-	return &m
+// setting returns a field whose value goes into m.Settings.
+func setting[T any](m *manifest, key string, s yamlread.Shape[T], help string) yamlread.Field {
+	read := func(r *yamlread.Reader, n *yaml.Node) { m.Settings[key] = s.Read(r, key, n) }
+	return yamlread.Field{Key: key, Help: help, Read: read, Schema: s.Schema}
 }

@@ -8,73 +8,11 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/unicode/norm"
 
+	"github.com/retake/retake/suite/internal/jsonnum"
+	"github.com/retake/retake/suite/internal/wording"
 	"github.com/retake/retake/suite/trace"
 )
-
-// A Pattern selects calls by tool and arguments.
-type Pattern struct {
-	// Tool is a tool's name, or a request's method and URL. "*" stands for any text.
-	Tool string
-	// with is nil for any arguments.
-	with *matcher
-}
-
-// Match reports whether the pattern selects the call.
-func (p *Pattern) Match(tool string, args trace.JSON) bool {
-	return wildcard(p.Tool, tool) && (p.with == nil || p.with.match(arguments(args)))
-}
-
-// Why says which matcher fails on the arguments. It is empty if none does.
-func (p *Pattern) Why(args trace.JSON) string {
-	if p.with == nil {
-		return ""
-	}
-	return p.with.why("", arguments(args))
-}
-
-// Arguments returns the pattern's "with" as it is written, or nil.
-func (p *Pattern) Arguments() trace.JSON {
-	if p.with == nil {
-		return nil
-	}
-	return p.with.source
-}
-
-func (p *Pattern) String() string {
-	switch {
-	case p.with == nil || p.with.kind == hasMembers && len(p.with.parts) == 0:
-		return p.Tool
-	case p.with.kind == hasMembers:
-		return p.Tool + " with " + p.with.list()
-	}
-	return p.Tool + " with " + p.with.String()
-}
-
-func arguments(args trace.JSON) gjson.Result {
-	if len(args) == 0 {
-		return gjson.Parse("{}")
-	}
-	return gjson.ParseBytes(args)
-}
-
-// wildcard matches all of text against a pattern in which only "*" is special.
-func wildcard(pattern, text string) bool {
-	head, pattern, wild := strings.Cut(pattern, "*")
-	text, ok := strings.CutPrefix(text, head)
-	if !ok || !wild {
-		return ok && text == ""
-	}
-	for {
-		if head, pattern, wild = strings.Cut(pattern, "*"); !wild {
-			return strings.HasSuffix(text, head)
-		}
-		if _, text, ok = strings.Cut(text, head); !ok {
-			return false
-		}
-	}
-}
 
 // A matcher is a test of one value in a call's arguments.
 type matcher struct {
@@ -107,38 +45,74 @@ const (
 
 // match takes the zero Result for a member that is absent.
 func (m *matcher) match(v gjson.Result) bool {
-	if m.kind >= isExactly && v.IsObject() && strings.Contains(v.Raw, `"$`) && canonical(v.Raw) == canonical(string(m.source)) {
-		return true // the argument is itself a query that looks like a matcher
+	if m.isSpelledBy(v) {
+		return true
 	}
-	text, scalar := spelling(v)
 	switch m.kind {
 	case isScalar:
-		if m.isNull() || v.Type == gjson.Null {
-			return m.isNull() && v.Raw == "null"
-		}
-		if v.Type == gjson.Number && isNumber(m.text) {
-			return compareNumbers(text, m.text) == 0
-		}
-		return scalar && (text == m.text || v.Raw == string(m.source) || v.Type == gjson.Number && isNumber(string(m.source)) && compareNumbers(text, string(m.source)) == 0)
+		return m.matchScalar(v)
 	case hasMembers:
-		return v.IsObject() && !slices.ContainsFunc(m.parts, func(part *matcher) bool { return !part.match(child(v, part.key)) })
+		fails := func(part *matcher) bool { return !part.match(child(v, part.key)) }
+		return v.IsObject() && !slices.ContainsFunc(m.parts, fails)
 	case hasItems:
 		return v.IsArray() && slices.EqualFunc(m.parts, v.Array(), (*matcher).match)
 	case isExactly:
 		return canonical(v.Raw) == m.text
 	case contains:
-		if v.IsArray() {
-			return assignable(m.parts, v.Array())
-		}
-		return scalar && !slices.ContainsFunc(m.parts, func(part *matcher) bool { return part.kind != isScalar || !strings.Contains(text, part.text) })
+		return m.matchContains(v)
 	case matchesRegex:
+		text, scalar := spelling(v)
 		return scalar && m.re.MatchString(text)
 	case isOneOf:
 		return slices.ContainsFunc(m.parts, func(part *matcher) bool { return part.match(v) })
 	case inRange:
-		return isNumber(text) && (m.min == "" || compareNumbers(text, m.min) >= 0) && (m.max == "" || compareNumbers(text, m.max) <= 0)
+		return m.matchRange(v)
+	case isAbsent:
+		return v.Type == gjson.Null
 	}
-	return (v.Type == gjson.Null) == (m.kind == isAbsent)
+	return v.Type != gjson.Null // isPresent
+}
+
+// isSpelledBy reports whether the argument is the operator itself, as a database query such as {"$regex": "a"} may be.
+func (m *matcher) isSpelledBy(v gjson.Result) bool {
+	isOperator := m.kind != isScalar && m.kind != hasMembers && m.kind != hasItems
+	return isOperator && v.IsObject() && strings.Contains(v.Raw, `"$`) &&
+		canonical(v.Raw) == canonical(string(m.source))
+}
+
+func (m *matcher) matchScalar(v gjson.Result) bool {
+	if m.isNull() || v.Type == gjson.Null {
+		return m.isNull() && v.Raw == "null"
+	}
+	text, scalar := spelling(v)
+	if v.Type == gjson.Number {
+		// The source differs from the text for a number such as .5, which JSON writes as 0.5.
+		for _, number := range []string{m.text, string(m.source)} {
+			if jsonnum.Valid(number) {
+				return jsonnum.Compare(text, number) == 0
+			}
+		}
+	}
+	return scalar && (text == m.text || v.Raw == string(m.source))
+}
+
+func (m *matcher) matchContains(v gjson.Result) bool {
+	if v.IsArray() {
+		return assignable(m.parts, v.Array())
+	}
+	text, scalar := spelling(v)
+	lacks := func(part *matcher) bool { return part.kind != isScalar || !strings.Contains(text, part.text) }
+	return scalar && !slices.ContainsFunc(m.parts, lacks)
+}
+
+func (m *matcher) matchRange(v gjson.Result) bool {
+	text, _ := spelling(v)
+	if !jsonnum.Valid(text) {
+		return false
+	}
+	tooLow := m.min != "" && jsonnum.Compare(text, m.min) < 0
+	tooHigh := m.max != "" && jsonnum.Compare(text, m.max) > 0
+	return !tooLow && !tooHigh
 }
 
 func (m *matcher) isNull() bool { return string(m.source) == "null" }
@@ -169,19 +143,27 @@ func child(object gjson.Result, name string) (found gjson.Result) {
 // assignable reports whether each matcher can have an item of its own.
 func assignable(matchers []*matcher, values []gjson.Result) bool {
 	holder := make([]*matcher, len(values))
+	// place finds m an item. It may move an item's holder to another that has not been tried.
 	var place func(m *matcher, tried []bool) bool
 	place = func(m *matcher, tried []bool) bool {
 		for i, v := range values {
-			if !tried[i] && m.match(v) {
-				if tried[i] = true; holder[i] == nil || place(holder[i], tried) {
-					holder[i] = m
-					return true
-				}
+			if tried[i] || !m.match(v) {
+				continue
+			}
+			tried[i] = true
+			if holder[i] == nil || place(holder[i], tried) {
+				holder[i] = m
+				return true
 			}
 		}
 		return false
 	}
-	return !slices.ContainsFunc(matchers, func(m *matcher) bool { return !place(m, make([]bool, len(values))) })
+	for _, m := range matchers {
+		if !place(m, make([]bool, len(values))) {
+			return false
+		}
+	}
+	return true
 }
 
 // why explains the first mismatch at or below path.
@@ -204,7 +186,7 @@ func (m *matcher) why(path string, v gjson.Result) string {
 	}
 	got := "missing"
 	if v.Exists() {
-		got = shorten(show(v), 200)
+		got = wording.Shorten(show(v), 200)
 	}
 	if path == "" {
 		return "the arguments are " + got + ", not " + m.String()
@@ -215,7 +197,10 @@ func (m *matcher) why(path string, v gjson.Result) string {
 // show writes a value for a reader: text is bare unless that would mislead.
 func show(v gjson.Result) string {
 	s := v.Str
-	if s == "" || s != strings.TrimSpace(s) || trace.Valid([]byte(s)) == nil || strings.ContainsFunc(s, func(r rune) bool { return r == ',' || !unicode.IsGraphic(r) }) {
+	hasBlankEdge := s == "" || s != strings.TrimSpace(s)
+	looksLikeJSON := trace.Valid([]byte(s)) == nil
+	hasUnclearCharacter := strings.ContainsFunc(s, func(r rune) bool { return r == ',' || !unicode.IsGraphic(r) })
+	if hasBlankEdge || looksLikeJSON || hasUnclearCharacter {
 		return v.Raw
 	}
 	return s
@@ -238,7 +223,8 @@ func (m *matcher) String() string {
 	case inRange:
 		if m.max == "" {
 			return "at least " + m.min
-		} else if m.min == "" {
+		}
+		if m.min == "" {
 			return "at most " + m.max
 		}
 		return "from " + m.min + " to " + m.max
@@ -253,46 +239,10 @@ func (m *matcher) String() string {
 func (m *matcher) list() string {
 	words := make([]string, len(m.parts))
 	for i, part := range m.parts {
-		if words[i] = part.String(); m.kind == hasMembers {
+		words[i] = part.String()
+		if m.kind == hasMembers {
 			words[i] = part.key + ": " + words[i]
 		}
 	}
 	return strings.Join(words, ", ")
-}
-
-// A Phrase is sought in text.
-type Phrase struct {
-	// re is nil where the phrase is plain text, of which folded is the form that is sought.
-	re           *regexp.Regexp
-	text, folded string
-}
-
-// Find reports whether text holds the phrase. Plain text is found whatever its
-// case, its white space and the style of its quotation marks.
-func (p *Phrase) Find(text string) bool {
-	if p.re != nil {
-		return p.re.MatchString(text)
-	}
-	return strings.Contains(fold(text), p.folded)
-}
-
-func (p *Phrase) String() string {
-	if p.re != nil {
-		return "/" + p.re.String() + "/"
-	}
-	return `"` + strings.Join(strings.Fields(p.text), " ") + `"`
-}
-
-func fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch r {
-		case '‘', '’':
-			return '\''
-		case '“', '”':
-			return '"'
-		case '‐', '‑':
-			return '-'
-		}
-		return unicode.ToLower(unicode.ToUpper(r))
-	}, strings.Join(strings.Fields(norm.NFC.String(text)), " "))
 }

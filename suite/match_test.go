@@ -1,18 +1,18 @@
 package suite
 
 import (
-	"math/big"
 	"strings"
 	"testing"
 
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
 func expecting(t *testing.T, text string) Expectation {
 	t.Helper()
-	r := &reader{}
-	m := r.manifest([]byte("cases:\n- failure: a\n  expect:\n  - " + text))
-	if err := r.err(); err != nil {
+	r := &yamlread.Reader{}
+	m := readManifest(r, []byte("cases:\n- failure: a\n  expect:\n  - "+text))
+	if err := r.Err(); err != nil {
 		t.Fatal(err)
 	}
 	return m.entries[0].expect[0]
@@ -111,26 +111,4 @@ func TestExpectationsReadAsWritten(t *testing.T) {
 	} {
 		equal(t, text, expecting(t, text).String(), want)
 	}
-}
-
-func FuzzCompareNumbers(f *testing.F) {
-	f.Add("-0", "0.0e5")
-	f.Add("0.001", "1E-3")
-	f.Add("-10", "-9.99")
-	f.Add("100", "99e+0")
-	f.Fuzz(func(t *testing.T, a, b string) {
-		if !isNumber(a) || !isNumber(b) {
-			t.Skip()
-		}
-		_, pointA, _ := decimal(a)
-		_, pointB, _ := decimal(b)
-		if max(pointA, -pointA, pointB, -pointB) > 1000 {
-			t.Skip()
-		}
-		x, okA := new(big.Rat).SetString(a)
-		y, okB := new(big.Rat).SetString(b)
-		if okA && okB {
-			equal(t, a+" against "+b, compareNumbers(a, b), x.Cmp(y))
-		}
-	})
 }

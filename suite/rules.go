@@ -6,67 +6,87 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/retake/retake/suite/internal/wording"
+	"github.com/retake/retake/suite/internal/yamlread"
 	"github.com/retake/retake/suite/trace"
 )
 
-func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []field {
-	return []field{
-		bind("effect", effect, choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone), "A write gates, a read is shown, and none is left out."),
-		bind("ignore", ignore, several(text()), "Arguments that do not count, as dotted paths; * is any key."),
-		bind("match", nearest, toggle("nearest", "exact"), "nearest answers a read outside the recording with the nearest recorded one."),
+// callFields are the keys that a tool's rule and a service's rule share.
+func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []yamlread.Field {
+	return []yamlread.Field{
+		yamlread.Bind("effect", effect, yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone),
+			"A write gates, a read is shown, and none is left out."),
+		yamlread.Bind("ignore", ignore, yamlread.OneOrList(yamlread.Text()),
+			"Arguments that do not count, as dotted paths; * is any key."),
+		yamlread.Bind("match", nearest, yamlread.Toggle("nearest", "exact"),
+			"nearest answers a read outside the recording with the nearest recorded one."),
 	}
 }
 
-func toolRule() shape[trace.ToolRule] {
-	return mapping("a tool's rule", func(t *trace.ToolRule) []field {
+func toolRuleShape() yamlread.Shape[trace.ToolRule] {
+	return yamlread.Mapping("a tool's rule", func(t *trace.ToolRule) []yamlread.Field {
 		return append(callFields(&t.Effect, &t.Ignore, &t.Nearest),
-			bind("result", &t.Result, choice("recorded", "computed"), "Which result the model gets where the agent's own tool gives another than the recording."),
-			bind("unsealed", &t.Unsealed, toggle("allow", "refuse"), "allow lets this write run where the network cannot be sealed."),
+			yamlread.Bind("result", &t.Result, yamlread.Choice("recorded", "computed"),
+				"Which result the model gets where the agent's own tool gives another than the recording."),
+			yamlread.Bind("unsealed", &t.Unsealed, yamlread.Toggle("allow", "refuse"),
+				"allow lets this write run where the network cannot be sealed."),
 		)
 	}, nil)
 }
 
-func serviceRules() shape[[]trace.ServiceRule] {
-	rules := namedBy("service", mapping("a service's rule", func(s *trace.ServiceRule) []field {
+func serviceRulesShape() yamlread.Shape[[]trace.ServiceRule] {
+	one := yamlread.Mapping("a service's rule", func(s *trace.ServiceRule) []yamlread.Field {
 		return callFields(&s.Effect, &s.Ignore, &s.Nearest)
-	}, nil))
-	return shape[[]trace.ServiceRule]{func(r *reader, key string, n *yaml.Node) (list []trace.ServiceRule) {
-		for _, rule := range rules.read(r, key, n) {
-			if !parseService(rule.key.Value, &rule.value) {
-				r.errorf(rule.key, `%s does not name a service; write "[METHOD ]host[:port][/path]", such as "POST api.shop.test/orders"`, quote(rule.key.Value))
+	}, nil)
+	byName := yamlread.NamedBy("service", one)
+	read := func(r *yamlread.Reader, key string, n *yaml.Node) (rules []trace.ServiceRule) {
+		for _, service := range byName.Read(r, key, n) {
+			if !parseService(service.Key.Value, &service.Value) {
+				r.Errorf(service.Key, `%s does not name a service; write "[METHOD ]host[:port][/path]", `+
+					`such as "POST api.shop.test/orders"`, wording.Quote(service.Key.Value))
 			}
-			list = append(list, rule.value)
+			rules = append(rules, service.Value)
 		}
-		return list
-	}, rules.schema}
+		return rules
+	}
+	return yamlread.Shape[[]trace.ServiceRule]{Read: read, Schema: byName.Schema}
 }
 
-// parseService also takes a pasted URL, of which the scheme does not count.
+// parseService fills in the rule's method, host and path from its name, and reports
+// whether the name is valid. It also takes a pasted URL, whose scheme does not count.
 func parseService(name string, rule *trace.ServiceRule) bool {
 	words := strings.Fields(name)
 	if len(words) == 2 && isMethod(words[0]) {
-		rule.Method, words = strings.ToUpper(words[0]), words[1:]
+		rule.Method = strings.ToUpper(words[0])
+		words = words[1:]
 	}
 	if len(words) != 1 || strings.ContainsAny(words[0], "?#@") {
 		return false
 	}
-	u, err := url.Parse("http://" + strings.TrimPrefix(strings.TrimPrefix(words[0], "https://"), "http://"))
-	if err != nil {
+	address := strings.TrimPrefix(strings.TrimPrefix(words[0], "https://"), "http://")
+	u, err := url.Parse("http://" + address)
+	if err != nil || u.Hostname() == "" {
 		return false
 	}
-	rule.Host, rule.Path = strings.ToLower(u.Host), u.Path
-	return u.Hostname() != "" && !strings.Contains(u.Host[1:], "*") && !strings.HasSuffix(u.Host, ":") && (u.Port() == "" || validPort(u.Port()))
+	rule.Host = strings.ToLower(u.Host)
+	rule.Path = u.Path
+	starInside := strings.Contains(u.Host[1:], "*")
+	hasPort := u.Port() != "" || strings.HasSuffix(u.Host, ":")
+	return !starInside && (!hasPort || validPort(u.Port()))
 }
 
-func redaction() shape[trace.Redaction] {
-	return mapping(`"redact"`, func(to *trace.Redaction) []field {
-		return []field{
-			bind("patterns", &to.Patterns, several(expression()), "Regular expressions to replace in all text: the first group, else the whole match."),
-			bind("fields", &to.Fields, several(text()), "JSON and form fields whose values are replaced."),
-			bind("keep", &to.Keep, several(text()), "Fields that the built-in rules leave alone."),
-			bind("email", &to.Email, boolean(), "Replace e-mail addresses."),
-			bind("phone", &to.Phone, boolean(), "Replace phone numbers."),
-			bind("card", &to.Card, boolean(), "Replace payment card numbers."),
+func redactionShape() yamlread.Shape[trace.Redaction] {
+	return yamlread.Mapping(`"redact"`, func(to *trace.Redaction) []yamlread.Field {
+		return []yamlread.Field{
+			yamlread.Bind("patterns", &to.Patterns, yamlread.OneOrList(yamlread.Regexp()),
+				"Regular expressions to replace in all text: the first group, else the whole match."),
+			yamlread.Bind("fields", &to.Fields, yamlread.OneOrList(yamlread.Text()),
+				"JSON and form fields whose values are replaced."),
+			yamlread.Bind("keep", &to.Keep, yamlread.OneOrList(yamlread.Text()),
+				"Fields that the built-in rules leave alone."),
+			yamlread.Bind("email", &to.Email, yamlread.Bool(), "Replace e-mail addresses."),
+			yamlread.Bind("phone", &to.Phone, yamlread.Bool(), "Replace phone numbers."),
+			yamlread.Bind("card", &to.Card, yamlread.Bool(), "Replace payment card numbers."),
 		}
 	}, nil)
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/retake/retake/suite/internal/yamlread"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/retake.schema.json")
@@ -35,9 +37,9 @@ func validate(t *testing.T, manifest string) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &reader{}
+	r := &yamlread.Reader{}
 	var value any
-	if err := json.Unmarshal(appendJSON(nil, r.expand(r.parse([]byte(manifest)), 0)), &value); err != nil {
+	if err := json.Unmarshal(yamlread.JSON(r.Expand(r.Parse([]byte(manifest)))), &value); err != nil {
 		t.Fatal(err)
 	}
 	return resolved.Validate(value)
@@ -113,9 +115,9 @@ func FuzzManifest(f *testing.F) {
 	}
 	position := regexp.MustCompile(`^retake.yaml:([1-9]\d*:[1-9]\d*:| and \d+ more)`)
 	f.Fuzz(func(t *testing.T, text string) {
-		r := &reader{path: FileName}
-		m := r.manifest([]byte(text))
-		if err := r.err(); err != nil {
+		r := &yamlread.Reader{Path: FileName}
+		m := readManifest(r, []byte(text))
+		if err := r.Err(); err != nil {
 			for line := range strings.Lines(err.Error()) {
 				if !position.MatchString(line) {
 					t.Errorf("no position in %q", line)

@@ -26,12 +26,13 @@ func (s *Suite) Scratch() (string, error) {
 // Hold waits until no other process holds the named lock of this suite's
 // folder, and takes it. The lock ends with the process at the latest.
 func (s *Suite) Hold(ctx context.Context, name string) (release func(), err error) {
-	const patience = 10 * time.Minute
+	const longestWait = 10 * time.Minute
 	dir, err := s.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("another retake still holds it; let that end, and try again"))
+	stillHeld := errors.New("another retake still holds it; let that end, and try again")
+	ctx, cancel := context.WithTimeoutCause(ctx, longestWait, stillHeld)
 	defer cancel()
 	lock := flock.New(filepath.Join(dir, name+".flock"))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {

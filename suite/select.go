@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/retake/retake/suite/internal/wording"
 )
 
 // Select returns the cases that the names pick, in the suite's order; no name
@@ -20,14 +22,16 @@ func (s *Suite) Select(names []string) ([]*Case, error) {
 			return nil, err
 		}
 		if len(s.Cases) == 0 {
-			return nil, fmt.Errorf(`%s: the suite has no cases; run "retake record NAME" or "retake import FILE"`, s.Path)
+			return nil, fmt.Errorf(`%s: the suite has no cases; run "retake record NAME" or "retake import FILE"`,
+				s.Path)
 		}
 		return s.Cases, nil
 	}
 	all := make([]string, len(s.Cases))
 	byName := make(map[string]*Case, len(s.Cases))
 	for i, c := range s.Cases {
-		all[i], byName[c.Name] = c.Name, c
+		all[i] = c.Name
+		byName[c.Name] = c
 	}
 	picked := map[*Case]bool{}
 	var errs []error
@@ -53,19 +57,24 @@ func (s *Suite) Select(names []string) ([]*Case, error) {
 // Unmatched returns an error with a line for each glob that matched no file, or nil.
 func (s *Suite) Unmatched() error { return errors.Join(s.unmatched...) }
 
-// matching takes a path from the working directory or from the manifest.
+// matching returns the cases that a glob over names, or a path, picks.
+// A path may start at the working directory or at the manifest.
 func (s *Suite) matching(name string) (cases []*Case) {
 	if name == "" {
 		return nil
 	}
 	glob := cleanPath(name)
-	here, _ := filepath.Abs(filepath.FromSlash(glob)) // on an error it is empty, and no file's path
-	there := s.Abs(glob)
+	fromHere, _ := filepath.Abs(filepath.FromSlash(glob)) // on an error it is empty, and no file's path
+	fromManifest := s.Abs(glob)
+	picksFile := func(file string) bool {
+		if abs := s.Abs(file); abs == fromHere || abs == fromManifest {
+			return true
+		}
+		return strings.Contains(glob, "*") && globMatches(glob, file)
+	}
 	for _, c := range s.Cases {
-		named, _ := doublestar.Match(glob, c.Name) // a malformed glob matches nothing
-		if named || wildcard(glob, c.Name) || slices.ContainsFunc(c.Files(), func(file string) bool {
-			return s.Abs(file) == here || s.Abs(file) == there || strings.Contains(glob, "*") && globMatches(glob, file)
-		}) {
+		picksName, _ := doublestar.Match(glob, c.Name) // a malformed glob matches nothing
+		if picksName || wildcard(glob, c.Name) || slices.ContainsFunc(c.Files(), picksFile) {
 			cases = append(cases, c)
 		}
 	}
@@ -75,15 +84,18 @@ func (s *Suite) matching(name string) (cases []*Case) {
 func (s *Suite) noSuchCase(name string, all []string) error {
 	const shown = 10
 	if len(all) == 0 {
-		return fmt.Errorf(`%s: no case is named %s, and the suite has none; run "retake record NAME"`, s.Path, quote(name))
+		return fmt.Errorf(`%s: no case is named %s, and the suite has none; run "retake record NAME"`,
+			s.Path, wording.Quote(name))
 	}
 	// A stem that several folders share is the likeliest slip.
-	if shared := slices.DeleteFunc(slices.Clone(all), func(n string) bool { return !strings.HasSuffix(n, "/"+name) }); len(shared) > 0 {
-		all = shared
+	sameStem := slices.DeleteFunc(slices.Clone(all), func(n string) bool { return !strings.HasSuffix(n, "/"+name) })
+	if len(sameStem) > 0 {
+		all = sameStem
 	}
 	valid := slices.Clone(all[:min(len(all), shown)])
 	if more := len(all) - shown; more > 0 {
 		valid = append(valid, fmt.Sprintf("one of %d more", more))
 	}
-	return fmt.Errorf("%s: no case is named %s%s; use %s", s.Path, quote(name), didYouMean(name, all), oneOf(valid))
+	return fmt.Errorf("%s: no case is named %s%s; use %s",
+		s.Path, wording.Quote(name), wording.DidYouMean(name, all), wording.OneOf(valid))
 }

@@ -21,35 +21,40 @@ func Shard(cases []*Case, index, count int) (part []*Case, of string) {
 	for _, name := range names {
 		fmt.Fprintf(digest, "%s\x00", name)
 	}
-	home := place(names, min(count, len(names)))
-	part = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return count < 1 || home[c.Name] != index-1 })
+	partOf := place(names, min(count, len(names)))
+	part = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return count < 1 || partOf[c.Name] != index-1 })
 	return part, fmt.Sprintf("%x", digest.Sum(nil)[:8])
 }
 
 // place is rendezvous hashing with bounded loads: each name in turn takes the
 // part that it scores highest with, among those that have room.
 func place(names []string, parts int) map[string]int {
-	home := make(map[string]int, len(names))
+	partOf := make(map[string]int, len(names))
 	if parts < 1 {
-		return home
+		return partOf
 	}
 	sizes := make([]int, parts)
-	least, spare := len(names)/parts, len(names)%parts
+	least := len(names) / parts
+	spare := len(names) % parts // how many parts may still grow to one more than least
 	for _, name := range names {
-		best, top := -1, [sha256.Size]byte{}
+		best := -1
+		var bestScore [sha256.Size]byte
 		for i, size := range sizes {
-			if size > least || size == least && spare == 0 {
+			hasRoom := size < least || (size == least && spare > 0)
+			if !hasRoom {
 				continue
 			}
-			if score := sha256.Sum256([]byte(strconv.Itoa(i) + " " + name)); best < 0 || bytes.Compare(score[:], top[:]) > 0 {
-				best, top = i, score
+			score := sha256.Sum256([]byte(strconv.Itoa(i) + " " + name))
+			if best < 0 || bytes.Compare(score[:], bestScore[:]) > 0 {
+				best = i
+				bestScore = score
 			}
 		}
 		if sizes[best] == least {
 			spare--
 		}
 		sizes[best]++
-		home[name] = best
+		partOf[name] = best
 	}
-	return home
+	return partOf
 }

@@ -48,7 +48,8 @@ type Suite struct {
 
 // Abs returns the absolute form of a path in the manifest.
 func (s *Suite) Abs(path string) string {
-	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(s.Dir, path)
