@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
@@ -36,7 +38,8 @@ a terminal, accept walks through the last run's changed cases.`,
 			walk := !all && len(args) == 0
 			if all && len(args) > 0 {
 				return errors.New("--all takes no case names; give one or the other")
-			} else if walk && !a.interactive() {
+			}
+			if walk && !a.Interactive() {
 				return errors.New("there is no terminal to ask on; name the cases, or use --all")
 			}
 			s, err := a.load()
@@ -47,13 +50,14 @@ a terminal, accept walks through the last run's changed cases.`,
 			if err != nil {
 				return err
 			}
-			cases := acceptCandidates(s, run.result)
+			cases := acceptCandidates(s, run.Result)
 			if len(args) > 0 {
-				if cases, err = s.Select(args); err != nil {
+				cases, err = s.Select(args)
+				if err != nil {
 					return err
 				}
 			}
-			if err := a.fetch(cmd.Context(), s, cases); err != nil {
+			if err := gate.Fetch(cmd.Context(), a.Console, s, cases); err != nil {
 				return err
 			}
 			return a.accept(cmd.Context(), s, run, cases, walk)
@@ -65,16 +69,18 @@ a terminal, accept walks through the last run's changed cases.`,
 	return cmd
 }
 
-func reviewedRun(s *suite.Suite, from string) (*pastRun, error) {
+func reviewedRun(s *suite.Suite, from string) (*gate.PastRun, error) {
 	if from == "" {
-		return lastRun(s)
+		return gate.LastRun(s)
 	}
-	run, err := readRun(from)
+	run, err := gate.ReadRun(from)
 	switch {
-	case isFile(from) || errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("--from: %s holds no %s; give the folder of the unpacked artifact", from, lastResultFile)
-	case err == nil && filepath.Base(run.result.Suite) != filepath.Base(s.Path):
-		return nil, fmt.Errorf("--from: %s holds a run of %s, not of %s; name that manifest with -c", from, run.result.Suite, s.Path)
+	case paths.IsFile(from) || errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("--from: %s holds no %s; give the folder of the unpacked artifact", from,
+			gate.ResultFile)
+	case err == nil && !run.IsOf(s):
+		return nil, fmt.Errorf("--from: %s holds a run of %s, not of %s; name that manifest with -c",
+			from, run.Result.Suite, s.Path)
 	}
 	return run, err
 }
@@ -82,7 +88,7 @@ func reviewedRun(s *suite.Suite, from string) (*pastRun, error) {
 // acceptCandidates leaves out the failures that still fail: that is no news.
 func acceptCandidates(s *suite.Suite, r *verdict.Result) []*suite.Case {
 	changed := map[string]bool{}
-	for _, c := range casesWhere(r, hasTake) {
+	for _, c := range gate.CasesWhere(r, gate.HasTake) {
 		changed[c.Name] = c.Outcome != verdict.Failing
 	}
 	var cases []*suite.Case
@@ -95,23 +101,25 @@ func acceptCandidates(s *suite.Suite, r *verdict.Result) []*suite.Case {
 }
 
 // accept keeps each take that it can. One refusal does not hold up the others.
-func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []*suite.Case, walk bool) error {
+func (a *app) accept(ctx context.Context, s *suite.Suite, run *gate.PastRun, cases []*suite.Case, walk bool) error {
 	var refused []error
-	kept, offered := 0, 0
-	redactor := runner.Redactor(s, a.environ)
+	var kept, offered int
+	redactor := runner.Redactor(s, a.Environ)
 	for i, c := range cases {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		judged := run.judged[c.Name]
+		judged := run.Judged[c.Name]
 		if judged == nil {
-			refused = append(refused, fmt.Errorf("case %q: it was not in the run; run %q", c.Name, nextCommand(s.Path, "run", c.Name)))
+			next := manifest.NextCommand(s.Path, "run", c.Name)
+			refused = append(refused, fmt.Errorf("case %q: it was not in the run; run %q", c.Name, next))
 			continue
 		}
-		take, err := runner.Review(s, c, judged, run.dir)
+		take, err := runner.Review(s, c, judged, run.Dir)
 		if errors.Is(err, runner.ErrNothingToAccept) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			refused = append(refused, err)
 			continue
 		}
@@ -120,9 +128,11 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []
 			yes, err := a.confirmTake(ctx, judged, take, fmt.Sprintf("%d/%d", i+1, len(cases)))
 			if errors.Is(err, io.EOF) {
 				break
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
-			} else if !yes {
+			}
+			if !yes {
 				continue
 			}
 		}
@@ -132,19 +142,19 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *pastRun, cases []
 		}
 		kept++
 		if c.Kind == suite.Failure {
-			a.printf("Locked %s: its fix is %s, and it gates from now on.", c.Name, relative(s.Abs(take.Path)))
+			a.Printf("Locked %s: its fix is %s, and it gates from now on.", c.Name, paths.Relative(s.Abs(take.Path)))
 		} else {
-			a.printf("Accepted %s: replaced %s.", c.Name, relative(s.Abs(take.Path)))
+			a.Printf("Accepted %s: replaced %s.", c.Name, paths.Relative(s.Abs(take.Path)))
 		}
 		if !walk {
 			a.warnOfTake(judged, take)
 		}
 	}
 	if offered == 0 && len(refused) == 0 {
-		a.printf("Nothing to accept: no take differs from its recording.")
+		a.Printf("Nothing to accept: no take differs from its recording.")
 	}
 	if kept > 0 {
-		a.remindOfStore(s)
+		gate.RemindOfStore(a.Console, s)
 	}
 	return errors.Join(refused...)
 }
@@ -155,40 +165,37 @@ func (a *app) warnOfTake(c *verdict.Case, take *runner.Acceptance) {
 		next = "record the same input as a new baseline to get a real one"
 	}
 	for _, warning := range take.Warnings {
-		a.warnf("case %q: %s; %s", c.Name, warning, next)
-	}
-}
-
-func (a *app) remindOfStore(s *suite.Suite) {
-	if s.Store != "" {
-		a.printf("The suite's traces live in a store: run %q.", nextCommand(s.Path, "store", "push"))
+		a.Warnf("case %q: %s; %s", c.Name, warning, next)
 	}
 }
 
 // confirmTake shows a take and asks whether to keep it. Quitting is io.EOF.
-func (a *app) confirmTake(ctx context.Context, judged *verdict.Case, take *runner.Acceptance, place string) (bool, error) {
-	options := a.terminalOptions(a.stderr)
-	for show := true; ; {
-		if show {
-			fmt.Fprintln(a.stderr)
-			if err := report.Difference(a.stderr, judged, options); err != nil {
-				return false, err
-			}
-			a.warnOfTake(judged, take)
-		}
-		answer, err := a.ask(ctx, fmt.Sprintf("[%s] Accept %s? y(es), n(o), f(ull diff), q(uit):", place, judged.Name))
+func (a *app) confirmTake(ctx context.Context, c *verdict.Case, take *runner.Acceptance, place string) (bool, error) {
+	show := func(verbose bool) error {
+		fmt.Fprintln(a.Stderr)
+		err := report.Difference(a.Stderr, c, a.Layout(a.Stderr, verbose))
+		a.warnOfTake(c, take)
+		return err
+	}
+	if err := show(false); err != nil {
+		return false, err
+	}
+	for {
+		answer, err := a.Ask(ctx, fmt.Sprintf("[%s] Accept %s? y(es), n(o), f(ull diff), q(uit):", place, c.Name))
 		if err != nil {
 			return false, err
 		}
-		switch show = false; strings.ToLower(answer) {
+		switch strings.ToLower(answer) {
 		case "y", "yes":
 			return true, nil
 		case "n", "no":
 			return false, nil
-		case "f", "full":
-			show, options.Verbose = true, true
 		case "q", "quit":
 			return false, io.EOF
+		case "f", "full":
+			if err := show(true); err != nil {
+				return false, err
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
 )
 
@@ -111,7 +112,7 @@ func (r *actRunner) outcomes() string {
 	if len(files) != 1 {
 		r.t.Fatalf("the run uploaded the results %v, want one", files)
 	}
-	result, err := readResult(files[0])
+	result, err := gate.ReadResult(files[0])
 	noError(r.t, err)
 	if result.Base != r.pull.Base {
 		r.t.Errorf("the base is %q, want %s", result.Base, r.pull.Base)

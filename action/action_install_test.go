@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/retake/retake/action/internal/github/githubtest"
+	"github.com/retake/retake/action/internal/paths"
 )
 
 // serveRelease serves files as the assets of a tag, and returns the server's address.
@@ -112,7 +113,7 @@ func TestInstallTakesABinaryByPathOrByName(t *testing.T) {
 	onPath := fakePrograms(t, variables{"my retake": "echo mine"})
 	dir := filepath.SplitList(strings.TrimPrefix(onPath, "PATH="))[0]
 	for from, binary := range map[string]string{dir: "./my retake", "": "my retake", t.TempDir(): filepath.Join(dir, "my retake")} {
-		if _, path := install(t, from, 0, onPath, "INPUT_BINARY="+binary); !filepath.IsAbs(path) || !sameFile(path, filepath.Join(dir, "my retake")) {
+		if _, path := install(t, from, 0, onPath, "INPUT_BINARY="+binary); !filepath.IsAbs(path) || !paths.Same(path, filepath.Join(dir, "my retake")) {
 			t.Errorf("%s: got %q", binary, path)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
 )
 
@@ -60,7 +61,7 @@ func threeCommands(t *testing.T, binary string) {
 	runProgram(t, repo.Dir, nil, 0, binary, "init")
 	wantText(t, "record", runProgram(t, repo.Dir, model.Env(), 0, binary, "record", "hello", "--input", "Hello"), "Where to?")
 	runProgram(t, repo.Dir, nil, 0, binary, "run", "--json", "result.json")
-	result, err := readResult(filepath.Join(repo.Dir, "result.json"))
+	result, err := gate.ReadResult(filepath.Join(repo.Dir, "result.json"))
 	noError(t, err)
 	if got := outcomesOf(result); got != "hello same, pass" || model.Hits() != 1 {
 		t.Errorf("got %q after %d requests to the model", got, model.Hits())

@@ -180,7 +180,7 @@ func TestActionFitsAThousandRegressionsIntoGitHubsLimits(t *testing.T) {
 		}
 	}))
 	wantText(t, "the comment", p.comment(), "000 regressions", "actions/runs/2")
-	if len(run.summary) > 1<<20 || len(run.summary) < github.CommentLimit/10 || len(run.obeyed()) > 2*maxAnnotations {
+	if len(run.summary) > 1<<20 || len(run.summary) < github.CommentLimit/10 || len(run.obeyed()) > 2*50 {
 		t.Errorf("a summary of %d bytes, and %d commands", len(run.summary), len(run.obeyed()))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
 	"github.com/retake/retake/action/internal/mockmodel"
 	"github.com/retake/retake/runner/verdict"
@@ -134,7 +135,7 @@ func (p *project) comment() string {
 
 func (r stepRun) result(t *testing.T) *verdict.Result {
 	t.Helper()
-	result, err := readResult(r.outputs["json"])
+	result, err := gate.ReadResult(r.outputs["json"])
 	noError(t, err)
 	return result
 }

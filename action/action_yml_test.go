@@ -1,7 +1,6 @@
 package action
 
 import (
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,8 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/github/githubtest"
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/step"
 )
 
 type actionFile struct {
@@ -49,11 +49,10 @@ func inputVariable(name string) string {
 	return "INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-func inputsFrom(t *testing.T, getenv func(string) string) (stepInputs, *app) {
-	a := &app{getenv: getenv}
-	in, err := a.readInputs(github.NewJob(getenv, io.Discard))
+func inputsFrom(t *testing.T, getenv func(string) string) step.Inputs {
+	in, err := step.ReadInputs(getenv, "")
 	noError(t, err)
-	return in, a
+	return in
 }
 
 // The runner sets no INPUT_* in a composite action, but act does, so no run under act would notice a gap.
@@ -83,9 +82,9 @@ func TestActionFileMapsEveryInputThatTheBinaryReads(t *testing.T) {
 	if file.step("install").Env["INPUT_BINARY"] != "${{ inputs.binary }}" || !strings.Contains(file.step("apparmor").If, "inputs.lift-apparmor == 'true'") {
 		t.Error("binary or lift-apparmor does not reach its step")
 	}
-	for _, s := range settingTable {
-		if _, ok := file.Inputs[flagName(s.key)]; !ok {
-			t.Errorf("the setting %s has no input", s.key)
+	for _, s := range settings.All {
+		if _, ok := file.Inputs[settings.FlagName(s.Key)]; !ok {
+			t.Errorf("the setting %s has no input", s.Key)
 		}
 	}
 }
@@ -95,11 +94,11 @@ func TestActionFileDefaultsAreTheBinarysAndOverrideNoManifest(t *testing.T) {
 	for name, input := range readActionFile(t).Inputs {
 		defaults[inputVariable(name)] = input.Default
 	}
-	want, _ := inputsFrom(t, func(string) string { return "" })
-	got, a := inputsFrom(t, func(name string) string { return defaults[name] })
-	want.token = "${{ github.token }}"
-	if !reflect.DeepEqual(got, want) || len(a.overrides) > 0 {
-		t.Errorf("the defaults give %+v and the settings %v; want %+v and none", got, a.overrides, want)
+	want := inputsFrom(t, func(string) string { return "" })
+	got := inputsFrom(t, func(name string) string { return defaults[name] })
+	want.Token = "${{ github.token }}"
+	if !reflect.DeepEqual(got, want) || len(got.Settings.Inputs) > 0 {
+		t.Errorf("the defaults give %+v and the settings %v; want %+v and none", got, got.Settings.Inputs, want)
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/action/internal/paths"
 )
 
 const agentTools = `[
@@ -148,7 +150,7 @@ func interruptProgram() {
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	must(0, cmd.Start())
 	go func() {
-		for !exists(os.Args[2]) {
+		for !paths.Exists(os.Args[2]) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		_ = cmd.Process.Signal(signal)

@@ -1,111 +1,137 @@
-// Package action is Retake's command line and GitHub Action: the subcommands,
-// their settings and their exit codes. It is the only reader of the environment.
+// Package action is Retake's command line and GitHub Action. Each subcommand has
+// a file, which parses, calls and prints. Only this package and those below it
+// read the environment.
 package action
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
-	"github.com/retake/retake/report"
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/term"
+	"github.com/retake/retake/runner"
+	"github.com/retake/retake/suite"
 )
 
-// The exit codes.
-const (
-	exitPass      = 0 // the gate holds
-	exitFail      = 1 // a regression
-	exitUsage     = 2 // bad usage or input
-	exitUndecided = 3 // could not judge
-)
-
-// An app is one invocation: its streams, its environment and its global flags.
+// An app is one invocation: its console, its arguments and its global flag.
 type app struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	environ        []string
-	getenv         func(string) string
-
+	*term.Console
 	args []string
-	// manifest is the path that -c gave, or empty.
-	manifest string
-	// overrides stand in for flags, by setting.
-	overrides map[string]override
-	// typed delivers the lines of stdin, once a question has been asked.
-	typed chan string
+	// config is the manifest's path that -c gave, or empty.
+	config string
 }
 
-func newApp() *app {
-	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ(), getenv: os.Getenv}
-}
+func newApp() *app { return &app{Console: term.New()} }
 
 // Main runs the command line args, without the program's name, and returns the exit code.
 func Main(args []string) int {
 	a := newApp()
-	ctx, stop := a.watchSignals()
+	ctx, stop := a.WatchSignals()
 	defer stop()
 	return a.execute(ctx, args)
 }
 
-// execute prints a command's error and maps it to an exit code: an exitError's
-// own, exitUndecided after a signal, and otherwise exitUsage.
+// execute prints a command's error and maps it to an exit code: a status.Error's
+// own, Undecided after a signal, and otherwise Usage.
 func (a *app) execute(ctx context.Context, args []string) int {
 	a.args = args
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	err := root.ExecuteContext(ctx)
 	if err == nil {
-		return exitPass
+		return status.Pass
 	}
-	code := exitUsage
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		code, err = exit.code, exit.err
+	code := status.Usage
+	if exit, ok := errors.AsType[*status.Error](err); ok {
+		code = exit.Code
+		err = exit.Err
 	} else if ctx.Err() != nil {
-		code = exitUndecided
+		code = status.Undecided
 		if errors.Is(err, context.Canceled) {
 			err = errors.New("interrupted")
 		}
 	}
 	if err != nil {
-		a.notef("%v", err)
+		a.Notef("%v", err)
 	}
 	return code
 }
 
-// An exitError ends a command with a chosen code. Its err is nil where all has been said.
-type exitError struct {
-	code int
-	err  error
-}
-
-func (e *exitError) Error() string {
-	if e.err != nil {
-		return e.err.Error()
+// resolveConfig makes the value of -c, which may be a folder, the path of a manifest.
+func (a *app) resolveConfig() {
+	a.config = paths.Unambiguous(a.config)
+	if paths.IsDir(a.config) {
+		a.config = manifest.At(a.config)
 	}
-	return fmt.Sprintf("exit status %d", e.code)
 }
 
-func (e *exitError) Unwrap() error { return e.err }
-
-// exit returns the error that ends a command with code and prints nothing.
-func exit(code int) error {
-	if code == exitPass {
-		return nil
+// findManifest returns the path that -c gave, or else that of the nearest manifest upward.
+func (a *app) findManifest() (string, error) {
+	if a.config != "" {
+		return a.config, nil
 	}
-	return &exitError{code: code}
+	found, err := suite.Find(".")
+	if err != nil {
+		return "", err
+	}
+	return paths.Relative(found), nil
 }
 
-// printf writes a line to stdout. Users' text in it cannot drive the terminal.
-func (a *app) printf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, report.Plain(fmt.Sprintf(format, args...)))
+// manifestPath returns the path of the manifest, or where to create one.
+func (a *app) manifestPath() string {
+	path, err := a.findManifest()
+	if err != nil {
+		return suite.FileName
+	}
+	return path
 }
 
-// notef is printf for stderr.
-func (a *app) notef(format string, args ...any) {
-	fmt.Fprintln(a.stderr, report.Plain(fmt.Sprintf(format, args...)))
+func (a *app) load() (*suite.Suite, error) {
+	path, err := a.findManifest()
+	if err != nil {
+		return nil, err
+	}
+	return suite.Load(path)
 }
 
-func (a *app) warnf(format string, args ...any) {
-	a.notef("warning: "+format, args...)
+// loadIfAny is for a command that also works without a manifest. It returns nil if there is none.
+func (a *app) loadIfAny() (*suite.Suite, error) {
+	path, err := a.findManifest()
+	if err != nil {
+		return nil, nil
+	}
+	return suite.Load(path)
+}
+
+// options resolves the settings of a command.
+func (a *app) options(cmd *cobra.Command, s *suite.Suite) (runner.Options, error) {
+	return settings.Options(a.Console, settings.Given{Flags: cmd.Flags()}, s)
+}
+
+// ready resolves the settings, selects cases, and fetches their traces.
+func (a *app) ready(cmd *cobra.Command, s *suite.Suite, names []string) (runner.Options, []*suite.Case, error) {
+	o, err := a.options(cmd, s)
+	if err != nil {
+		return o, nil, err
+	}
+	cases, err := s.Select(names)
+	if err != nil {
+		return o, nil, err
+	}
+	return o, cases, gate.Fetch(cmd.Context(), a.Console, s, cases)
+}
+
+// printJSON writes what a renderer returned to stdout.
+func (a *app) printJSON(data []byte, err error) error {
+	if err != nil {
+		return err
+	}
+	_, err = a.Stdout.Write(data)
+	return err
 }

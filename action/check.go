@@ -9,6 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
 )
@@ -29,28 +33,28 @@ there is only advice, and 2 where the suite cannot replay.`,
 			if err != nil {
 				return err
 			}
-			o, err := a.options(cmd.Flags(), s)
+			o, err := a.options(cmd, s)
 			if err != nil {
 				return err
 			}
 			var findings []runner.Finding
-			if err := a.fetch(cmd.Context(), s, s.Cases); err != nil {
+			if err := gate.Fetch(cmd.Context(), a.Console, s, s.Cases); err != nil {
 				findings = append(findings, runner.Finding{Blocks: true, Text: err.Error()})
 			}
 			return a.printCheck(s, o, append(findings, runner.Check(s, o, time.Now())...), verbose)
 		},
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "cut no list short")
-	addSettingFlags(cmd.Flags(), "isolation")
-	completeChoices(cmd)
+	settings.AddFlags(cmd, "isolation")
 	return cmd
 }
 
-// printCheck ends the command with exitUsage if a finding blocks.
+// printCheck ends the command with status.Usage if a finding blocks.
 func (a *app) printCheck(s *suite.Suite, o runner.Options, findings []runner.Finding, verbose bool) error {
 	errs := 0
 	for _, f := range findings {
-		if a.printFinding(f, verbose); f.Blocks {
+		a.printFinding(f, verbose)
+		if f.Blocks {
 			errs++
 		}
 	}
@@ -64,13 +68,14 @@ func (a *app) printCheck(s *suite.Suite, o runner.Options, findings []runner.Fin
 	if len(o.Upstreams) > 0 {
 		models = strings.Join(slices.Sorted(maps.Keys(o.Upstreams)), ", ")
 	}
-	a.printf("Network: %s. Live models: %s.", network, models)
-	counts := fmt.Sprintf("%s, %s, %s", plural(len(s.Cases), "case"), plural(errs, "error"), plural(len(findings)-errs, "warning"))
+	a.Printf("Network: %s. Live models: %s.", network, models)
+	counts := fmt.Sprintf("%s, %s, %s",
+		report.Plural(len(s.Cases), "case"), report.Plural(errs, "error"), report.Plural(len(findings)-errs, "warning"))
 	if errs > 0 {
-		a.printf("The suite cannot replay: %s.", counts)
-		return exit(exitUsage)
+		a.Printf("The suite cannot replay: %s.", counts)
+		return status.Exit(status.Usage)
 	}
-	a.printf("The suite can replay: %s.", counts)
+	a.Printf("The suite can replay: %s.", counts)
 	return nil
 }
 
@@ -80,14 +85,14 @@ func (a *app) printFinding(f runner.Finding, verbose bool) {
 	if f.Blocks {
 		label = "error"
 	}
-	a.printf("%s: %s", label, f.Text)
+	a.Printf("%s: %s", label, f.Text)
 	if n := len(f.Subjects); n > shown && !verbose {
-		a.printf("  %s and %d more (--verbose lists them)", strings.Join(f.Subjects[:shown], ", "), n-shown)
+		a.Printf("  %s and %d more (--verbose lists them)", strings.Join(f.Subjects[:shown], ", "), n-shown)
 	} else if n > 0 {
-		a.printf("  %s", strings.Join(f.Subjects, ", "))
+		a.Printf("  %s", strings.Join(f.Subjects, ", "))
 	}
 	if f.Fix != "" {
-		a.printf("  fix: %s", f.Fix)
+		a.Printf("  fix: %s", f.Fix)
 	}
-	a.printf("")
+	a.Printf("")
 }

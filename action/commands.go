@@ -3,6 +3,8 @@ package action
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -47,13 +49,14 @@ Exit codes: 0 the gate holds, 1 a regression, 2 bad usage or input,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("retake {{.Version}}\n")
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(usageError)
-	root.PersistentFlags().StringVarP(&a.manifest, "config", "c", "", "the manifest `FILE` (default: retake.yaml, looked for upward)")
+	root.PersistentFlags().StringVarP(&a.config, "config", "c", "",
+		"the manifest `FILE` (default: retake.yaml, looked for upward)")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
-	root.PersistentPreRun = func(*cobra.Command, []string) { a.settleManifest() }
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.resolveConfig() }
 	root.AddCommand(a.commands()...)
 	tightenBuiltIns(root)
 	return root
@@ -109,5 +112,22 @@ func splitCommand(cmd *cobra.Command, args []string) (before, command []string, 
 		return nil, nil, fmt.Errorf("the command after -- is missing; use: %s", cmd.UseLine())
 	default:
 		return args[:dash], args[dash:], nil
+	}
+}
+
+// completeCases offers the names of the cases that are not on the line yet.
+func (a *app) completeCases(then cobra.ShellCompDirective) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		s, err := a.load()
+		if err != nil {
+			return nil, then
+		}
+		var names []cobra.Completion
+		for _, c := range s.Cases {
+			if strings.HasPrefix(c.Name, prefix) && !slices.Contains(args, c.Name) {
+				names = append(names, cobra.CompletionWithDesc(c.Name, string(c.Kind)))
+			}
+		}
+		return names, then
 	}
 }

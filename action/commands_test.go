@@ -11,6 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/status"
 )
 
 // eachCommand visits the root and every subcommand, except cobra's one for each shell.
@@ -36,8 +39,8 @@ func TestHelp(t *testing.T) {
 		}
 		var got bytes.Buffer
 		a, words := newApp(), strings.Fields(cmd.CommandPath())
-		a.stdout = &got
-		if code := a.execute(t.Context(), append(words[1:], "--help")); code != exitPass {
+		a.Stdout = &got
+		if code := a.execute(t.Context(), append(words[1:], "--help")); code != status.Pass {
 			t.Errorf("%s --help: exit %d", cmd.CommandPath(), code)
 		}
 		golden := filepath.Join("testdata", "help", strings.Join(words, "-")+".txt")
@@ -73,7 +76,7 @@ func TestDocsNameEveryCommandFlagAndSetting(t *testing.T) {
 			cmd.Flags().VisitAll(func(f *pflag.Flag) { mentions("--" + f.Name) })
 		}
 	}
-	for _, s := range settingTable {
-		mentions("`" + s.key + "`")
+	for _, s := range settings.All {
+		mentions("`" + s.Key + "`")
 	}
 }

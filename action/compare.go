@@ -3,6 +3,10 @@ package action
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/outputs"
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
@@ -10,7 +14,7 @@ import (
 
 func (a *app) compareCommand() *cobra.Command {
 	var (
-		files reportFiles
+		files outputs.Files
 		names []string
 		base  string
 	)
@@ -25,15 +29,15 @@ agent; with none, every entry runs. The exit code is 0 if there is one to ship,
 		Example: `  retake compare
   retake compare agent terse --case 'refund-*' --markdown compare.md`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.prepareReports(files); err != nil {
+			if err := files.Prepare(); err != nil {
 				return err
 			}
 			comparison, err := a.compare(cmd, args, names, base)
 			if err != nil {
 				return err
 			}
-			err = a.writeFiles(files, func(f reportFile) ([]byte, error) {
-				if f.flag == "--json" {
+			err = files.Write(a.Console, func(format outputs.Format) ([]byte, error) {
+				if format == outputs.JSON {
 					return report.ComparisonJSON(comparison)
 				}
 				return report.ComparisonMarkdown(comparison), nil
@@ -41,29 +45,28 @@ agent; with none, every entry runs. The exit code is 0 if there is one to ship,
 			if err != nil {
 				return err
 			}
-			w := a.screen(files)
-			if err := report.ComparisonTerminal(w, comparison, a.terminalOptions(w)); err != nil {
+			w := files.Screen(a.Console)
+			if err := report.ComparisonTerminal(w, comparison, a.Layout(w, false)); err != nil {
 				return err
 			}
-			return exit(comparison.ExitCode())
+			return status.Exit(comparison.ExitCode())
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&names, "case", nil, "run only this `CASE`, or the cases that this glob names (repeatable)")
 	flags.StringVar(&base, "base", "", "sample against the agent as it is at this git `REF`")
-	flags.StringVar(&files.markdown, "markdown", "", "write the table as markdown to `FILE` (- for stdout)")
-	flags.StringVar(&files.json, "json", "", "write the comparison as JSON to `FILE` (- for stdout)")
-	addSettingFlags(flags)
-	completeChoices(cmd)
+	flags.StringVar(&files.Markdown, "markdown", "", "write the table as markdown to `FILE` (- for stdout)")
+	flags.StringVar(&files.JSON, "json", "", "write the comparison as JSON to `FILE` (- for stdout)")
+	settings.AddFlags(cmd)
 	return cmd
 }
 
-func (a *app) compare(cmd *cobra.Command, candidateNames, caseNames []string, base string) (*verdict.Comparison, error) {
+func (a *app) compare(cmd *cobra.Command, names, caseNames []string, base string) (*verdict.Comparison, error) {
 	s, err := a.load()
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := runner.Candidates(s, candidateNames)
+	candidates, err := runner.Candidates(s, names)
 	if err != nil {
 		return nil, err
 	}
@@ -71,19 +74,20 @@ func (a *app) compare(cmd *cobra.Command, candidateNames, caseNames []string, ba
 	if err != nil {
 		return nil, err
 	}
-	progress, stop := a.showProgress(len(cases) * len(candidates))
+	progress, stop := a.ShowProgress(len(cases) * len(candidates))
 	defer stop()
 	done := 0
-	o.Base, o.Progress = base, func(_, _ int, c *verdict.Case) {
+	o.Base = base
+	o.Progress = func(_, _ int, c *verdict.Case) {
 		done++
-		progress.add(done, len(cases)*len(candidates), c)
+		progress.Add(done, len(cases)*len(candidates), c)
 	}
 	comparison, err := runner.Compare(cmd.Context(), s, candidates, cases, o)
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range comparison.Candidates {
-		row.Result.Suite, row.Result.Flags = pathInRepository(s), manifestFlags(s.Path)
+		manifest.Label(row.Result, s)
 	}
 	return comparison, nil
 }

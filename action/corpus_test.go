@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/action/internal/status"
 )
 
 const tauManifest = `version: 1
@@ -52,7 +54,7 @@ func TestTauAirlineRuns(t *testing.T) {
 		cmd := exec.Command(retakeBinary(t), args...)
 		cmd.Dir, cmd.Env = dir, []string{} // no key, so no live model
 		stdout, err := cmd.Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != exitFail) {
+		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != status.Fail) {
 			t.Fatalf("retake %v: %v\n%.2000s\n%+v", args, err, stdout, exit)
 		}
 		return cmd.ProcessState.ExitCode(), stdout
@@ -65,7 +67,7 @@ func TestTauAirlineRuns(t *testing.T) {
 	}
 
 	code, result := retake("run", "--json", "-")
-	if same := gjson.GetBytes(result, `cases.#(outcome=="same")#|#`).Int(); code != exitPass || same != 100 {
+	if same := gjson.GetBytes(result, `cases.#(outcome=="same")#|#`).Int(); code != status.Pass || same != 100 {
 		t.Errorf("run: exit %d with %d cases the same, want 0 with 100", code, same)
 	}
 	retake("check")

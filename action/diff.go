@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
@@ -33,7 +35,7 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 			if err != nil {
 				return err
 			}
-			if c != nil && c.Fixed != "" && !sameFile(args[0], s.Abs(c.Fixed)) {
+			if c != nil && c.Fixed != "" && !paths.Same(args[0], s.Abs(c.Fixed)) {
 				c = unlocked(*c)
 			}
 			after, _, err := a.openTrace(cmd.Context(), s, args[1])
@@ -42,15 +44,14 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 			}
 			judged := runner.Diff(s, before, after, c)
 			judged.Name = cmp.Or(judged.Name, args[0])
-			options := a.terminalOptions(a.stdout)
-			options.Verbose = verbose
-			switch err := report.Difference(a.stdout, &judged, options); {
+			err = report.Difference(a.Stdout, &judged, a.Layout(a.Stdout, verbose))
+			switch {
 			case err != nil:
 				return err
 			case judged.Fails():
-				return exit(exitFail)
+				return status.Exit(status.Fail)
 			case judged.Outcome == verdict.Inconclusive:
-				return exit(exitUndecided)
+				return status.Exit(status.Undecided)
 			}
 			return nil
 		},
@@ -62,6 +63,7 @@ do OLD's expectations if it is a case. Without a manifest every tool is a write.
 // unlocked returns a locked case as the failure itself, which a run must mend
 // rather than match. It gates all the same.
 func unlocked(c suite.Case) *suite.Case {
-	c.Fixed, c.Required = "", true
+	c.Fixed = ""
+	c.Required = true
 	return &c
 }

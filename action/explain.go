@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 )
@@ -40,22 +42,19 @@ could not be made or finished.`,
 			if err != nil {
 				return err
 			}
-			if !asJSON {
-				err = report.Explanation(a.stdout, x, a.terminalOptions(a.stdout))
-			} else if data, errJSON := report.ExplanationJSON(x); errJSON != nil {
-				err = errJSON
+			if asJSON {
+				err = a.printJSON(report.ExplanationJSON(x))
 			} else {
-				_, err = a.stdout.Write(data)
+				err = report.Explanation(a.Stdout, x, a.Layout(a.Stdout, false))
 			}
 			if err == nil && x.Undecided {
-				return exit(exitUndecided)
+				return status.Exit(status.Undecided)
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the explanation as JSON")
-	addSettingFlags(cmd.Flags())
+	settings.AddFlags(cmd)
 	_ = cmd.Flags().MarkHidden("explain") // that is what the command does
-	completeChoices(cmd)
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake/retake/action/internal/intake"
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/importer"
@@ -72,20 +73,12 @@ func (a *app) runImport(ctx context.Context, job intake.Import, toolsFile string
 	if err != nil {
 		return err
 	}
-	job.Redactor = runner.Redactor(s, a.environ)
-	job.Stdin = a.stdin
-	job.Console = a.intakeConsole()
+	job.Redactor = runner.Redactor(s, a.Environ)
+	job.Stdin = a.Stdin
+	job.Console = intake.ConsoleOf(a.Console)
 	err = job.Run(ctx, paths)
 	if errors.Is(err, intake.ErrAllRefused) {
-		return exit(exitUsage)
+		return status.Exit(status.Usage)
 	}
 	return err
-}
-
-func (a *app) intakeConsole() intake.Console {
-	console := intake.Console{Printf: a.printf, Notef: a.notef}
-	if a.interactive() {
-		console.Ask = a.ask
-	}
-	return console
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/action/internal/mockmodel"
+	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -31,7 +33,7 @@ type importedSuite struct {
 func importSuite(t *testing.T, export string, flags ...string) *importedSuite {
 	s := &importedSuite{t: t, dir: t.TempDir()}
 	s.write("retake.yaml", "version: 1\nagent: {prompt: prompt.md}\n")
-	if code, _ := s.retake(append([]string{"import", export, "--name", "case"}, flags...)...); code != exitPass {
+	if code, _ := s.retake(append([]string{"import", export, "--name", "case"}, flags...)...); code != status.Pass {
 		return nil
 	}
 	var err error
@@ -105,9 +107,9 @@ func TestAnImportReplaysAsTheSameUnlessItLacksAResponse(t *testing.T) {
 				return
 			}
 			if answers, _ := s.trace.Usage(); answers == 0 || slices.ContainsFunc(s.trace.Lacks, func(g trace.Gap) bool { return g.What == trace.LacksResult }) {
-				s.expect(exitUndecided, "inconclusive")
+				s.expect(status.Undecided, "inconclusive")
 			} else {
-				s.expect(exitPass, "same")
+				s.expect(status.Pass, "same")
 			}
 		})
 	}
@@ -124,7 +126,7 @@ func TestAnImportGatesAPromptChange(t *testing.T) {
 			call := s.trace.Steps[1].Call
 			s.write("retake.yaml", "version: 1\nagent: {prompt: prompt.md}\ncases:\n  - baseline: traces/case.jsonl\n")
 			s.write("prompt.md", s.instructions+"\nBe kind.")
-			s.expect(exitUndecided, "inconclusive")
+			s.expect(status.Undecided, "inconclusive")
 
 			served := ""
 			if name := s.trace.Steps[0].Model.Served; name != "" {
@@ -138,9 +140,9 @@ func TestAnImportGatesAPromptChange(t *testing.T) {
 			model := mockmodel.Start(script)
 			defer model.Close()
 			s.environ = model.Env()
-			s.expect(exitPass, "changed")
+			s.expect(status.Pass, "changed")
 			s.write("prompt.md", s.instructions+"\nNever use tools.")
-			s.expect(exitFail, "regressed")
+			s.expect(status.Fail, "regressed")
 		})
 	}
 }
@@ -154,8 +156,8 @@ func TestAnInterruptEndsAnImportThatWaitsOnAPipe(t *testing.T) {
 		cancel()
 	}()
 	var said bytes.Buffer
-	a := &app{stdin: in, stdout: &said, stderr: &said, getenv: func(string) string { return "" }}
-	if code := a.execute(ctx, []string{"import", "-", "--out", t.TempDir()}); code != exitUndecided {
+	a := &app{Console: &term.Console{Stdin: in, Stdout: &said, Stderr: &said, Getenv: func(string) string { return "" }}}
+	if code := a.execute(ctx, []string{"import", "-", "--out", t.TempDir()}); code != status.Undecided {
 		t.Errorf("exit %d: %s", code, &said)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,9 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake/retake/action/internal/github"
+	"github.com/retake/retake/action/internal/intake"
+	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/action/internal/scaffold"
 	"github.com/retake/retake/action/internal/wrapper"
 	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/git"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -41,97 +44,120 @@ With --wrapper, write only the file that keeps a tool from running in a replay.`
 			if err := takes(0, 0)(cmd, args); err != nil {
 				return err
 			}
+			file := cmp.Or(a.config, suite.FileName)
 			if !cmd.Flags().Changed("wrapper") {
-				return a.startSuite(cmd.Context(), command)
+				return a.startSuite(cmd.Context(), file, command)
 			}
 			if len(command) > 0 {
 				return usageError(cmd, errors.New("--wrapper writes only the wrapper, and takes no command"))
 			}
-			return a.writeWrapper(language)
+			return a.writeWrapper(filepath.Dir(file), language)
 		},
 	}
-	cmd.Flags().StringVar(&language, "wrapper", "", "write the tool wrapper for `LANG`: "+strings.Join(wrapper.Languages(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("wrapper", cobra.FixedCompletions(wrapper.Languages(), cobra.ShellCompDirectiveNoFileComp))
+	languages := wrapper.Languages()
+	cmd.Flags().StringVar(&language, "wrapper", "", "write the tool wrapper for `LANG`: "+strings.Join(languages, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("wrapper", cobra.FixedCompletions(languages, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func (a *app) startSuite(ctx context.Context, command []string) error {
-	manifest := cmp.Or(a.manifest, suite.FileName)
-	s, err := loadOrEmpty(manifest)
+func (a *app) startSuite(ctx context.Context, file string, command []string) error {
+	s, err := intake.LoadOrEmpty(file)
 	if err != nil {
 		return err
 	}
-	dir := os.DirFS(s.Dir)
 	if len(s.Agent.Command) > 0 {
 		command = s.Agent.Command
 	}
-	agent := scaffold.Agent{Command: command, Setup: scaffold.Setup(dir, command)}
-	if len(agent.Setup) == 0 && (len(command) > 0 || !hasAgent(s)) {
-		if guess := scaffold.Detect(dir); len(command) == 0 {
-			agent = guess
-		} else {
-			agent.Setup = guess.Setup
-		}
+	var agent scaffold.Agent
+	switch dir := os.DirFS(s.Dir); {
+	case len(command) > 0:
+		agent = scaffold.ForCommand(dir, command)
+	case !manifest.HasAgent(s):
+		agent = scaffold.Detect(dir)
 	}
-	wrote, err := a.writeNew(manifest, scaffold.Manifest(agent))
+	wrote, err := a.writeNew(file, scaffold.Manifest(agent))
 	switch {
 	case err != nil:
 		return err
 	case wrote && agent.File != "":
-		a.printf("  The agent seems to be %s, started as: %s", agent.File, strings.Join(agent.Command, " "))
+		a.Printf("  The agent seems to be %s, started as: %s", agent.File, strings.Join(agent.Command, " "))
 	case wrote && len(command) == 0:
-		a.printf("  No agent was found: give its command when you record.")
+		a.Printf("  No agent was found: give its command when you record.")
 	}
-	if err := a.startWorkflow(ctx, s, agent.Setup); err != nil {
+	if err := a.startWorkflow(ctx, s, agent.Steps); err != nil {
 		return err
 	}
-	run := nextCommand(manifest, "run")
+
+	run := manifest.NextCommand(file, "run")
+	if len(s.Cases) > 0 && manifest.HasAgent(s) {
+		a.Printf("\nNext:\n  %s", run)
+		return nil
+	}
 	record := []string{"first", "--input", "What a user would say"}
 	switch {
-	case len(s.Cases) > 0 && hasAgent(s):
-		a.printf("\nNext:\n  %s", run)
-		return nil
-	case hasAgent(s) || wrote && len(agent.Command) > 0:
-	case len(agent.Command) > 0: // the kept manifest gets its agent from the recording
-		record = slices.Concat(record, []string{"--"}, agent.Command)
-	default:
+	case manifest.HasAgent(s):
+	case len(agent.Command) == 0:
 		record = append(record, "--", "COMMAND")
+	case !wrote: // the manifest that was kept gets its agent from the recording
+		record = slices.Concat(record, []string{"--"}, agent.Command)
 	}
-	a.printf("\nNext, with your model's key set:\n  %s\n  %s", nextCommand(manifest, "record", record...), run)
+	a.Printf("\nNext, with your model's key set:\n  %s\n  %s", manifest.NextCommand(file, "record", record...), run)
 	return nil
 }
 
-// startWorkflow names the file after the manifest, so that each suite of a repository has its own.
-func (a *app) startWorkflow(ctx context.Context, s *suite.Suite, setup []string) error {
-	root, manifest, name := repositoryRoot(s.Dir), pathInRepository(s), "retake"
-	if manifest != suite.FileName {
-		stem := strings.TrimSuffix(strings.TrimSuffix(manifest, path.Ext(manifest)), "/retake")
-		name += "-" + strings.ReplaceAll(stem, "/", "-")
+func (a *app) startWorkflow(ctx context.Context, s *suite.Suite, steps []string) error {
+	root := paths.RepositoryRoot(s.Dir)
+	o := github.WorkflowOptions{
+		Manifest: manifest.InRepository(s),
+		Branch:   defaultBranch(ctx, git.Repo{Dir: root, Env: a.Environ}),
+		Setup:    steps,
 	}
-	setup = slices.Clone(setup)
-	for i, step := range setup {
-		if dir := path.Dir(manifest); dir != "." && strings.HasPrefix(step, "run:") {
-			setup[i] += "\nworking-directory: '" + strings.ReplaceAll(dir, "'", "''") + "'"
-		}
-	}
-	branch := a.defaultBranch(ctx, root)
 	if err := ctx.Err(); err != nil {
 		return err // the branch is a guess then, and the file would keep it
 	}
-	text := github.Workflow(github.WorkflowOptions{Manifest: manifest, Branch: branch, Setup: setup})
-	_, err := a.writeNew(relative(filepath.Join(root, ".github", "workflows", name+".yml")), text)
+	_, err := a.writeNew(paths.Relative(filepath.Join(root, github.WorkflowPath(o.Manifest))), github.Workflow(o))
 	return err
+}
+
+// defaultBranch asks the remote's HEAD, and else looks for a master with no main.
+// If git is absent or there is no repository, it is main.
+func defaultBranch(ctx context.Context, repo git.Repo) string {
+	head, _ := repo.Run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	if branch, ok := strings.CutPrefix(head, "refs/remotes/origin/"); ok {
+		return branch
+	}
+	local, _ := repo.Run(ctx, "branch", "--list", "--format=%(refname:short)", "main", "master")
+	if local == "master" {
+		return "master"
+	}
+	return "main"
+}
+
+// writeWrapper puts a language's wrapper into dir.
+func (a *app) writeWrapper(dir, language string) error {
+	w, source, err := wrapper.For(language)
+	if err != nil {
+		return err
+	}
+	if _, err := a.writeNew(filepath.Join(dir, filepath.FromSlash(w.Path)), source); err != nil {
+		return err
+	}
+	a.Printf("\nWrap each tool that must not run in a replay, then record its cases again:")
+	for line := range strings.SplitSeq(w.Use, "\n") {
+		a.Printf("%s", strings.TrimRight("  "+line, " "))
+	}
+	return nil
 }
 
 // writeNew never replaces a file.
 func (a *app) writeNew(path string, data []byte) (wrote bool, err error) {
-	if exists(path) {
-		a.printf("Kept %s, which exists.", path)
+	if paths.Exists(path) {
+		a.Printf("Kept %s, which exists.", path)
 		return false, nil
 	}
 	if err := trace.ReplaceFile(path, data); err != nil {
 		return false, err
 	}
-	a.printf("Wrote %s.", path)
+	a.Printf("Wrote %s.", path)
 	return true, nil
 }

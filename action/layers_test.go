@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/retake/retake/action/internal/paths"
 )
 
 // A layer may import its own packages, and those of the layers after it.
@@ -24,7 +26,7 @@ func eachSource(t *testing.T, visit func(path string, layer int, file *ast.File)
 			switch {
 			case err != nil:
 				return err
-			case entry.Name() == "testdata" || entry.Name() == "node_modules" || entry.IsDir() && exists("../"+path+"/go.mod"):
+			case entry.Name() == "testdata" || entry.Name() == "node_modules" || entry.IsDir() && paths.Exists("../"+path+"/go.mod"):
 				return fs.SkipDir
 			case !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 				return nil

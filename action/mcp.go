@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/runner"
 )
 
@@ -22,7 +23,10 @@ them without starting the server. Outside a take it only runs the server.`,
   retake mcp --name orders -- python3 orders_server.py`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, argv []string) error {
-			shim := runner.Shim{Name: name, Argv: argv, Environ: a.environ, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
+			shim := runner.Shim{
+				Name: name, Argv: argv, Environ: a.Environ,
+				Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr,
+			}
 			code, err := shim.Serve(cmd.Context())
 			switch {
 			case errors.Is(err, runner.ErrNoTake):
@@ -30,11 +34,11 @@ them without starting the server. Outside a take it only runs the server.`,
 			case cmd.Context().Err() != nil:
 				return nil // a signal is how clients end a server
 			case err != nil:
-				return &exitError{exitUndecided, fmt.Errorf("retake mcp: %w", err)}
+				return &status.Error{Code: status.Undecided, Err: fmt.Errorf("retake mcp: %w", err)}
 			case code < 0:
-				return exit(exitFail)
+				return status.Exit(status.Fail)
 			}
-			return exit(code)
+			return status.Exit(code)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
@@ -47,7 +51,7 @@ func (a *app) runServer(argv []string) error {
 	if err == nil {
 		err = a.become(path, argv)
 	}
-	if _, exited := errors.AsType[*exitError](err); err == nil || exited {
+	if _, exited := errors.AsType[*status.Error](err); err == nil || exited {
 		return err
 	}
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {

@@ -3,13 +3,16 @@ package action
 import (
 	"errors"
 	"os/exec"
+
+	"github.com/retake/retake/action/internal/status"
 )
 
 // become runs the program on this process's streams, and ends with its exit code.
 func (a *app) become(path string, argv []string) error {
-	err := (&exec.Cmd{Path: path, Args: argv, Env: a.environ, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}).Run()
+	cmd := &exec.Cmd{Path: path, Args: argv, Env: a.Environ, Stdin: a.Stdin, Stdout: a.Stdout, Stderr: a.Stderr}
+	err := cmd.Run()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit(failed.ExitCode())
+		return status.Exit(failed.ExitCode())
 	}
 	return err
 }

@@ -2,18 +2,17 @@ package action
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/outputs"
 	"github.com/retake/retake/runner/verdict"
-	"github.com/retake/retake/suite/trace"
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var files reportFiles
+	var files outputs.Files
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "report RESULT.json...",
@@ -29,31 +28,31 @@ It needs no manifest and runs no agent. The exit code is the run's.`,
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return []string{"json"}, cobra.ShellCompDirectiveFilterFileExt
 		},
-		RunE: func(_ *cobra.Command, paths []string) error {
-			if err := a.prepareReports(files, append(shardsAmong(files), paths...)...); err != nil {
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := files.Prepare(append(shardsAmong(files), args...)...); err != nil {
 				return err
 			}
-			result, err := a.mergeResults(paths)
+			result, err := a.mergeResults(args)
 			if err != nil {
 				return err
 			}
-			return a.conclude(files, result, verbose)
+			return files.Conclude(a.Console, result, verbose)
 		},
 	}
-	files.addFlags(cmd.Flags())
+	files.AddFlags(cmd.Flags())
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "print every case in full")
 	return cmd
 }
 
 // shardsAmong returns the reports' paths that hold a shard. "report" writes none,
 // so such a file is an input that slipped, as in "retake report --json *.json".
-func shardsAmong(files reportFiles) (paths []string) {
-	for _, f := range files.wanted() {
-		if info, err := os.Stat(f.path); f.toStdout() || err != nil || !info.Mode().IsRegular() {
+func shardsAmong(files outputs.Files) (paths []string) {
+	for _, path := range files.Paths() {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if result, err := readResult(f.path); err == nil && result.Shard != nil {
-			paths = append(paths, f.path)
+		if result, err := gate.ReadResult(path); err == nil && result.Shard != nil {
+			paths = append(paths, path)
 		}
 	}
 	return paths
@@ -65,7 +64,8 @@ func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
 	var errs []error
 	for _, path := range paths {
 		result, err := a.resultAt(path)
-		results, errs = append(results, result), append(errs, err)
+		results = append(results, result)
+		errs = append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
@@ -75,12 +75,8 @@ func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
 
 // resultAt takes "-" for standard input.
 func (a *app) resultAt(path string) (*verdict.Result, error) {
-	if path != "-" {
-		return readResult(path)
+	if path == "-" {
+		return gate.DecodeResult("standard input", a.Stdin)
 	}
-	data, err := io.ReadAll(io.LimitReader(trace.TextReader(a.stdin), verdict.MaxResult+1))
-	if err != nil {
-		return nil, fmt.Errorf("standard input: %w", err)
-	}
-	return parseResult("standard input", data)
+	return gate.ReadResult(path)
 }

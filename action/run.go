@@ -5,12 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/outputs"
+	"github.com/retake/retake/action/internal/settings"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		req     gateRequest
-		files   reportFiles
+		req     gate.Request
+		files   outputs.Files
 		verbose bool
 	)
 	cmd := &cobra.Command{
@@ -26,30 +30,30 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
   retake run --base origin/main --shard 2/4 --junit junit.xml`,
 		ValidArgsFunction: a.completeCases(cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.prepareReports(files); err != nil {
+			if err := files.Prepare(); err != nil {
 				return err
 			}
 			s, err := a.load()
 			if err != nil {
 				return err
 			}
-			req.names, req.flags = args, cmd.Flags()
-			result, err := a.gate(cmd.Context(), s, req)
+			req.Names = args
+			req.Settings.Flags = cmd.Flags()
+			result, err := gate.Run(cmd.Context(), a.Console, s, req)
 			if err != nil {
 				return err
 			}
-			return a.conclude(files, result, verbose)
+			return files.Conclude(a.Console, result, verbose)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&req.base, "base", "", "sample against the agent as it is at this git `REF`")
-	flags.StringVar(&req.shard, "shard", "", "run only part `I/N` of the selection")
-	flags.BoolVar(&req.failed, "failed", false, "run only the cases that did not pass when they last ran")
-	flags.BoolVar(&req.dryRun, "dry-run", false, "say what would go live, and spend nothing")
+	flags.StringVar(&req.Base, "base", "", "sample against the agent as it is at this git `REF`")
+	flags.StringVar(&req.Shard, "shard", "", "run only part `I/N` of the selection")
+	flags.BoolVar(&req.Failed, "failed", false, "run only the cases that did not pass when they last ran")
+	flags.BoolVar(&req.DryRun, "dry-run", false, "say what would go live, and spend nothing")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "show every case in full")
-	files.addFlags(flags)
-	addSettingFlags(flags)
-	completeChoices(cmd)
+	files.AddFlags(flags)
+	settings.AddFlags(cmd)
 	cmd.SetFlagErrorFunc(a.clearReportsOnFlagError)
 	return cmd
 }
@@ -57,16 +61,12 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 // clearReportsOnFlagError finds the reports in a command line that does not
 // parse, since that too must leave no earlier report standing.
 func (a *app) clearReportsOnFlagError(cmd *cobra.Command, err error) error {
-	var files reportFiles
+	var files outputs.Files
 	lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
 	lenient.SetOutput(io.Discard)
 	lenient.ParseErrorsAllowlist.UnknownFlags = true
-	files.addFlags(lenient)
+	files.AddFlags(lenient)
 	_ = lenient.Parse(a.args)
-	for _, f := range files.wanted() {
-		if !f.toStdout() && exists(f.path) {
-			_ = clearReport(f.path, false)
-		}
-	}
+	files.Clear()
 	return usageError(cmd, err)
 }

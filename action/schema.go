@@ -13,7 +13,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Example: "  retake schema > retake.schema.json",
 		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			_, err := a.stdout.Write(suite.Schema())
+			_, err := a.Stdout.Write(suite.Schema())
 			return err
 		},
 	}

@@ -6,6 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake/retake/action/internal/gate"
+	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -24,29 +27,23 @@ func (a *app) showCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.loadIfAny()
 			if err != nil {
-				if !isFile(args[0]) || a.manifest != "" {
+				if !paths.IsFile(args[0]) || a.config != "" {
 					return err
 				}
-				a.warnf("the manifest's rules are left out: %v", err)
+				a.Warnf("the manifest's rules are left out: %v", err)
 			}
 			t, _, err := a.openTrace(cmd.Context(), s, args[0])
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				data, err := report.ShowJSON(t)
-				if err == nil {
-					_, err = a.stdout.Write(data)
-				}
-				return err
+				return a.printJSON(report.ShowJSON(t))
 			}
 			rules := &trace.Rules{}
 			if s != nil {
 				rules = &s.Rules
 			}
-			options := a.terminalOptions(a.stdout)
-			options.Verbose = verbose
-			return report.Show(a.stdout, t, rules, options)
+			return report.Show(a.Stdout, t, rules, a.Layout(a.Stdout, verbose))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -57,23 +54,25 @@ func (a *app) showCommand() *cobra.Command {
 // openTrace reads the trace that arg names, as a case of s or else as a path.
 // It also returns the case that the trace belongs to, if any. s may be nil.
 func (a *app) openTrace(ctx context.Context, s *suite.Suite, arg string) (*trace.Trace, *suite.Case, error) {
-	if c := caseNamed(s, arg); c != nil {
-		if err := a.fetch(ctx, s, []*suite.Case{c}); err != nil {
+	if c := manifest.CaseNamed(s, arg); c != nil {
+		if err := gate.Fetch(ctx, a.Console, s, []*suite.Case{c}); err != nil {
 			return nil, nil, err
 		}
 		t, err := s.Read(c, c.Trace)
 		return t, c, err
 	}
-	if !isFile(arg) {
+	if !paths.IsFile(arg) {
 		if s == nil {
 			return nil, nil, fmt.Errorf("%s: no such file; give a trace's path", arg)
 		}
-		return nil, nil, fmt.Errorf("%s: no such file, and no such case in %s; give a trace's path or a case's name", arg, s.Path)
+		return nil, nil, fmt.Errorf("%s: no such file, and no such case in %s; give a trace's path or a case's name",
+			arg, s.Path)
 	}
 	t, err := trace.Read(arg)
 	if err == nil && s != nil {
 		for _, c := range s.Cases {
-			if sameFile(arg, s.Abs(c.Trace)) || c.Fixed != "" && sameFile(arg, s.Abs(c.Fixed)) {
+			isFix := c.Fixed != "" && paths.Same(arg, s.Abs(c.Fixed))
+			if isFix || paths.Same(arg, s.Abs(c.Trace)) {
 				return t, c, nil
 			}
 		}

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -54,19 +53,21 @@ func (a *app) pushCommand() *cobra.Command {
 			changes, err := store.Push(cmd.Context(), s, o)
 			listed := false
 			for _, c := range changes {
-				a.printf("%-8s  %s", c.Action, c.Path)
+				a.Printf("%-8s  %s", c.Action, c.Path)
 				listed = listed || c.Action != store.Uploaded
 			}
 			if listed {
-				a.printf("Commit %s.", filepath.Base(s.LockPath()))
+				a.Printf("Commit %s.", filepath.Base(s.LockPath()))
 			} else if err == nil && len(changes) == 0 {
-				a.printf("The store is up to date.")
+				a.Printf("The store is up to date.")
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVar(&drop, "drop", nil, "take a `CASE` that a glob matches out of the suite, and its file off the disk")
-	cmd.Flags().BoolVar(&o.Force, "force", false, "upload every trace again, and let a local file win over a newer retake.lock")
+	cmd.Flags().StringArrayVar(&drop, "drop", nil,
+		"take a `CASE` that a glob matches out of the suite, and its file off the disk")
+	cmd.Flags().BoolVar(&o.Force, "force", false,
+		"upload every trace again, and let a local file win over a newer retake.lock")
 	return cmd
 }
 
@@ -90,22 +91,28 @@ func (a *app) pullCommand() *cobra.Command {
 			errs := []error{err}
 			for _, c := range changes {
 				if c.Action == store.Differs {
-					errs = append(errs, fmt.Errorf(`%s differs from %s and was left as it is; keep it with "retake store push", or replace it with "retake store pull --force"`, c.Path, filepath.Base(s.LockPath())))
+					errs = append(errs, differsError(s, c.Path))
 				} else {
-					a.printf("%-8s  %s", c.Action, c.Path)
+					a.Printf("%-8s  %s", c.Action, c.Path)
 				}
 			}
 			if err == nil {
 				errs = append(errs, s.Missing(cases))
 			}
-			if err = errors.Join(errs...); err == nil && len(changes) == 0 {
-				a.printf("The traces are up to date.")
+			err = errors.Join(errs...)
+			if err == nil && len(changes) == 0 {
+				a.Printf("The traces are up to date.")
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace files that have changes which were never pushed")
 	return cmd
+}
+
+func differsError(s *suite.Suite, path string) error {
+	const next = `keep it with "retake store push", or replace it with "retake store pull --force"`
+	return fmt.Errorf("%s differs from %s and was left as it is; %s", path, filepath.Base(s.LockPath()), next)
 }
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -133,7 +140,8 @@ failure is open. Run "git fetch" first, so that every branch is known.`,
 		},
 	}
 	cmd.Flags().BoolVar(&o.Delete, "delete", false, "delete the traces that are past their retention")
-	cmd.Flags().StringArrayVar(&o.Close, "close", nil, "give up on an open failure that left the suite, by its `PATH` or digest")
+	cmd.Flags().StringArrayVar(&o.Close, "close", nil,
+		"give up on an open failure that left the suite, by its `PATH` or digest")
 	return cmd
 }
 
@@ -147,55 +155,26 @@ func (a *app) printLeftovers(leftovers []*store.Leftover, deleting bool) {
 		}
 		switch {
 		case l.Keep != "":
-			a.printf("kept     %s: %s", name, l.Keep)
+			a.Printf("kept     %s: %s", name, l.Keep)
 			continue
 		case l.Deleted:
-			a.printf("deleted  %s", name)
+			a.Printf("deleted  %s", name)
 		default:
-			a.printf("expired  %s", name)
+			a.Printf("expired  %s", name)
 		}
 		if l.Deleted == deleting {
-			count, size = count+1, size+l.Size
+			count++
+			size += l.Size
 		}
 	}
 	switch amount := fmt.Sprintf("%d of %d (%d kB)", count, len(leftovers), (size+999)/1000); {
 	case count == 0 && deleting:
-		a.printf("Nothing was deleted.")
+		a.Printf("Nothing was deleted.")
 	case count == 0:
-		a.printf("Nothing is past its retention.")
+		a.Printf("Nothing is past its retention.")
 	case deleting:
-		a.printf("Deleted %s.", amount)
+		a.Printf("Deleted %s.", amount)
 	default:
-		a.printf(`Past their retention: %s. Delete them with "retake store prune --delete".`, amount)
+		a.Printf(`Past their retention: %s. Delete them with "retake store prune --delete".`, amount)
 	}
-}
-
-// fetch gets the cases' traces from the suite's store, if it has one. It says
-// which files it changed, and which are used although another checkout would not have them.
-func (a *app) fetch(ctx context.Context, s *suite.Suite, cases []*suite.Case) error {
-	if s.Store == "" {
-		return nil
-	}
-	changes, err := store.Fetch(ctx, s, cases, false)
-	paths := map[store.Action][]string{}
-	for _, c := range changes {
-		paths[c.Action] = append(paths[c.Action], c.Path)
-	}
-	lock := filepath.Base(s.LockPath())
-	for _, say := range []struct {
-		action store.Action
-		text   string
-	}{
-		{store.Fetched, "fetched from the store"},
-		{store.Updated, "updated to the version in " + lock},
-		{store.Differs, `warning: used as it is here, though it differs from ` + lock + ` (run "retake store push")`},
-		{store.Unlisted, `warning: not yet in ` + lock + ` (run "retake store push")`},
-	} {
-		if list := paths[say.action]; len(list) == 1 {
-			a.notef("%s: %s", say.text, list[0])
-		} else if len(list) > 1 {
-			a.notef("%s: %s and %d more", say.text, list[0], len(list)-1)
-		}
-	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/retake/retake/action/internal/status"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/store"
 	"github.com/retake/retake/suite/trace"
@@ -48,7 +49,7 @@ func TestStorePushSurvivesAKill(t *testing.T) {
 		if cmd.Wait() != nil {
 			cut++
 		}
-		if cmd.ProcessState.ExitCode() == exitUsage {
+		if cmd.ProcessState.ExitCode() == status.Usage {
 			t.Fatalf("push %d was refused because of an earlier kill", round)
 		}
 		clone := t.TempDir()

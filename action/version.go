@@ -25,6 +25,6 @@ func (a *app) versionCommand() *cobra.Command {
 		Short:   "Print Retake's version",
 		Example: "  retake version",
 		Args:    takes(0, 0),
-		Run:     func(*cobra.Command, []string) { a.printf("retake %s", version()) },
+		Run:     func(*cobra.Command, []string) { a.Printf("retake %s", version()) },
 	}
 }

@@ -12,13 +12,15 @@ import (
 func comparisonTable(c *verdict.Comparison) [][]words {
 	table := [][]words{nil}
 	for _, title := range []string{"Candidate", "Gate", "Fixes", "Breaks", "Still failing", "Unsure", "Tokens"} {
-		table[0] = append(table[0], words{own(title)})
+		table[0] = append(table[0], words{literal(title)})
 	}
-	tones := map[verdict.Verdict]style{verdict.Pass: styleGood, verdict.Fail: styleBad, verdict.Undecided: styleWarn}
+	styles := map[verdict.Verdict]style{verdict.Pass: styleGood, verdict.Fail: styleBad, verdict.Undecided: styleWarn}
 	for _, row := range c.Candidates {
 		table = append(table, []words{
-			{code(clip(row.Name, 40))}, {{tones[row.Verdict], string(row.Verdict)}},
-			caseCell(row.Fixes), caseCell(row.Breaks), caseCell(row.Failing), caseCell(row.Unsure), {own(rounded(row.Tokens))},
+			{code(Clip(row.Name, 40))},
+			{{styles[row.Verdict], string(row.Verdict)}},
+			caseCell(row.Fixes), caseCell(row.Breaks), caseCell(row.Failing), caseCell(row.Unsure),
+			{literal(rounded(row.Tokens))},
 		})
 	}
 	return table
@@ -26,59 +28,66 @@ func comparisonTable(c *verdict.Comparison) [][]words {
 
 func caseCell(names []string) words {
 	if len(names) == 0 {
-		return words{own("-")}
+		return words{literal("-")}
 	}
 	var cell words
 	shown, rest := first(names, 2)
 	for i, name := range shown {
 		if i > 0 {
-			cell = append(cell, own(", "))
+			cell = append(cell, literal(", "))
 		}
-		cell = append(cell, code(clip(name, 40)))
+		cell = append(cell, code(Clip(name, 40)))
 	}
 	if rest > 0 {
-		cell = append(cell, own(fmt.Sprintf(" and %d more", rest)))
+		cell = append(cell, literal(fmt.Sprintf(" and %d more", rest)))
 	}
 	return cell
 }
 
 // comparisonNotes says why each candidate that misses the gate does.
 func comparisonNotes(c *verdict.Comparison) (notes []block) {
-	for _, row := range c.Candidates {
-		var own []block
-		if row.Result.Reason != "" {
-			own = append(own, item(code(row.Name), prose(": "+row.Result.Reason)))
-		}
-		for _, kase := range row.Result.Cases {
-			if reason := kase.Reason; kase.Fails() || kase.Outcome == verdict.Inconclusive {
-				if kase.Next != "" {
-					reason += "; " + kase.Next
-				}
-				own = append(own, item(code(row.Name), prose(", "), code(kase.Name), prose(": "+clip(reason, 400))))
-			}
-		}
-		shown, _ := first(own, 5)
+	const mostOfEach = 5
+	for _, candidate := range c.Candidates {
+		shown, _ := first(reasons(candidate.Name, candidate.Result), mostOfEach)
 		notes = append(notes, shown...)
 	}
 	return notes
+}
+
+func reasons(candidate string, r *verdict.Result) (list []block) {
+	if r.Reason != "" {
+		list = append(list, bullet(code(candidate), prose(": "+r.Reason)))
+	}
+	for _, c := range r.Cases {
+		if !c.Fails() && c.Outcome != verdict.Inconclusive {
+			continue
+		}
+		reason := c.Reason
+		if c.Next != "" {
+			reason += "; " + c.Next
+		}
+		list = append(list, bullet(code(candidate), prose(", "), code(c.Name), prose(": "+Clip(reason, 400))))
+	}
+	return list
 }
 
 func comparisonFacts(c *verdict.Comparison) block {
 	var cost verdict.Cost
 	network := "not used"
 	for _, row := range c.Candidates {
-		if cost.Add(row.Result.Summary().Cost); row.Result.Network != "not used" {
+		cost.Add(row.Result.Summary().Cost)
+		if row.Result.Network != "not used" {
 			network = row.Result.Network
 		}
 	}
-	return say(own("Tokens are for one take of every case. "+liveCost(cost)+" Network: "), prose(network+"."))
+	return paragraph(literal("Tokens are for one take of every case. "+liveCost(cost)+" Network: "), prose(network+"."))
 }
 
 func choice(c *verdict.Comparison) block {
 	if c.Ship == "" {
-		return say(word{styleBad, "Retake: nothing to ship"}, prose(": "+c.Reason+"."))
+		return paragraph(word{styleBad, "Retake: nothing to ship"}, prose(": "+c.Reason+"."))
 	}
-	return say(word{styleGood, "Retake: ship"}, own(" "), code(c.Ship), prose(": "+c.Reason+"."))
+	return paragraph(word{styleGood, "Retake: ship"}, literal(" "), code(c.Ship), prose(": "+c.Reason+"."))
 }
 
 // ComparisonTerminal writes a table of what each candidate fixes and breaks, and which to ship.
@@ -111,11 +120,12 @@ func ComparisonMarkdown(c *verdict.Comparison) []byte {
 			// A bar splits a cell even inside a code span.
 			table.WriteString("| " + strings.ReplaceAll(markdownLine(cell), "|", `\|`) + " ")
 		}
-		if table.WriteString("|\n"); n == 0 {
+		table.WriteString("|\n")
+		if n == 0 {
 			table.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
 		}
 	}
-	m := &marker{}
+	m := &markdownWriter{}
 	m.section(choice(c))
 	m.paragraph(strings.TrimSuffix(table.String(), "\n"))
 	m.section(comparisonNotes(c)...)

@@ -10,7 +10,11 @@ import (
 
 // setup returns the part of a context that cases can share: all but the history.
 func setup(c *diff.Context) *diff.Context {
-	if c == nil || c.Model == nil && len(c.Instructions)+len(c.Tools)+len(c.Params)+len(c.Unknown) == 0 {
+	if c == nil {
+		return nil
+	}
+	edits := len(c.Instructions) + len(c.Tools) + len(c.Params) + len(c.Unknown)
+	if c.Model == nil && edits == 0 {
 		return nil
 	}
 	shared := *c
@@ -20,7 +24,8 @@ func setup(c *diff.Context) *diff.Context {
 
 // setupKey is equal for two contexts with the same edits, wherever in the instructions those lie.
 func setupKey(c *diff.Context) string {
-	if c = setup(c); c == nil {
+	c = setup(c)
+	if c == nil {
 		return ""
 	}
 	var edits diff.Hunk
@@ -33,8 +38,8 @@ func setupKey(c *diff.Context) string {
 	return string(key)
 }
 
-// contextGist is like "2 lines of its instructions and 1 tool definition".
-func contextGist(c *diff.Context) string {
+// contextSummary is like "2 lines of its instructions and 1 tool definition".
+func contextSummary(c *diff.Context) string {
 	var parts []string
 	add := func(has bool, text string) {
 		if has {
@@ -42,9 +47,9 @@ func contextGist(c *diff.Context) string {
 		}
 	}
 	add(c.Model != nil && !slices.Contains(c.Unknown, "model"), "another model")
-	add(len(c.Instructions) > 0, plural(editedLines(c.Instructions), "line")+" of its instructions")
-	add(len(c.Tools) > 0, plural(len(c.Tools), "tool definition"))
-	add(len(c.Params) > 0, plural(len(c.Params), "parameter"))
+	add(len(c.Instructions) > 0, Plural(editedLines(c.Instructions), "line")+" of its instructions")
+	add(len(c.Tools) > 0, Plural(len(c.Tools), "tool definition"))
+	add(len(c.Params) > 0, Plural(len(c.Params), "parameter"))
 	add(len(c.History) > 0, "a message")
 	add(len(c.Unknown) > 0, "what the recording lacks")
 	if len(parts) < 2 {
@@ -54,11 +59,12 @@ func contextGist(c *diff.Context) string {
 }
 
 // contextBlocks shows what a model saw differently; where says in which cases.
-func (r room) contextBlocks(c *diff.Context, where string, folded bool) []block {
-	if c == nil || contextGist(c) == "" {
+func (r limits) contextBlocks(c *diff.Context, where string, folded bool) []block {
+	if c == nil || contextSummary(c) == "" {
 		return nil
 	}
-	b := block{line: words{own("What the model saw differently" + where + ": " + contextGist(c))}, folded: folded}
+	title := "What the model saw differently" + where + ": " + contextSummary(c)
+	b := block{line: words{literal(title)}, folded: folded}
 	if c.Model != nil {
 		b.rows = r.fieldRows("", []diff.Field{{Path: "model", Old: c.Model.Old, New: c.Model.New}})
 	}
@@ -67,7 +73,7 @@ func (r room) contextBlocks(c *diff.Context, where string, folded bool) []block 
 	}
 	tools, rest := first(c.Tools, r.lines)
 	for _, t := range tools {
-		switch name := "tool " + clip(t.Name, r.chars); t.Op {
+		switch name := "tool " + Clip(t.Name, r.chars); t.Op {
 		case diff.Added:
 			b.rows = append(b.rows, plainRow('+', name))
 		case diff.Removed:
@@ -77,7 +83,7 @@ func (r room) contextBlocks(c *diff.Context, where string, folded bool) []block 
 		}
 	}
 	if rest > 0 {
-		b.rows = append(b.rows, plainRow('@', plural(rest, "more tool")))
+		b.rows = append(b.rows, plainRow('@', Plural(rest, "more tool")))
 	}
 	section := func(name string, hunks []diff.Hunk) {
 		if len(hunks) > 0 && len(b.rows) > 0 {
@@ -88,7 +94,8 @@ func (r room) contextBlocks(c *diff.Context, where string, folded bool) []block 
 	section("instructions", c.Instructions)
 	section("the first message that differs", c.History)
 	if len(c.Unknown) > 0 {
-		b.under = []block{say(own("The recording lacks, and so cannot match: "), r.sentence(strings.Join(c.Unknown, ", ")))}
+		lacks := r.sentence(strings.Join(c.Unknown, ", "))
+		b.under = []block{paragraph(literal("The recording lacks, and so cannot match: "), lacks)}
 	}
 	return []block{b}
 }

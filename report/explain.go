@@ -8,15 +8,16 @@ import (
 
 // Explanation writes how a take differs, and then which part of the change did that.
 func Explanation(w io.Writer, x *verdict.Explanation, o TerminalOptions) error {
-	s := &story{candidate: "candidate", room: o.room()}
+	v := &view{candidate: "candidate", limits: o.limits()}
 	p := &printer{TerminalOptions: o}
-	p.section(block{line: words{code(x.Case.Name), prose(": " + x.Case.Reason)}, rows: s.decisionRows(x.Case.Diff, x.Case.Gating)})
-	cause := block{line: words{{styleStrong, "Cause:"}, own(" "), prose(x.Cause + ".")}}
+	heading := words{code(x.Case.Name), prose(": " + x.Case.Reason)}
+	p.section(block{line: heading, rows: v.decisionRows(x.Case.Diff, x.Case.Gating)})
+	cause := block{line: words{{styleStrong, "Cause:"}, literal(" "), prose(x.Cause + ".")}}
 	if len(x.Parts) == 0 {
 		cause.line[0].text = "No cause found:"
 	}
 	for _, part := range x.Parts {
-		before, after := contrast(part.Old, part.New, s.chars)
+		before, after := contrast(part.Old, part.New, v.chars)
 		if part.Old != "" {
 			cause.rows = append(cause.rows, row{'-', before})
 		}
@@ -25,7 +26,7 @@ func Explanation(w io.Writer, x *verdict.Explanation, o TerminalOptions) error {
 		}
 	}
 	p.section(cause)
-	p.section(say(own(liveCost(x.Cost))))
+	p.section(paragraph(literal(liveCost(x.Cost))))
 	return p.flush(w)
 }
 

@@ -34,36 +34,37 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 // HTML writes the result as one page that needs no network. It reads without
 // its script, which only filters and searches.
 func HTML(r *verdict.Result) ([]byte, error) {
-	s := newStory(r, "candidate")
+	v := newView(r, "candidate")
 	// A browser hashes the text with its line ends made alike, however git checked it out.
-	style, script := strings.ReplaceAll(pageStyle, "\r", ""), strings.ReplaceAll(pageScript, "\r", "")
+	style := strings.ReplaceAll(pageStyle, "\r", "")
+	script := strings.ReplaceAll(pageScript, "\r", "")
+	const policy = "default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s"
+	facts := slices.Concat([]block{v.facts()}, v.source(), v.outdated(), v.sharedContexts(), v.tools())
 	p := page{
-		Headline: capital(s.summary.Headline), Counts: s.summary.Counts, Mood: toneClass[s.mood()],
-		Style: template.CSS(style), Script: template.JS(script),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", digest(style), digest(script)),
-		Lead:   htmlBlocks(append(s.headline()[1:], s.warnings()...)),
-		Facts:  htmlBlocks(slices.Concat([]block{s.facts()}, s.source(), s.outdated(), s.sharedContexts(), s.tools())),
-		Tiles:  s.tiles(),
+		Headline: capital(v.summary.Headline),
+		Counts:   v.summary.Counts,
+		Tone:     styleClass[v.verdictStyle()],
+		Style:    template.CSS(style),
+		Script:   template.JS(script),
+		Policy:   fmt.Sprintf(policy, digest(style), digest(script)),
+		Lead:     htmlBlocks(append(v.headline()[1:], v.warnings()...)),
+		Facts:    htmlBlocks(facts),
+		Tiles:    v.tiles(),
 	}
 	if !r.Started.IsZero() {
 		p.Started = r.Started.UTC().Format("2006-01-02 15:04 UTC")
 	}
-	if title, items, diffs := s.suiteChanges(); items != nil {
+	if title, items, diffs := v.suiteChanges(); items != nil {
 		p.SuiteChanges = htmlBlocks(slices.Concat([]block{{line: title}}, items, diffs))
 	}
 	const mostOpen = 3
-	for n, g := range s.groups {
+	for n, g := range v.groups {
 		for i, c := range g.cases {
-			view := s.pageCase(c)
-			view.ID, view.Open = fmt.Sprintf("case-%d", len(p.Cases)+1), i == 0 && n < mostOpen && c.Standing() <= verdict.StandsSuspect
-			if last := len(p.Filters) - 1; last < 0 || p.Filters[last].Label != view.Label {
-				p.Filters = append(p.Filters, pageFilter{Label: view.Label, Tone: view.Tone})
-			}
-			p.Filters[len(p.Filters)-1].Count++
-			p.Cases = append(p.Cases, view)
+			open := i == 0 && n < mostOpen && c.Standing() <= verdict.StandsSuspect
+			p.add(v.pageCase(c), open)
 		}
 		if g.what != nil {
-			p.Lead += htmlBlocks([]block{say(s.groupHeading(g)...)})
+			p.Lead += htmlBlocks([]block{paragraph(v.groupHeading(g)...)})
 		}
 	}
 	var out bytes.Buffer
@@ -79,7 +80,7 @@ func digest(text string) string {
 }
 
 type page struct {
-	Headline, Counts, Mood, Started, Policy string
+	Headline, Counts, Tone, Started, Policy string
 	Style                                   template.CSS
 	Script                                  template.JS
 	Lead, SuiteChanges, Facts               template.HTML
@@ -88,28 +89,40 @@ type page struct {
 	Cases                                   []pageCase
 }
 
+// add numbers a case, and counts it in its label's filter. Cases with one label come one after another.
+func (p *page) add(c pageCase, open bool) {
+	c.ID = fmt.Sprintf("case-%d", len(p.Cases)+1)
+	c.Open = open
+	p.Cases = append(p.Cases, c)
+	if last := len(p.Filters) - 1; last < 0 || p.Filters[last].Label != c.Label {
+		p.Filters = append(p.Filters, pageFilter{Label: c.Label, Tone: c.Tone})
+	}
+	p.Filters[len(p.Filters)-1].Count++
+}
+
 type pageTile struct{ Value, Label, Tone string }
 
 // tiles picks out the facts that say how far the run can be trusted, and what it cost.
-func (s *story) tiles() []pageTile {
-	cost := s.summary.Cost
-	calls, live := 0, 0
-	for _, use := range s.summary.Tools {
-		if calls += use.Calls; use.Handling == verdict.Live {
+func (v *view) tiles() []pageTile {
+	cost := v.summary.Cost
+	var calls, live int
+	for _, use := range v.summary.Tools {
+		calls += use.Calls
+		if use.Handling == verdict.Live {
 			live += use.Calls
 		}
 	}
 	warnIf := map[bool]string{true: "warn"}
 	tiles := []pageTile{
-		{oneLine(cmp.Or(s.result.Network, "unknown")), "network", warnIf[s.result.Network == "best effort"]},
+		{oneLine(cmp.Or(v.result.Network, "unknown")), "network", warnIf[v.result.Network == "best effort"]},
 		{fmt.Sprintf("%d of %d", live, calls), "tool calls live", warnIf[live > 0]},
 		{fmt.Sprint(cost.Requests), "live model requests", ""},
 		{rounded(cost.Tokens.Input + cost.Tokens.Output), "tokens spent", ""},
 	}
-	if take, recorded := cost.Take.Tokens, cost.Recording.Tokens; recorded > 0 {
-		tiles = append(tiles, pageTile{percent(take, recorded), "tokens against the recording", ""})
+	if recorded := cost.Recording.Tokens; recorded > 0 {
+		tiles = append(tiles, pageTile{percent(cost.Take.Tokens, recorded), "tokens against the recording", ""})
 	}
-	return append(tiles, pageTile{fmt.Sprint(s.summary.Touched), "recordings outdated", ""})
+	return append(tiles, pageTile{fmt.Sprint(v.summary.Touched), "recordings outdated", ""})
 }
 
 type pageFilter struct {
@@ -144,37 +157,44 @@ type pageSide struct {
 
 type pageResult struct{ Title, Text string }
 
-var toneClass = map[style]string{styleGood: "good", styleWarn: "warn", styleBad: "bad", styleStrong: "plain"}
+var styleClass = map[style]string{styleGood: "good", styleWarn: "warn", styleBad: "bad", styleStrong: "plain"}
 
-func (s *story) pageCase(c *verdict.Case) pageCase {
-	view := pageCase{
-		Name: oneLine(c.Name), Kind: "baseline", Label: label(c.Standing()).text, Tone: toneClass[tone(c.Standing())],
-		Reason: oneLine(c.Reason), Link: webAddress(c.Link), Timeline: timeline(c), Facts: htmlBlocks(s.caseFacts(c)),
+func (v *view) pageCase(c *verdict.Case) pageCase {
+	shown := pageCase{
+		Name:     oneLine(c.Name),
+		Kind:     "baseline",
+		Label:    label(c.Standing()).text,
+		Tone:     styleClass[styleOf(c.Standing())],
+		Reason:   oneLine(c.Reason),
+		Link:     webAddress(c.Link),
+		Timeline: timeline(c),
+		Facts:    htmlBlocks(v.caseFacts(c)),
 	}
 	if c.Kind == "failure" {
-		view.Kind = "captured failure"
+		shown.Kind = "captured failure"
 	}
 	if c.Locked {
-		view.Kind += ", locked"
+		shown.Kind += ", locked"
 	}
-	rest := *c
-	if rest.Reason = ""; view.Link != "" {
+	rest := *c // without what the page shows in places of its own
+	rest.Reason = ""
+	if shown.Link != "" {
 		rest.Link = ""
 	}
-	view.Preface = htmlBlocks(s.preface(&rest))
-	context := s.contextBlocks(c.Context, "", c.Standing() > verdict.StandsSuspect)
-	view.Findings = htmlBlocks(slices.Concat(s.findings(c), context, s.nextSteps(c)))
+	shown.Preface = htmlBlocks(v.preface(&rest))
+	context := v.contextBlocks(c.Context, "", c.Standing() > verdict.StandsSuspect)
+	shown.Findings = htmlBlocks(slices.Concat(v.findings(c), context, v.nextSteps(c)))
 	if c.Mark != "" {
-		view.Stats = append(view.Stats, oneLine(c.Mark))
+		shown.Stats = append(shown.Stats, oneLine(c.Mark))
 	}
-	if takes := s.takes(c); takes != "" || c.Takes.Of > 0 {
-		view.Stats = append(view.Stats, cmp.Or(takes, "1 take"))
+	if takes := v.takes(c); takes != "" || c.Takes.Of > 0 {
+		shown.Stats = append(shown.Stats, cmp.Or(takes, "1 take"))
 	}
 	if tokens := c.Cost.Take.Tokens; tokens > 0 {
-		view.Stats = append(view.Stats, rounded(tokens)+" tokens")
+		shown.Stats = append(shown.Stats, rounded(tokens)+" tokens")
 	}
-	view.Stats = append(view.Stats, duration(c.Millis))
-	return view
+	shown.Stats = append(shown.Stats, duration(c.Millis))
+	return shown
 }
 
 func timeline(c *verdict.Case) []pageLine {
@@ -182,11 +202,19 @@ func timeline(c *verdict.Case) []pageLine {
 	turns := slices.ContainsFunc(c.Diff, func(l diff.Line) bool { return subject(l).Turn > 1 })
 	turn := 0
 	for i, l := range c.Diff {
-		line := pageLine{Op: l.Op, First: i+1 == c.Divergence, Gates: slices.Contains(c.Gating, i+1), Sides: [2]*pageSide{side(l.Old), side(l.New)}}
-		if d := subject(l); turns && d.Turn > turn {
-			line.Turn, turn = d.Turn, d.Turn
+		old := side(l.Old)
+		new := side(l.New)
+		line := pageLine{
+			Op:    l.Op,
+			First: i+1 == c.Divergence,
+			Gates: slices.Contains(c.Gating, i+1),
+			Sides: [2]*pageSide{old, new},
 		}
-		if old, new := line.Sides[0], line.Sides[1]; old != nil && new != nil && l.Op == diff.Changed {
+		if d := subject(l); turns && d.Turn > turn {
+			turn = d.Turn
+			line.Turn = turn
+		}
+		if old != nil && new != nil && l.Op == diff.Changed {
 			old.Body, new.Body = contrast(old.Body[0].Text, new.Body[0].Text, 0)
 		}
 		lines = append(lines, line)
@@ -198,7 +226,13 @@ func side(d *trace.Decision) *pageSide {
 	if d == nil {
 		return nil
 	}
-	s := &pageSide{Step: d.Step, Title: oneLine(title(d)), Reply: d.Kind == trace.KindReply, Body: []span{{Text: body(d)}}, Tags: remarks(d)}
+	s := &pageSide{
+		Step:  d.Step,
+		Title: oneLine(title(d)),
+		Reply: d.Kind == trace.KindReply,
+		Body:  []span{{Text: body(d)}},
+		Tags:  remarks(d),
+	}
 	if d.Effect == trace.EffectWrite {
 		s.Tags = slices.Insert(s.Tags, 0, "write")
 	}
@@ -209,7 +243,8 @@ func side(d *trace.Decision) *pageSide {
 		s.Results = append(s.Results, pageResult{"Result", indented(resultText(d.Result))})
 		if d.Result.Local != nil {
 			s.Tags = append(s.Tags, "result replaced")
-			s.Results = append(s.Results, pageResult{"What the tool itself gave", indented(resultText(&trace.Result{Content: d.Result.Local}))})
+			local := resultText(&trace.Result{Content: d.Result.Local})
+			s.Results = append(s.Results, pageResult{"What the tool itself gave", indented(local)})
 		}
 	}
 	return s
@@ -219,70 +254,11 @@ func side(d *trace.Decision) *pageSide {
 func indented(text string) string {
 	const mostGrowth = 8
 	var out bytes.Buffer
-	if trace.Valid([]byte(text)) != nil || json.Indent(&out, []byte(text), "", "  ") != nil || out.Len() > mostGrowth*len(text) {
+	if trace.Valid([]byte(text)) != nil {
+		return text
+	}
+	if err := json.Indent(&out, []byte(text), "", "  "); err != nil || out.Len() > mostGrowth*len(text) {
 		return text
 	}
 	return out.String()
-}
-
-// htmlBlocks lays blocks out. All of their text passes through escape.
-func htmlBlocks(blocks []block) template.HTML {
-	var out strings.Builder
-	writeBlocks(&out, blocks)
-	return template.HTML(out.String())
-}
-
-func escape(text string) string { return template.HTMLEscapeString(oneLine(text)) }
-
-func writeBlocks(out *strings.Builder, blocks []block) {
-	for i, b := range blocks {
-		start, afterLine, end := "<p>", "</p>", ""
-		switch {
-		case b.bullet:
-			start, afterLine = "<li>", "</li>"
-			if i == 0 || !blocks[i-1].bullet {
-				start = "<ul>" + start
-			}
-			if i == len(blocks)-1 || !blocks[i+1].bullet {
-				end = "</ul>"
-			}
-		case b.folded:
-			start, afterLine, end = "<details><summary>", "</summary>", "</details>"
-		case b.rows != nil || b.under != nil:
-			start, afterLine, end = "<details open><summary>", "</summary>", "</details>"
-		}
-		out.WriteString(start)
-		for _, w := range b.line {
-			switch w.style {
-			case styleOwn, styleProse:
-				out.WriteString(escape(w.text))
-			case styleCode:
-				out.WriteString("<code>" + escape(w.text) + "</code>")
-			default:
-				out.WriteString(`<b class="` + toneClass[w.style] + `">` + escape(w.text) + "</b>")
-			}
-		}
-		out.WriteString(afterLine)
-		writeRows(out, b.rows)
-		writeBlocks(out, b.under)
-		out.WriteString(end + "\n")
-	}
-}
-
-var rowClass = map[byte]string{'-': "removed", '+': "added", '@': "skip", ' ': "same", 0: "output"}
-
-func writeRows(out *strings.Builder, rows []row) {
-	if rows == nil {
-		return
-	}
-	out.WriteString(`<div class="rows">`)
-	for _, r := range rows {
-		out.WriteString(`<div class="` + rowClass[r.mark] + `">` + r.format(func(text string, hot bool) string {
-			if hot {
-				return "<mark>" + escape(text) + "</mark>"
-			}
-			return escape(text)
-		}) + "</div>")
-	}
-	out.WriteString("</div>")
 }

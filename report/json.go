@@ -13,8 +13,11 @@ import (
 
 // JSON writes the whole result, in the form that verdict.Parse reads.
 func JSON(r *verdict.Result) ([]byte, error) {
-	// The cases are encoded one by one, since encoding/json needs several times the room of what it writes.
-	const noCases, indent = "\n  \"cases\": [", "    "
+	// The cases are encoded one by one, since encoding/json needs several times the memory of what it writes.
+	const (
+		noCases = "\n  \"cases\": ["
+		indent  = "    "
+	)
 	frame := *r
 	frame.Cases = []verdict.Case{}
 	text, err := encode(&frame)

@@ -17,24 +17,35 @@ import (
 // verdict that no case explains is a test of its own, so that the file is green
 // only where the gate holds.
 func JUnit(r *verdict.Result) ([]byte, error) {
-	s := newStory(r, "candidate")
-	s.room, s.sharing = room{chars: 240, lines: 20}, nil // a reader sees one test at a time
+	v := newView(r, "candidate")
+	v.limits = limits{chars: 240, lines: 20}
+	v.sharing = nil // a reader sees one test at a time
 	suite := junit.Testsuite{Name: oneLine(cmp.Or(r.Suite, "retake")), File: oneLine(r.Suite), Time: seconds(r.Millis)}
 	if !r.Started.IsZero() {
 		suite.SetTimestamp(r.Started.UTC())
 	}
-	for _, p := range [][2]string{{"verdict", string(r.Verdict)}, {"network", r.Network}, {"commit", r.Commit}, {"base", r.Base}} {
-		if p[1] != "" {
-			suite.AddProperty(p[0], oneLine(p[1]))
+	for _, p := range []junit.Property{
+		{Name: "verdict", Value: string(r.Verdict)},
+		{Name: "network", Value: r.Network},
+		{Name: "commit", Value: r.Commit},
+		{Name: "base", Value: r.Base},
+	} {
+		if p.Value != "" {
+			suite.AddProperty(p.Name, oneLine(p.Value))
 		}
 	}
 	taken := map[string]int{}
 	for i := range r.Cases {
 		c := &r.Cases[i]
-		test := junit.Testcase{Name: unique(taken, oneLine(c.Name)), Classname: suite.Name + "." + oneLine(c.Kind), Time: seconds(c.Millis)}
+		test := junit.Testcase{
+			Name:      unique(taken, oneLine(c.Name)),
+			Classname: suite.Name + "." + oneLine(c.Kind),
+			Time:      seconds(c.Millis),
+		}
 		detail := &junit.Result{
-			Message: oneLine(clip(cmp.Or(c.Reason, string(c.Outcome)), 1000)), Type: string(c.Outcome),
-			Data: asText(block{line: s.heading(c), under: append(s.evidence(c), s.caseFacts(c)...)}),
+			Message: oneLine(Clip(cmp.Or(c.Reason, string(c.Outcome)), 1000)),
+			Type:    string(c.Outcome),
+			Data:    asText(block{line: v.heading(c), under: append(v.evidence(c), v.caseFacts(c)...)}),
 		}
 		switch {
 		case c.Fails():
@@ -48,15 +59,15 @@ func JUnit(r *verdict.Result) ([]byte, error) {
 		}
 		suite.AddTestcase(test)
 	}
-	if test, ok := wholeRun(s, suite); ok {
+	if test, ok := wholeRun(v, suite); ok {
 		test.Name = unique(taken, test.Name)
 		suite.AddTestcase(test)
 	}
-	overview := append(s.headline(), s.facts())
-	if title, items, diffs := s.suiteChanges(); items != nil {
+	overview := append(v.headline(), v.facts())
+	if title, items, diffs := v.suiteChanges(); items != nil {
 		overview = append(overview, block{line: title, under: append(items, diffs...)})
 	}
-	suite.SystemOut = &junit.Output{Data: asText(slices.Concat(overview, s.cautions(), s.tools())...)}
+	suite.SystemOut = &junit.Output{Data: asText(slices.Concat(overview, v.cautions(), v.tools())...)}
 
 	all := junit.Testsuites{Name: "Retake", Time: suite.Time}
 	all.AddSuite(suite)
@@ -69,13 +80,17 @@ func JUnit(r *verdict.Result) ([]byte, error) {
 }
 
 // wholeRun returns the test for a verdict that the cases' tests do not show.
-func wholeRun(s *story, suite junit.Testsuite) (test junit.Testcase, ok bool) {
-	r := s.result
+func wholeRun(v *view, suite junit.Testsuite) (test junit.Testcase, ok bool) {
+	r := v.result
 	test = junit.Testcase{Name: "(the run as a whole)", Classname: suite.Name + ".run", Time: seconds(0)}
 	if r.Shard != nil {
 		test.Name = fmt.Sprintf("(shard %d of %d as a whole)", r.Shard.Index, r.Shard.Count)
 	}
-	detail := &junit.Result{Message: oneLine(cmp.Or(r.Reason, s.summary.Headline)), Type: string(r.Verdict), Data: asText(s.headline()...)}
+	detail := &junit.Result{
+		Message: oneLine(cmp.Or(r.Reason, v.summary.Headline)),
+		Type:    string(r.Verdict),
+		Data:    asText(v.headline()...),
+	}
 	switch {
 	case r.Verdict == verdict.Fail && suite.Failures == 0:
 		test.Failure = detail

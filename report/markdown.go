@@ -15,27 +15,39 @@ type MarkdownOptions struct {
 	MoreURL string
 }
 
+// shrinkingLimits are tried in turn until the comment fits.
+var shrinkingLimits = []limits{
+	{chars: 160, lines: 8, cases: 400, names: 2000},
+	{chars: 160, lines: 8, cases: 150, names: 1000},
+	{chars: 160, lines: 8, cases: 60, names: 400},
+	{chars: 160, lines: 8, cases: 40, names: 150},
+	{chars: 160, lines: 8, cases: 25, names: 60},
+	{chars: 160, lines: 6, cases: 12, names: 30},
+	{chars: 120, lines: 4, cases: 6, names: 12},
+	{chars: 100, lines: 3, cases: 3, names: 6},
+	{chars: 80, lines: 2, cases: 1, names: 3},
+	{chars: 40, lines: 1, cases: 1, names: 1},
+}
+
 // Markdown writes the result for a pull request: the verdict first, then the
-// worst cases. To fit the limit it tells fewer cases and less of each; it never
+// worst cases. To fit the limit it shows fewer cases and less of each; it never
 // cuts a block short.
 func Markdown(r *verdict.Result, o MarkdownOptions) []byte {
-	s := newStory(r, "this PR")
-	rooms := []room{
-		{160, 8, 400, 2000}, {160, 8, 150, 1000}, {160, 8, 60, 400}, {160, 8, 40, 150}, {160, 8, 25, 60},
-		{160, 6, 12, 30}, {120, 4, 6, 12}, {100, 3, 3, 6}, {80, 2, 1, 3}, {40, 1, 1, 1},
-	}
+	v := newView(r, "this PR")
 	if o.Limit <= 0 {
-		rooms = []room{{chars: 160, lines: 8}}
+		v.limits = limits{chars: 160, lines: 8}
+		return []byte(comment(v, o.MoreURL))
 	}
-	for _, s.room = range rooms {
-		if text := comment(s, o.MoreURL); o.Limit <= 0 || len(text) <= o.Limit {
+	for _, l := range shrinkingLimits {
+		v.limits = l
+		if text := comment(v, o.MoreURL); len(text) <= o.Limit {
 			return []byte(text)
 		}
 	}
-	m := &marker{}
-	m.verdict(s, s.headline()[:1])
+	m := &markdownWriter{}
+	m.verdict(v, v.headline()[:1])
 	m.leftOut("The details did not fit.", o.MoreURL)
-	for _, text := range []string{m.String(), "Retake: " + s.summary.Headline + ".\n"} {
+	for _, text := range []string{m.String(), "Retake: " + v.summary.Headline + ".\n"} {
 		if len(text) <= o.Limit {
 			return []byte(text)
 		}
@@ -44,44 +56,45 @@ func Markdown(r *verdict.Result, o MarkdownOptions) []byte {
 	return []byte(text[:min(len(text), o.Limit)])
 }
 
-func comment(s *story, moreURL string) string {
+func comment(v *view, moreURL string) string {
 	const mostOpen = 5
-	m := &marker{}
-	m.verdict(s, s.headline())
-	if title, items, diffs := s.suiteChanges(); items != nil {
+	m := &markdownWriter{}
+	m.verdict(v, v.headline())
+	if title, items, diffs := v.suiteChanges(); items != nil {
 		m.alert(append([]block{{line: title}}, items...))
 		m.section(diffs...)
 	}
 	// Each group gets its turn before a second case of any, or a case that holds.
-	urgent := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return g.standing() > verdict.StandsFixed })
-	shown, _ := first(urgent, s.cases)
-	t := teller{story: s, spare: s.cases - len(shown)}
+	canWait := func(g *group) bool { return g.standing() > verdict.StandsFixed }
+	urgent := slices.DeleteFunc(slices.Clone(v.groups), canWait)
+	shown, _ := first(urgent, v.cases)
+	budget := caseBudget{view: v, spare: v.cases - len(shown)}
 	open, _ := first(shown, mostOpen)
 	for _, g := range open {
-		m.section(t.group(g, false))
+		m.section(budget.group(g, false))
 	}
-	m.section(s.sharedContexts()...)
+	m.section(v.sharedContexts()...)
 	for _, g := range shown[len(open):] {
-		m.section(t.group(g, true))
+		m.section(budget.group(g, true))
 	}
 	rest := map[verdict.Standing][]*verdict.Case{}
-	for _, g := range s.groups[len(shown):] {
+	for _, g := range v.groups[len(shown):] {
 		rest[g.standing()] = append(rest[g.standing()], g.cases...)
 	}
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			b := t.list(restTitle(standing, len(cases)), cases, standing < verdict.StandsLocked)
-			b.under = append(b.under, s.quietNotes(cases)...)
+			b := budget.list(restTitle(standing, len(cases)), cases, standing < verdict.StandsLocked)
+			b.under = append(b.under, v.notesOfUnchanged(cases)...)
 			m.section(b)
 		}
 	}
-	if t.untold > 0 {
-		m.leftOut("The details of "+plural(t.untold, "case")+" did not fit.", moreURL)
+	if budget.omitted > 0 {
+		m.leftOut("The details of "+Plural(budget.omitted, "case")+" did not fit.", moreURL)
 	}
-	m.section(s.cautions()...)
-	m.section(append([]block{s.facts()}, s.source()...)...)
-	m.section(s.tools()...)
-	if link := markdownLink("Full report", moreURL); link != "" && t.untold == 0 {
+	m.section(v.cautions()...)
+	m.section(append([]block{v.facts()}, v.source()...)...)
+	m.section(v.tools()...)
+	if link := markdownLink("Full report", moreURL); link != "" && budget.omitted == 0 {
 		m.paragraph(link)
 	}
 	return m.String()
@@ -90,54 +103,61 @@ func comment(s *story, moreURL string) string {
 func restTitle(standing verdict.Standing, n int) words {
 	switch standing {
 	case verdict.StandsUnchecked:
-		return words{own(fmt.Sprintf("%d unchecked: the reply differs, and there is nothing to gate on", n))}
+		return words{literal(fmt.Sprintf("%d unchecked: the reply differs, and there is nothing to gate on", n))}
 	case verdict.StandsFailing:
-		return words{own(plural(n, "captured failure") + " still failing")}
+		return words{literal(Plural(n, "captured failure") + " still failing")}
 	case verdict.StandsChanged:
-		return words{own(fmt.Sprintf("%d changed in ways that do not gate", n))}
+		return words{literal(fmt.Sprintf("%d changed in ways that do not gate", n))}
 	case verdict.StandsLocked:
-		return words{own(plural(n, "captured failure") + " still fixed")}
+		return words{literal(Plural(n, "captured failure") + " still fixed")}
 	case verdict.StandsSame:
-		return words{own(fmt.Sprintf("%d unchanged", n))}
+		return words{literal(fmt.Sprintf("%d unchanged", n))}
 	}
-	return words{label(standing), own(": " + plural(n, "more case"))}
+	return words{label(standing), literal(": " + Plural(n, "more case"))}
 }
 
-// A teller shares out the room for cases that is left after the first of each group.
-type teller struct {
-	*story
-	spare, untold int
+// A caseBudget shares out the cases that may be shown in full beyond the first of each group.
+type caseBudget struct {
+	*view
+	spare int
+	// omitted counts the cases that were only named, for want of space.
+	omitted int
 }
 
-// group tells a case, or one example of a group and then its other cases.
-func (t *teller) group(g *group, folded bool) block {
+// group shows a case, or one example of a group and then its other cases.
+func (b *caseBudget) group(g *group, folded bool) block {
 	c := g.cases[0]
 	if g.what == nil {
-		b := block{line: t.heading(c), folded: folded, under: t.evidence(c)}
+		line := b.heading(c)
 		if folded && c.Reason != "" {
-			b.line = append(b.line, own(" · "), prose(clip(c.Reason, t.chars/2)))
+			line = append(line, literal(" · "), prose(Clip(c.Reason, b.chars/2)))
 		}
-		return b
+		return block{line: line, folded: folded, under: b.evidence(c)}
 	}
-	tellsMore := func(c *verdict.Case) bool {
-		return c.Outcome != verdict.Inconclusive || len(c.Diff)+len(c.Notes)+len(c.Output)+len(t.ownContext(c)) > 0
-	}
-	others := t.list(words{own(fmt.Sprintf("The other %d", len(g.cases)-1))}, g.cases[1:], slices.ContainsFunc(g.cases[1:], tellsMore))
-	return block{line: t.groupHeading(g), folded: folded, under: append(t.example(g), others)}
+	others := g.cases[1:]
+	title := words{literal(fmt.Sprintf("The other %d", len(others)))}
+	list := b.list(title, others, slices.ContainsFunc(others, b.hasOwnEvidence))
+	return block{line: b.groupHeading(g), folded: folded, under: append(b.example(g), list)}
 }
 
-// list folds cases under a title: in full while there is room, and then by name.
-func (t *teller) list(title words, cases []*verdict.Case, inFull bool) block {
-	b := block{line: title, folded: true}
-	for ; inFull && len(cases) > 0 && (t.cases == 0 || t.spare > 0); cases = cases[1:] {
-		t.spare--
-		b.under = append(b.under, block{line: t.heading(cases[0]), under: t.evidence(cases[0])})
-	}
+// hasOwnEvidence reports whether a case in a group has more to show than the group's reason.
+func (v *view) hasOwnEvidence(c *verdict.Case) bool {
+	return c.Outcome != verdict.Inconclusive || len(c.Diff)+len(c.Notes)+len(c.Output)+len(v.ownContext(c)) > 0
+}
+
+// list folds cases under a title: in full while the budget lasts, and then by name.
+func (b *caseBudget) list(title words, cases []*verdict.Case, inFull bool) block {
+	list := block{line: title, folded: true}
 	if inFull {
-		t.untold += len(cases)
+		for len(cases) > 0 && (b.cases == 0 || b.spare > 0) {
+			list.under = append(list.under, block{line: b.heading(cases[0]), under: b.evidence(cases[0])})
+			cases = cases[1:]
+			b.spare--
+		}
+		b.omitted += len(cases)
 	}
 	if len(cases) > 0 {
-		b.under = append(b.under, block{under: []block{say(t.nameList(cases)...)}})
+		list.under = append(list.under, block{under: []block{paragraph(b.nameList(cases)...)}})
 	}
-	return b
+	return list
 }

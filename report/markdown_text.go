@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// A marker lays blocks out as GitHub's markdown. GitHub links mentions and
+// A markdownWriter lays blocks out as GitHub's markdown. GitHub links mentions and
 // references after parsing, so no escape stops them: whatever could mean
 // anything goes into a code span or a fence.
-type marker struct {
+type markdownWriter struct {
 	out strings.Builder
 	// open is the kind of the last line, if another can follow it directly.
 	open lineKind
@@ -23,10 +23,10 @@ const (
 	inList
 )
 
-func (m *marker) String() string { return noCommands(m.out.String()) + "\n" }
+func (m *markdownWriter) String() string { return noCommands(m.out.String()) + "\n" }
 
 // write adds lines: straight after the last where both are of one kind, else after an empty one.
-func (m *marker) write(kind lineKind, text string) {
+func (m *markdownWriter) write(kind lineKind, text string) {
 	switch {
 	case m.out.Len() == 0:
 	case kind == inParagraph && m.open == kind:
@@ -40,15 +40,15 @@ func (m *marker) write(kind lineKind, text string) {
 	m.open = kind
 }
 
-func (m *marker) paragraph(text string) { m.write(closed, text) }
+func (m *markdownWriter) paragraph(text string) { m.write(closed, text) }
 
-func (m *marker) verdict(s *story, headline []block) {
-	icon := map[style]string{styleGood: "✅ ", styleWarn: "⚠️ ", styleBad: "❌ "}[s.mood()]
+func (m *markdownWriter) verdict(v *view, headline []block) {
+	icon := map[style]string{styleGood: "✅ ", styleWarn: "⚠️ ", styleBad: "❌ "}[v.verdictStyle()]
 	m.paragraph(icon + markdownLine(headline[0].line))
 	m.section(headline[1:]...)
 }
 
-func (m *marker) leftOut(what, moreURL string) {
+func (m *markdownWriter) leftOut(what, moreURL string) {
 	if link := markdownLink("See the full report", moreURL); link != "" {
 		m.paragraph(what + " " + link + ".")
 	} else {
@@ -57,19 +57,20 @@ func (m *marker) leftOut(what, moreURL string) {
 }
 
 // alert writes lines and bullets in a box.
-func (m *marker) alert(blocks []block) {
-	inner := &marker{}
+func (m *markdownWriter) alert(blocks []block) {
+	inner := &markdownWriter{}
 	inner.section(blocks...)
-	m.paragraph("> [!WARNING]\n> " + strings.ReplaceAll(strings.ReplaceAll(inner.out.String(), "\n", "\n> "), "> \n", ">\n"))
+	text := strings.ReplaceAll(inner.out.String(), "\n", "\n> ")
+	m.paragraph("> [!WARNING]\n> " + strings.ReplaceAll(text, "> \n", ">\n"))
 }
 
 // section writes blocks apart from what came before.
-func (m *marker) section(blocks ...block) {
+func (m *markdownWriter) section(blocks ...block) {
 	m.open = closed
 	m.blocks(blocks)
 }
 
-func (m *marker) blocks(blocks []block) {
+func (m *markdownWriter) blocks(blocks []block) {
 	for _, b := range blocks {
 		if b.under != nil {
 			m.open = closed
@@ -85,7 +86,8 @@ func (m *marker) blocks(blocks []block) {
 		if b.rows != nil {
 			m.paragraph(fence(b.rows))
 		}
-		if m.blocks(b.under); b.folded {
+		m.blocks(b.under)
+		if b.folded {
 			m.paragraph("</details>")
 		}
 	}
@@ -100,7 +102,7 @@ func delimit(text string, least int) (safe, ticks string) {
 	longest := 0
 	safe = backticks().ReplaceAllStringFunc(text, func(run string) string {
 		longest = max(longest, min(len(run), longestRun))
-		return clip(run, longestRun)
+		return Clip(run, longestRun)
 	})
 	return safe, strings.Repeat("`", max(least, longest+1))
 }
@@ -109,7 +111,8 @@ func fence(rows []row) string {
 	language := "diff"
 	lines := make([]string, len(rows))
 	for i, r := range rows {
-		if lines[i] = r.String(); r.mark == 0 {
+		lines[i] = r.String()
+		if r.mark == 0 {
 			language = "text"
 		}
 	}
@@ -117,8 +120,9 @@ func fence(rows []row) string {
 	return ticks + language + "\n" + text + "\n" + ticks
 }
 
-func codeSpan(text string) string {
-	text, ticks := delimit(text, 1)
+// CodeSpan returns markdown that shows text as it is, on one line.
+func CodeSpan(text string) string {
+	text, ticks := delimit(oneLine(text), 1)
 	if text == "" || strings.Trim(text, "` ") != text {
 		text = " " + text + " "
 	}
@@ -126,19 +130,20 @@ func codeSpan(text string) string {
 }
 
 func markdownLine(line words) string {
-	return strings.TrimSpace(markUp(line, codeSpan, "**", "**"))
+	return strings.TrimSpace(markUp(line, CodeSpan, "**", "**"))
 }
 
 // htmlLine is for a summary, where markdown is not parsed but mentions are.
 func htmlLine(line words) string {
-	return markUp(line, func(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }, "<b>", "</b>")
+	asCode := func(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }
+	return markUp(line, asCode, "<b>", "</b>")
 }
 
 func markUp(line words, asCode func(string) string, startBold, endBold string) string {
 	var out strings.Builder
 	for _, w := range inert(line) {
 		switch w.style {
-		case styleOwn:
+		case styleLiteral:
 			out.WriteString(w.text)
 		case styleCode:
 			out.WriteString(asCode(w.text))
@@ -168,15 +173,17 @@ func inert(line words) words {
 		}
 		for i, piece := range phrases(strings.TrimSpace(oneLine(w.text))) {
 			last := len(out) - 1
-			safe := piece == "" || harmless().MatchString(piece) && !linked().MatchString(piece) && (last >= 0 || !listStart().MatchString(piece))
+			startsList := last < 0 && listStart().MatchString(piece)
+			safe := isHarmless(piece) && !startsList
 			switch {
-			case i > 0 && !safe && out[last].style == styleCode:
-				out, piece = out[:last], out[last].text+" "+piece
+			case i > 0 && !safe && out[last].style == styleCode: // one span for both
+				piece = out[last].text + " " + piece
+				out = out[:last]
 			case i > 0:
-				out = append(out, own(" "))
+				out = append(out, literal(" "))
 			}
 			if safe {
-				out = append(out, own(piece))
+				out = append(out, literal(piece))
 			} else {
 				out = append(out, quoted(piece)...)
 			}
@@ -185,41 +192,51 @@ func inert(line words) words {
 	return out
 }
 
+func isHarmless(piece string) bool {
+	return piece == "" || (harmless().MatchString(piece) && !linked().MatchString(piece))
+}
+
 // quoted makes code of a piece of prose, but for the punctuation around it and
 // the quotes around a command.
 func quoted(text string) words {
 	var before, after string
 	if n := len(text) - 1; n > 0 && strings.ContainsAny(text[n:], ".,;:") {
-		text, after = text[:n], text[n:]
+		after = text[n:]
+		text = text[:n]
 	}
 	if len(text) > 1 && text[0] == '(' && !strings.Contains(text[:len(text)-1], ")") {
-		text, before = text[1:], "("
+		before = "("
+		text = text[1:]
 	}
 	if n := len(text) - 1; n > 0 && text[n] == ')' && !strings.Contains(text, "(") {
-		text, after = text[:n], ")"+after
+		after = ")" + after
+		text = text[:n]
 	}
 	if strings.HasPrefix(text, `"retake `) && strings.IndexByte(text[1:], '"') == len(text)-2 {
 		text = text[1 : len(text)-1]
 	}
 	if after == "" {
-		return words{own(before), code(text)}
+		return words{literal(before), code(text)}
 	}
-	return words{own(before), code(text), own(after)}
+	return words{literal(before), code(text), literal(after)}
 }
 
 // webAddress returns address if a browser may be sent there, else "".
 func webAddress(address string) string {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" {
 		return ""
 	}
 	return u.String()
 }
 
-var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C", "`", "%60", `"`, "%22")
+var linkEscapes = strings.NewReplacer(
+	" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C", "`", "%60", `"`, "%22",
+)
 
 func markdownLink(text, address string) string {
-	if address = webAddress(address); address == "" {
+	address = webAddress(address)
+	if address == "" {
 		return ""
 	}
 	return "[" + text + "](" + linkEscapes.Replace(address) + ")"

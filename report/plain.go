@@ -54,7 +54,7 @@ func visible(text string) string {
 	joinable := false
 	for _, r := range text {
 		switch {
-		case r == '\n' || r == '\t' || r >= ' ' && r < 0x7f:
+		case r == '\n', r == '\t', r >= ' ' && r < 0x7f:
 			out.WriteRune(r)
 		case r < ' ':
 			out.WriteRune('␀' + r)
@@ -65,7 +65,7 @@ func visible(text string) string {
 		default:
 			out.WriteRune(r)
 		}
-		joinable = r >= 0xa0 && !unicode.IsSpace(r) && (!hidden(r) || joiner(r) && joinable)
+		joinable = r >= 0xa0 && !unicode.IsSpace(r) && (!hidden(r) || (joiner(r) && joinable))
 	}
 	return out.String()
 }
@@ -84,15 +84,16 @@ var lineBreaks = strings.NewReplacer("\n", "↵", "\t", "⇥")
 // oneLine is visible for text that must stay on its line.
 func oneLine(text string) string { return lineBreaks.Replace(visible(text)) }
 
-// clip keeps the first n characters of text. It keeps all where n is 0.
-func clip(text string, n int) string {
+// Clip keeps the first n characters of text, and marks a cut with an ellipsis. It keeps all if n is 0.
+func Clip(text string, n int) string {
 	if n <= 0 || len(text) <= n {
 		return text
 	}
 	for i := range text {
-		if n--; n < 0 {
+		if n == 0 {
 			return text[:i] + "…"
 		}
+		n--
 	}
 	return text
 }
@@ -112,8 +113,8 @@ func clipStart(text string, n int) string {
 
 func width(text string) int { return utf8.RuneCountInString(text) }
 
-// plural is like "1 case" or "2 cases".
-func plural(n int, noun string) string {
+// Plural returns a count with its noun, like "1 case" or "2 cases".
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

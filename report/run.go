@@ -6,126 +6,143 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/retake/retake/runner/verdict"
 )
 
-// mood is the style of the headline. A pass that needs a second look is a warning.
-func (s *story) mood() style {
+// verdictStyle is the style of the headline. A pass that needs a second look is a warning.
+func (v *view) verdictStyle() style {
+	needsSecondLook := v.summary.Suspect+v.summary.Unchecked+len(v.result.SuiteChanges) > 0
 	switch {
-	case s.result.Verdict == verdict.Fail:
+	case v.result.Verdict == verdict.Fail:
 		return styleBad
-	case s.result.Verdict != verdict.Pass || s.summary.Suspect+s.summary.Unchecked+len(s.result.SuiteChanges) > 0:
+	case v.result.Verdict != verdict.Pass || needsSecondLook:
 		return styleWarn
 	}
 	return styleGood
 }
 
 // headline gives the verdict, and its reason where no case does.
-func (s *story) headline() []block {
-	blocks := []block{say(word{s.mood(), "Retake: " + s.summary.Headline + "."}, own(" "+s.summary.Counts))}
-	if s.result.Reason != "" {
-		blocks = append(blocks, say(s.sentence(s.advice(s.result.Reason))))
+func (v *view) headline() []block {
+	headline := word{v.verdictStyle(), "Retake: " + v.summary.Headline + "."}
+	blocks := []block{paragraph(headline, literal(" "+v.summary.Counts))}
+	if v.result.Reason != "" {
+		blocks = append(blocks, paragraph(v.sentence(v.advice(v.result.Reason))))
 	}
 	return blocks
 }
 
 // suiteChanges lists the edits to the suite, those that weaken it first.
-func (s *story) suiteChanges() (title words, items, diffs []block) {
-	kinds := []string{"removed", "loosened", "answers", "trace"}
-	labels := []string{"Changed", "Removed", "Loosened", "Saved answers", "New trace"}
-	changes := slices.Clone(s.result.SuiteChanges)
-	slices.SortStableFunc(changes, func(a, b verdict.SuiteChange) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
-	shown, rest := first(changes, s.names)
+func (v *view) suiteChanges() (title words, items, diffs []block) {
+	order := []string{"removed", "loosened", "answers", "trace"}
+	labels := map[string]string{
+		"removed": "Removed", "loosened": "Loosened", "answers": "Saved answers", "trace": "New trace",
+	}
+	changes := slices.Clone(v.result.SuiteChanges)
+	slices.SortStableFunc(changes, func(a, b verdict.SuiteChange) int {
+		return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
+	})
+	shown, rest := first(changes, v.names)
 	for _, change := range shown {
-		line := words{{styleStrong, labels[slices.Index(kinds, change.Kind)+1]}}
+		line := words{{styleStrong, cmp.Or(labels[change.Kind], "Changed")}}
 		if change.Case != "" {
-			line = append(line, own(" "), s.name(change.Case))
+			line = append(line, literal(" "), v.name(change.Case))
 		}
-		items = append(items, item(append(line, own(": "), s.sentence(change.Text))...))
-		if rows := s.decisionRows(change.Diff, nil); rows != nil && (s.cases == 0 || len(diffs) < s.cases) {
-			diffs = append(diffs, block{line: words{own("How the trace of "), s.name(change.Case), own(" differs from the base's")}, rows: rows, folded: true})
+		items = append(items, bullet(append(line, literal(": "), v.sentence(change.Text))...))
+		if rows := v.decisionRows(change.Diff, nil); rows != nil && (v.cases == 0 || len(diffs) < v.cases) {
+			heading := words{literal("How the trace of "), v.name(change.Case), literal(" differs from the base's")}
+			diffs = append(diffs, block{line: heading, rows: rows, folded: true})
 		}
 	}
 	if rest > 0 {
-		items = append(items, item(own(fmt.Sprintf("and %d more", rest))))
+		items = append(items, bullet(literal(fmt.Sprintf("and %d more", rest))))
 	}
-	return words{{styleWarn, "The suite itself was changed."}, own(" The verdict rests on these edits:")}, items, diffs
+	title = words{{styleWarn, "The suite itself was changed."}, literal(" The verdict rests on these edits:")}
+	return title, items, diffs
 }
 
-func (s *story) cautions() []block { return append(s.warnings(), s.outdated()...) }
+func (v *view) cautions() []block { return append(v.warnings(), v.outdated()...) }
 
-func (s *story) warnings() []block {
+func (v *view) warnings() []block {
 	var blocks []block
-	warnings, rest := first(s.result.Warnings, s.names)
+	warnings, rest := first(v.result.Warnings, v.names)
 	for _, warning := range warnings {
-		blocks = append(blocks, say(word{styleWarn, "Warning:"}, own(" "), s.sentence(s.advice(warning))))
+		blocks = append(blocks, paragraph(word{styleWarn, "Warning:"}, literal(" "), v.sentence(v.advice(warning))))
 	}
 	if rest > 0 {
-		blocks = append(blocks, say(own("And "+plural(rest, "more warning")+".")))
+		blocks = append(blocks, paragraph(literal("And "+Plural(rest, "more warning")+".")))
 	}
 	return blocks
 }
 
 // outdated says what the change costs later runs.
-func (s *story) outdated() []block {
-	if s.summary.Touched == 0 {
+func (v *view) outdated() []block {
+	if v.summary.Touched == 0 {
 		return nil
 	}
-	line := words{own("This change outdates the recording of " + plural(s.summary.Touched, "case") + ": later runs need saved answers or a live model there.")}
-	if accept := "retake accept" + s.flag + " --all"; s.result.Verdict == verdict.Pass && (s.chars == 0 || len(accept) < 4*s.chars) {
-		line = append(line, own(" To keep the new takes: "), code(accept))
+	line := words{literal("This change outdates the recording of " + Plural(v.summary.Touched, "case") +
+		": later runs need saved answers or a live model there.")}
+	accept := "retake accept" + v.flag + " --all"
+	fits := v.chars == 0 || len(accept) < 4*v.chars
+	if v.result.Verdict == verdict.Pass && fits {
+		line = append(line, literal(" To keep the new takes: "), code(accept))
 	}
-	return []block{say(line...)}
+	return []block{paragraph(line...)}
 }
 
 // models is like "Model gpt-4o-2024-08-06, as recorded. ".
-func (s *story) models(uses []verdict.ModelUse) words {
+func (v *view) models(uses []verdict.ModelUse) words {
 	var line words
-	shown, rest := first(slices.DeleteFunc(slices.Clone(uses), func(m verdict.ModelUse) bool { return m.Served == "" }), s.lines)
+	named := slices.DeleteFunc(slices.Clone(uses), func(m verdict.ModelUse) bool { return m.Served == "" })
+	shown, rest := first(named, v.lines)
 	for _, m := range shown {
-		line = append(line, own("Model "), s.name(m.Served))
+		line = append(line, literal("Model "), v.name(m.Served))
 		switch m.Recorded {
 		case m.Served:
-			line = append(line, own(", as recorded. "))
+			line = append(line, literal(", as recorded. "))
 		case "":
-			line = append(line, own(". "))
+			line = append(line, literal(". "))
 		default:
-			line = append(line, own(", recorded with "), s.name(m.Recorded), own(". "))
+			line = append(line, literal(", recorded with "), v.name(m.Recorded), literal(". "))
 		}
 	}
 	if rest > 0 {
-		line = append(line, own("And "+plural(rest, "more model")+". "))
+		line = append(line, literal("And "+Plural(rest, "more model")+". "))
 	}
 	return line
 }
 
 func liveCost(cost verdict.Cost) string {
-	text := plural(cost.Requests, "live request")
+	text := Plural(cost.Requests, "live request")
 	if tokens := cost.Tokens.Input + cost.Tokens.Output; tokens > 0 {
 		text += ", " + rounded(tokens) + " tokens"
 	}
 	if cost.Saved > 0 {
-		text += ", " + plural(cost.Saved, "saved answer")
+		text += ", " + Plural(cost.Saved, "saved answer")
 	}
 	return text + "."
 }
 
 // growth compares one take of each case with its recording, where they differ.
 func growth(cost verdict.Cost) string {
-	take, recorded, unit := cost.Take.Tokens, cost.Recording.Tokens, "tokens"
-	if recorded == 0 {
-		take, recorded, unit = cost.Take.Requests, cost.Recording.Requests, "model requests"
+	if cost.Recording.Tokens > 0 {
+		return growthIn("tokens", cost.Take.Tokens, cost.Recording.Tokens)
 	}
+	return growthIn("model requests", cost.Take.Requests, cost.Recording.Requests)
+}
+
+func growthIn(unit string, take, recorded int) string {
 	if take == recorded || recorded == 0 {
 		return ""
 	}
-	now, before := rounded(take), rounded(recorded)
-	if now == before {
-		now, before = fmt.Sprint(take), fmt.Sprint(recorded)
+	spell := rounded
+	if rounded(take) == rounded(recorded) {
+		spell = strconv.Itoa
 	}
-	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%s).", now, unit, before, percent(take, recorded))
+	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%s).",
+		spell(take), unit, spell(recorded), percent(take, recorded))
 }
 
 // percent is like "+5%".
@@ -158,15 +175,15 @@ func handlingOrder(h verdict.Handling) int {
 }
 
 // handled is like "63 replayed".
-func (r room) handled(h verdict.Handling, calls int) word {
+func (r limits) handled(h verdict.Handling, calls int) word {
 	if i := handlingOrder(h); i >= 0 {
-		return own(fmt.Sprintf("%d %s", calls, handlings[i].words))
+		return literal(fmt.Sprintf("%d %s", calls, handlings[i].words))
 	}
 	return r.sentence(fmt.Sprintf("%d %s", calls, h))
 }
 
 // handledAll is like "63 replayed, 0 live".
-func (r room) handledAll(uses []verdict.ToolUse) words {
+func (r limits) handledAll(uses []verdict.ToolUse) words {
 	calls := map[verdict.Handling]int{}
 	for _, use := range uses {
 		calls[use.Handling] += use.Calls
@@ -177,7 +194,7 @@ func (r room) handledAll(uses []verdict.ToolUse) words {
 	}), 2*len(handlings))
 	for i, h := range ways {
 		if i > 0 {
-			line = append(line, own(", "))
+			line = append(line, literal(", "))
 		}
 		line = append(line, r.handled(h, calls[h]))
 	}
@@ -185,28 +202,33 @@ func (r room) handledAll(uses []verdict.ToolUse) words {
 }
 
 // facts says what answered, what it cost and how well the run was sealed.
-func (s *story) facts() block {
-	r, cost := s.result, s.summary.Cost
-	line := append(s.models(s.summary.Models), own(liveCost(cost)+growth(cost)+" Tools: "))
-	line = append(line, s.handledAll(append(slices.Clone(s.summary.Tools), verdict.ToolUse{Handling: verdict.Live}))...)
-	if line = append(line, own(".")); r.Network != "" {
-		line = append(line, own(" Network: "), s.sentence(r.Network), own("."))
+func (v *view) facts() block {
+	cost := v.summary.Cost
+	line := append(v.models(v.summary.Models), literal(liveCost(cost)+growth(cost)+" Tools: "))
+	uses := append(slices.Clone(v.summary.Tools), verdict.ToolUse{Handling: verdict.Live}) // "0 live" is worth saying
+	line = append(line, v.handledAll(uses)...)
+	line = append(line, literal("."))
+	if network := v.result.Network; network != "" {
+		line = append(line, literal(" Network: "), v.sentence(network), literal("."))
 	}
-	return say(line...)
+	return paragraph(line...)
 }
 
 // source says which suite was run, on what.
-func (s *story) source() []block {
+func (v *view) source() []block {
 	var line words
-	for _, fact := range [][2]string{{"Suite", s.result.Suite}, {"Commit", shortCommit(s.result.Commit)}, {"Base", shortCommit(s.result.Base)}} {
-		if fact[1] != "" {
-			line = append(line, own(fact[0]+" "), s.name(fact[1]), own(". "))
+	add := func(title, value string) {
+		if value != "" {
+			line = append(line, literal(title+" "), v.name(value), literal(". "))
 		}
 	}
+	add("Suite", v.result.Suite)
+	add("Commit", shortCommit(v.result.Commit))
+	add("Base", shortCommit(v.result.Base))
 	if line == nil {
 		return nil
 	}
-	return []block{say(append(line, own("Took "+duration(s.result.Millis)+"."))...)}
+	return []block{paragraph(append(line, literal("Took "+duration(v.result.Millis)+"."))...)}
 }
 
 func shortCommit(ref string) string {
@@ -217,10 +239,10 @@ func shortCommit(ref string) string {
 }
 
 // tools accounts for each tool. Those that were live come first.
-func (s *story) tools() []block {
+func (v *view) tools() []block {
 	var byTool [][]verdict.ToolUse
-	for i, use := range s.summary.Tools {
-		if i == 0 || use.Tool != s.summary.Tools[i-1].Tool {
+	for i, use := range v.summary.Tools {
+		if i == 0 || use.Tool != v.summary.Tools[i-1].Tool {
 			byTool = append(byTool, nil)
 		}
 		byTool[len(byTool)-1] = append(byTool[len(byTool)-1], use)
@@ -230,16 +252,16 @@ func (s *story) tools() []block {
 	}
 	var live, others []block
 	for _, uses := range byTool {
-		b := item(append(words{s.name(uses[0].Tool), own(": ")}, s.handledAll(uses)...)...)
+		b := bullet(append(words{v.name(uses[0].Tool), literal(": ")}, v.handledAll(uses)...)...)
 		if slices.ContainsFunc(uses, func(use verdict.ToolUse) bool { return use.Handling == verdict.Live }) {
 			live = append(live, b)
 		} else {
 			others = append(others, b)
 		}
 	}
-	items, rest := first(slices.Concat(live, others), s.names)
+	items, rest := first(slices.Concat(live, others), v.names)
 	if rest > 0 {
-		items = append(items, item(own(fmt.Sprintf("and %d more", rest))))
+		items = append(items, bullet(literal(fmt.Sprintf("and %d more", rest))))
 	}
-	return []block{{line: words{own("How each tool's calls were handled")}, folded: live == nil, under: items}}
+	return []block{{line: words{literal("How each tool's calls were handled")}, folded: live == nil, under: items}}
 }

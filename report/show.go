@@ -8,25 +8,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 )
 
 // Show writes one trace for a reader: its facts, then each turn's decisions
 // with their results. A decision's number is its step. Rules may be nil.
 func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) error {
-	r, p := o.room(), &printer{TerminalOptions: o}
+	r := o.limits()
+	p := &printer{TerminalOptions: o}
 	p.section(traceFacts(t, r)...)
 	turn := 0
 	advance := func(to int) {
 		for ; turn < min(to, len(t.Input)); turn++ {
-			p.section(say(word{styleStrong, "User:"}, own(" "), r.sentence(t.Input[turn])))
+			p.section(paragraph(word{styleStrong, "User:"}, literal(" "), r.sentence(t.Input[turn])))
 		}
 	}
 	decisions := cmp.Or(rules, &trace.Rules{}).Decisions(t)
 	threads := slices.ContainsFunc(decisions, func(d trace.Decision) bool { return d.Thread > 1 })
 	if len(t.Input) == 0 && len(decisions) > 0 {
-		p.section(say(word{styleStrong, "No user input"}))
+		p.section(paragraph(word{styleStrong, "No user input"}))
 	}
 	for _, d := range decisions {
 		advance(max(1, d.Turn))
@@ -42,15 +42,15 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 		}
 		line := words{r.name(title(&d))}
 		if text := body(&d); text != "" {
-			line = append(line, own("  "), r.sentence(text))
+			line = append(line, literal("  "), r.sentence(text))
 		}
 		if notes != nil {
-			line = append(line, own("  ("+strings.Join(notes, ", ")+")"))
+			line = append(line, literal("  ("+strings.Join(notes, ", ")+")"))
 		}
 		const indent = "      "
 		p.line(line, fmt.Sprintf("%4d  ", d.Step), indent+"  ")
 		if d.Kind != trace.KindReply {
-			p.out.WriteString(indent + p.paint("2", "→ "+oneLine(clip(resultText(d.Result), r.chars))) + "\n")
+			p.out.WriteString(indent + p.paint("2", "→ "+oneLine(Clip(resultText(d.Result), r.chars))) + "\n")
 		}
 	}
 	advance(len(t.Input))
@@ -77,58 +77,62 @@ func traceModels(t *trace.Trace) []shownModel {
 	return models
 }
 
-func traceFacts(t *trace.Trace, r room) []block {
-	source := words{own("Source: "), r.name(t.Source)}
+func traceFacts(t *trace.Trace, r limits) []block {
+	source := words{literal("Source: "), r.name(t.Source)}
 	if t.Origin != "" {
-		source = append(source, own(", from "), r.name(t.Origin))
+		source = append(source, literal(", from "), r.name(t.Origin))
 	}
 	if !t.Time.IsZero() {
-		source = append(source, own(", "+t.Time.UTC().Format("2006-01-02 15:04 UTC")))
+		source = append(source, literal(", "+t.Time.UTC().Format("2006-01-02 15:04 UTC")))
 	}
-	blocks := []block{say(source...)}
+	blocks := []block{paragraph(source...)}
 	for _, m := range traceModels(t) {
-		line := words{own("Model: "), r.name(cmp.Or(m.Requested, m.Served, "unknown"))}
+		line := words{literal("Model: "), r.name(cmp.Or(m.Requested, m.Served, "unknown"))}
 		if m.Served != "" && m.Requested != "" && m.Served != m.Requested {
-			line = append(line, own(", served by "), r.name(m.Served))
+			line = append(line, literal(", served by "), r.name(m.Served))
 		}
-		blocks = append(blocks, say(append(line, own(" ("), prose(m.Protocol), own(")"))...))
+		blocks = append(blocks, paragraph(append(line, literal(" ("), prose(m.Protocol), literal(")"))...))
 	}
 	requests, tokens := t.Usage()
-	size := "Size: " + plural(len(t.Steps), "step") + ", " + plural(requests, "model request")
+	size := "Size: " + Plural(len(t.Steps), "step") + ", " + Plural(requests, "model request")
 	if tokens != (trace.Usage{}) {
 		size += fmt.Sprintf(", %s tokens in, %s out", rounded(tokens.Input), rounded(tokens.Output))
 	}
 	if t.End.Millis > 0 {
 		size += ", " + duration(t.End.Millis)
 	}
-	traffic := map[trace.Traffic]string{trace.TrafficSealed: "captured, sealed", trace.TrafficProxy: "captured, best effort"}[t.Traffic]
-	blocks = append(blocks, say(own(size)), say(own("Tool traffic: "+cmp.Or(traffic, "not captured"))))
+	traffic := map[trace.Traffic]string{
+		trace.TrafficSealed: "captured, sealed",
+		trace.TrafficProxy:  "captured, best effort",
+	}[t.Traffic]
+	blocks = append(blocks, paragraph(literal(size)),
+		paragraph(literal("Tool traffic: "+cmp.Or(traffic, "not captured"))))
 	gaps, rest := first(t.Lacks, r.names)
 	for _, gap := range gaps {
-		line := words{{styleWarn, "Lacks:"}, own(" "), prose(string(gap.What))}
+		line := words{{styleWarn, "Lacks:"}, literal(" "), prose(string(gap.What))}
 		if gap.Step > 0 {
-			line = append(line, own(fmt.Sprintf(" at step %d", gap.Step)))
+			line = append(line, literal(fmt.Sprintf(" at step %d", gap.Step)))
 		}
 		if gap.Detail != "" {
-			line = append(line, own(" ("), r.sentence(gap.Detail), own(")"))
+			line = append(line, literal(" ("), r.sentence(gap.Detail), literal(")"))
 		}
-		blocks = append(blocks, say(line...))
+		blocks = append(blocks, paragraph(line...))
 	}
 	if rest > 0 {
-		blocks = append(blocks, say(own(fmt.Sprintf("It lacks %d more.", rest))))
+		blocks = append(blocks, paragraph(literal(fmt.Sprintf("It lacks %d more.", rest))))
 	}
 	return blocks
 }
 
-func traceEnd(t *trace.Trace, r room) []block {
+func traceEnd(t *trace.Trace, r limits) []block {
 	if t.End.Fault == "" {
 		return nil
 	}
-	line := words{{styleBad, "Did not finish:"}, own(" "), prose(string(t.End.Fault))}
+	line := words{{styleBad, "Did not finish:"}, literal(" "), prose(string(t.End.Fault))}
 	if t.End.Detail != "" {
-		line = append(line, own(" ("), r.sentence(t.End.Detail), own(")"))
+		line = append(line, literal(" ("), r.sentence(t.End.Detail), literal(")"))
 	}
-	return append([]block{say(line...)}, (&story{room: r}).findings(&verdict.Case{Output: t.End.Output})...)
+	return append([]block{paragraph(line...)}, r.output(t.End.Output, false)...)
 }
 
 type shownModel struct {
@@ -182,7 +186,9 @@ func ShowJSON(t *trace.Trace) ([]byte, error) {
 	for _, d := range (&trace.Rules{}).Decisions(t) {
 		call := shownCall{Tool: d.Tool, Args: d.Args, Step: d.Step, Turn: d.Turn, Thread: d.Thread}
 		if d.Result != nil {
-			call.Result, call.Error, call.From = d.Result.Content, d.Result.Error, d.Result.From
+			call.Result = d.Result.Content
+			call.Error = d.Result.Error
+			call.From = d.Result.From
 		}
 		switch d.Kind {
 		case trace.KindReply:

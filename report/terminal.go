@@ -17,67 +17,67 @@ type TerminalOptions struct {
 	Verbose bool
 }
 
-func (o TerminalOptions) room() room {
+func (o TerminalOptions) limits() limits {
 	if o.Verbose {
-		return room{}
+		return limits{}
 	}
-	return room{chars: 160, lines: 10, cases: 20, names: 40}
+	return limits{chars: 160, lines: 10, cases: 20, names: 40}
 }
 
 // Terminal writes the result, the worst cases first and the verdict last, where
 // the eye rests when a command ends.
 func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
-	s := newStory(r, "candidate")
-	s.room = o.room()
+	v := newView(r, "candidate")
+	v.limits = o.limits()
 	p := &printer{TerminalOptions: o}
-	told := 0
+	shown := 0
 	rest := map[verdict.Standing][]*verdict.Case{}
-	for _, g := range s.groups {
+	for _, g := range v.groups {
 		c := g.cases[0]
 		switch {
 		case o.Verbose:
 			for _, c := range g.cases {
-				p.section(block{line: s.heading(c), under: append(s.evidence(c), s.caseFacts(c)...)})
+				p.section(block{line: v.heading(c), under: append(v.evidence(c), v.caseFacts(c)...)})
 			}
-		case c.Standing() >= verdict.StandsLocked || told >= s.cases:
+		case c.Standing() >= verdict.StandsLocked || shown >= v.cases:
 			rest[c.Standing()] = append(rest[c.Standing()], g.cases...)
 		case g.what != nil:
-			others := say(append(words{own("The others: ")}, s.nameList(g.cases[1:])...)...)
-			p.section(block{line: s.groupHeading(g), under: append(s.example(g), others)})
+			others := paragraph(append(words{literal("The others: ")}, v.nameList(g.cases[1:])...)...)
+			p.section(block{line: v.groupHeading(g), under: append(v.example(g), others)})
 		default:
-			p.section(block{line: s.heading(c), under: s.evidence(c)})
+			p.section(block{line: v.heading(c), under: v.evidence(c)})
 		}
-		told++
+		shown++
 	}
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			line := append(words{label(standing), own(fmt.Sprintf(" (%d): ", len(cases)))}, s.nameList(cases)...)
-			p.section(block{line: line, under: s.quietNotes(cases)})
+			line := append(words{label(standing), literal(fmt.Sprintf(" (%d): ", len(cases)))}, v.nameList(cases)...)
+			p.section(block{line: line, under: v.notesOfUnchanged(cases)})
 		}
 	}
-	for _, b := range s.sharedContexts() {
+	for _, b := range v.sharedContexts() {
 		p.section(b)
 	}
-	if title, items, diffs := s.suiteChanges(); items != nil {
+	if title, items, diffs := v.suiteChanges(); items != nil {
 		p.section(block{line: title, under: append(items, diffs...)})
 	}
-	p.section(s.tools()...)
-	p.section(s.cautions()...)
+	p.section(v.tools()...)
+	p.section(v.cautions()...)
 	if o.Verbose {
-		p.section(s.source()...)
+		p.section(v.source()...)
 	}
-	p.section(append([]block{s.facts()}, s.headline()...)...)
+	p.section(append([]block{v.facts()}, v.headline()...)...)
 	return p.flush(w)
 }
 
 // Difference writes one case with all of its differences, and no command to run.
 func Difference(w io.Writer, c *verdict.Case, o TerminalOptions) error {
-	s := &story{candidate: "candidate"}
+	v := &view{candidate: "candidate"}
 	if !o.Verbose {
-		s.room = room{chars: 240, lines: 200}
+		v.limits = limits{chars: 240, lines: 200}
 	}
 	p := &printer{TerminalOptions: o}
-	p.section(block{line: s.heading(c), under: s.evidence(c)})
+	p.section(block{line: v.heading(c), under: v.evidence(c)})
 	return p.flush(w)
 }
 
@@ -119,8 +119,10 @@ func (p *printer) blocks(blocks []block, indent string) {
 }
 
 var (
-	styleColours = map[style]string{styleCode: "36", styleStrong: "1", styleGood: "1;32", styleWarn: "1;33", styleBad: "1;31"}
-	markColours  = map[byte]string{'-': "31", '+': "32", '@': "2"}
+	styleColours = map[style]string{
+		styleCode: "36", styleStrong: "1", styleGood: "1;32", styleWarn: "1;33", styleBad: "1;31",
+	}
+	markColours = map[byte]string{'-': "31", '+': "32", '@': "2"}
 )
 
 func (p *printer) paint(colour, text string) string {
@@ -134,8 +136,8 @@ func (p *printer) row(r row) string {
 	if r.mark == 0 {
 		return "| " + r.String()
 	}
-	return r.format(func(text string, hot bool) string {
-		if hot {
+	return r.format(func(text string, differs bool) string {
+		if differs {
 			return p.paint(markColours[r.mark]+";1;4", text)
 		}
 		return p.paint(markColours[r.mark], text)
@@ -145,24 +147,29 @@ func (p *printer) row(r row) string {
 // line wraps at spaces, but never within code, which must paste whole.
 func (p *printer) line(line words, start, continued string) {
 	var unit strings.Builder // what lies between two spaces
-	column, size, gap := width(start), 0, ""
+	size := 0                // the unit's width
+	gap := ""                // the spaces before the unit
+	column := width(start)
 	p.out.WriteString(start)
 	place := func() {
 		if size == 0 {
 			return
 		}
 		if p.Width > 0 && gap != "" && column+len(gap)+size > p.Width {
-			gap, column = "\n"+continued, width(continued)
+			gap = "\n" + continued
+			column = width(continued)
 		} else {
 			column += len(gap)
 		}
 		p.out.WriteString(gap + unit.String())
 		unit.Reset()
-		column, size, gap = column+size, 0, ""
+		column += size
+		size = 0
+		gap = ""
 	}
 	for _, w := range line {
 		pieces := []string{oneLine(w.text)}
-		if w.style == styleOwn || w.style == styleProse {
+		if w.style == styleLiteral || w.style == styleProse {
 			pieces = phrases(pieces[0])
 		}
 		for i, piece := range pieces {
@@ -185,7 +192,8 @@ func phrases(text string) []string {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case ' ':
-			list, start = append(list, text[start:i]), i+1
+			list = append(list, text[start:i])
+			start = i + 1
 		case '"':
 			i += strings.IndexByte(text[i+1:], '"') + 1
 		}

@@ -10,5 +10,6 @@ import (
 
 func main() {
 	runner.Init()
+	paceCollector()
 	os.Exit(action.Main(os.Args[1:]))
 }

@@ -1,16 +1,14 @@
 package github
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/retake/retake/suite/git"
 )
 
 // baseTimeout bounds all of Base. In a partial clone any git command may fetch.
@@ -50,12 +48,11 @@ func (c Checkout) Base(ctx context.Context, e *Event, ref string) (string, error
 	if err != nil {
 		return "", err
 	}
-	if common, err := c.git(ctx, nil, "merge-base", base, "HEAD"); err == nil {
-		return common, nil
-	} else if ctx.Err() != nil {
-		return "", err
+	common, err := c.git(ctx, nil, "merge-base", base, "HEAD")
+	if err != nil && ctx.Err() == nil {
+		return base, nil // a shallow clone may hold no common commit
 	}
-	return base, nil
+	return common, err
 }
 
 // parents reads HEAD's parents from the commit itself, since a shallow clone
@@ -106,25 +103,15 @@ func (c Checkout) resolve(ctx context.Context, ref string) (string, error) {
 // and to no other. They keep it out of the command line and of .git/config.
 func (c Checkout) credentials(server string) []string {
 	key := "http." + server + "/.extraheader"
+	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.Token))
 	return []string{
 		"GIT_CONFIG_COUNT=2",
 		"GIT_CONFIG_KEY_0=" + key, "GIT_CONFIG_VALUE_0=", // drops the checkout's own header
 		"GIT_CONFIG_KEY_1=" + key,
-		"GIT_CONFIG_VALUE_1=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+c.Token)),
+		"GIT_CONFIG_VALUE_1=Authorization: Basic " + login,
 	}
 }
 
 func (c Checkout) git(ctx context.Context, env []string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.Dir, &stderr, time.Second
-	cmd.Env = slices.Concat(c.Environ, env, []string{"GIT_TERMINAL_PROMPT=0"})
-	out, err := cmd.Output()
-	if err != nil && ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	} else if err != nil {
-		said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-		return "", errors.New(cmp.Or(strings.TrimPrefix(said, "fatal: "), err.Error()))
-	}
-	return strings.TrimSpace(string(out)), nil
+	return git.Repo{Dir: c.Dir, Env: slices.Concat(c.Environ, env), Timeout: baseTimeout}.Run(ctx, args...)
 }

@@ -70,10 +70,11 @@ func (c *Client) retry(ctx context.Context, step func() error) error {
 		if !again || try == maxTries || ctx.Err() != nil {
 			return explain(err)
 		}
-		if c.waited += wait; c.waited > maxWait {
+		c.waited += wait
+		if c.waited > maxWait {
 			return fmt.Errorf("%w, and asks for a wait of %s", explain(err), wait.Round(time.Second))
 		}
-		if c.sleep(ctx, wait) != nil {
+		if interrupted := c.sleep(ctx, wait); interrupted != nil {
 			return explain(err)
 		}
 	}
@@ -101,9 +102,12 @@ func refusalOf(err error) refusal {
 
 // limited tells a rate limit from the other meanings of 403.
 func (r refusal) limited() bool {
-	return r.status == http.StatusTooManyRequests || r.status == http.StatusForbidden &&
-		(r.header.Get("Retry-After") != "" || r.header.Get("X-Ratelimit-Remaining") == "0" ||
-			strings.Contains(strings.ToLower(r.message), "rate limit"))
+	if r.status != http.StatusForbidden {
+		return r.status == http.StatusTooManyRequests
+	}
+	// A secondary rate limit may come with neither header. GitHub then marks it only in its message.
+	return r.header.Get("Retry-After") != "" || r.header.Get("X-Ratelimit-Remaining") == "0" ||
+		strings.Contains(strings.ToLower(r.message), "rate limit")
 }
 
 // backoff says whether an error may pass, and after how long.
@@ -129,8 +133,8 @@ func backoff(err error, try int) (wait time.Duration, again bool) {
 	return max(time.Unix(int64(reset), 0).Sub(now), 0) + time.Second, true
 }
 
-// passing reports whether err is one that retry would wait out.
-func passing(err error) bool {
+// transient reports whether err is one that retry would wait out.
+func transient(err error) bool {
 	_, again := backoff(err, 1)
 	return err != nil && again
 }

@@ -57,7 +57,7 @@ func readStamp(body string) (s stamp) {
 // returns its address. It touches no comment of another key or another author.
 func (c *Client) Comment(ctx context.Context, pull int, key, text string) (address string, err error) {
 	mine := stamp{c.event.Head, c.event.Run, c.event.Source != nil}
-	body := gh.IssueCommentRequest{Body: marker(key) + "\n" + mine.String() + "\n" + text}
+	body := marker(key) + "\n" + mine.String() + "\n" + text
 	var superseded error
 	// Every try looks again: a newer run may have written during the wait, and
 	// a create that seemed to fail may have been carried out.
@@ -70,7 +70,8 @@ func (c *Client) Comment(ctx context.Context, pull int, key, text string) (addre
 		if err != nil {
 			return err
 		}
-		if superseded = mine.yields(head, found); superseded == nil {
+		superseded = mine.yields(head, found)
+		if superseded == nil {
 			address, err = c.write(ctx, pull, found, body)
 		}
 		return err
@@ -105,7 +106,7 @@ func (s stamp) yields(head string, found []*gh.IssueComment) error {
 // head returns the pull request's present commit, or "" if the token may not see it.
 func (c *Client) head(ctx context.Context, pull int) (string, error) {
 	pr, _, err := c.api.PullRequests.Get(ctx, c.owner, c.repo, pull)
-	if passing(err) {
+	if transient(err) {
 		return "", err
 	}
 	return pr.GetHead().GetSHA(), nil
@@ -139,7 +140,7 @@ func (c *Client) isSelf(ctx context.Context, login string) (bool, error) {
 	}
 	if c.login == nil {
 		self, err := c.whoAmI(ctx)
-		if passing(err) {
+		if transient(err) {
 			return false, err
 		}
 		c.login = &self
@@ -151,10 +152,11 @@ func (c *Client) isSelf(ctx context.Context, login string) (bool, error) {
 // only the first, so an app asks GraphQL.
 func (c *Client) whoAmI(ctx context.Context) (string, error) {
 	user, _, err := c.api.Users.Get(ctx, "")
-	if err == nil || passing(err) || c.event.GraphQLURL == "" {
+	if err == nil || transient(err) || c.event.GraphQLURL == "" {
 		return user.GetLogin(), err
 	}
-	req, err := c.api.NewRequest(ctx, http.MethodPost, c.event.GraphQLURL, map[string]string{"query": "{viewer{login}}"})
+	query := map[string]string{"query": "{viewer{login}}"}
+	req, err := c.api.NewRequest(ctx, http.MethodPost, c.event.GraphQLURL, query)
 	if err != nil {
 		return "", err
 	}
@@ -167,9 +169,10 @@ func (c *Client) whoAmI(ctx context.Context) (string, error) {
 	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
 }
 
-// write leaves one comment with the body. Two jobs that raced may each have
+// write leaves one comment with the text. Two jobs that raced may each have
 // created one; the later copy goes, or it would keep its old verdict for ever.
-func (c *Client) write(ctx context.Context, pull int, found []*gh.IssueComment, body gh.IssueCommentRequest) (string, error) {
+func (c *Client) write(ctx context.Context, pull int, found []*gh.IssueComment, text string) (string, error) {
+	body := gh.IssueCommentRequest{Body: text}
 	for i, old := range found {
 		updated, _, err := c.api.Issues.UpdateComment(ctx, c.owner, c.repo, old.GetID(), body)
 		if gone(err) {
@@ -178,8 +181,9 @@ func (c *Client) write(ctx context.Context, pull int, found []*gh.IssueComment, 
 		if err != nil {
 			return "", err
 		}
-		for _, twin := range found[i+1:] {
-			if _, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, twin.GetID()); err != nil && !gone(err) {
+		for _, duplicate := range found[i+1:] {
+			_, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, duplicate.GetID())
+			if err != nil && !gone(err) {
 				return "", err
 			}
 		}

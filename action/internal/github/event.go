@@ -124,13 +124,15 @@ func ReadEvent(getenv func(string) string) (*Event, error) {
 	case "pull_request", "pull_request_review", "pull_request_review_comment":
 		pull := p.PullRequest
 		e.Pull = cmp.Or(pull.Number, p.Number)
-		e.Head, e.Base = cmp.Or(pull.Head.SHA, e.Head), pull.Base.SHA
+		e.Head = cmp.Or(pull.Head.SHA, e.Head)
+		e.Base = pull.Base.SHA
 		// The head's repository is null once a fork is deleted.
 		e.ReadOnly = e.ReadOnly || pull.Head.Repo != pull.Base.Repo
 	case "merge_group":
 		// A group holds the changes of several pull requests, so its verdict
 		// replaces the comment of none of them.
-		e.Head, e.Base = cmp.Or(p.MergeGroup.HeadSHA, e.Head), p.MergeGroup.BaseSHA
+		e.Head = cmp.Or(p.MergeGroup.HeadSHA, e.Head)
+		e.Base = p.MergeGroup.BaseSHA
 	case "push":
 		// On any other branch the previous push is unreviewed work. As a
 		// control it would excuse the very regression that it brought in.
@@ -139,7 +141,8 @@ func ReadEvent(getenv func(string) string) (*Event, error) {
 		}
 	case "workflow_run":
 		run := p.WorkflowRun
-		e.Head, e.Run = run.HeadSHA, Run{run.ID, run.Attempt}
+		e.Head = run.HeadSHA
+		e.Run = Run{run.ID, run.Attempt}
 		e.Source = &Source{run.Event, run.Conclusion, run.HeadRepository.FullName, run.HeadBranch}
 	}
 	return e, nil
@@ -148,11 +151,12 @@ func ReadEvent(getenv func(string) string) (*Event, error) {
 // MayRunAgent returns an error under the events that would hand the
 // repository's secrets and a write token to a stranger's code.
 func (e *Event) MayRunAgent() error {
+	const never = "an agent is never run under %s, where a fork's code would get this repository's secrets; %s"
 	switch e.Name {
 	case "pull_request_target":
-		return fmt.Errorf("an agent is never run under %s, where a fork's code would get this repository's secrets; use pull_request, and comment on forks from a workflow_run workflow", e.Name)
+		return fmt.Errorf(never, e.Name, "use pull_request, and comment on forks from a workflow_run workflow")
 	case "workflow_run":
-		return fmt.Errorf(`an agent is never run under %s, where a fork's code would get this repository's secrets; set the input "results" to the folder of the downloaded artifact`, e.Name)
+		return fmt.Errorf(never, e.Name, `set the input "results" to the folder of the downloaded artifact`)
 	}
 	return nil
 }

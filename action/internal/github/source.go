@@ -19,14 +19,16 @@ func (c *Client) SourcePull(ctx context.Context) (int, error) {
 	var numbers []int
 	err := c.retry(ctx, func() error {
 		numbers = nil
-		options := &gh.PullRequestListOptions{State: "open", Head: owner + ":" + source.Branch, ListOptions: gh.ListOptions{PerPage: 100}}
+		options := &gh.PullRequestListOptions{State: "open", Head: owner + ":" + source.Branch}
+		options.PerPage = 100
 		for pr, err := range c.api.PullRequests.ListIter(ctx, c.owner, c.repo, options) {
 			if err != nil {
 				return err
 			}
 			// Anyone can push another's commit to a fork of their own, so the id is not enough.
-			if head := pr.GetHead(); head.GetSHA() == c.event.Head && head.GetRef() == source.Branch &&
-				head.GetRepo().GetFullName() == source.Repository {
+			head := pr.GetHead()
+			sameBranch := head.GetRef() == source.Branch && head.GetRepo().GetFullName() == source.Repository
+			if sameBranch && head.GetSHA() == c.event.Head {
 				numbers = append(numbers, pr.GetNumber())
 			}
 		}
@@ -36,7 +38,8 @@ func (c *Client) SourcePull(ctx context.Context) (int, error) {
 	case err != nil || len(numbers) == 0:
 		return 0, err
 	case len(numbers) > 1:
-		return 0, fmt.Errorf("pull requests %v share one branch, and GitHub does not say which of them the run tested", numbers)
+		return 0, fmt.Errorf("pull requests %v share one branch, and GitHub does not say which of them the run tested",
+			numbers)
 	}
 	return numbers[0], nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/suite"
 )
 
@@ -20,6 +21,15 @@ type Console struct {
 	Printf, Notef func(format string, args ...any)
 	// Ask puts a question and returns the line typed. It is nil if nobody is there to answer.
 	Ask func(ctx context.Context, question string) (string, error)
+}
+
+// ConsoleOf returns the Console that talks through a command's terminal.
+func ConsoleOf(c *term.Console) Console {
+	console := Console{Printf: c.Printf, Notef: c.Notef}
+	if c.Interactive() {
+		console.Ask = c.Ask
+	}
+	return console
 }
 
 // LoadOrEmpty reads the manifest at path, or returns the suite that a new one would start as.

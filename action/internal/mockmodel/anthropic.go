@@ -19,7 +19,8 @@ type anthropicThread struct {
 
 // resume starts r from the thread's history, instructions and tools.
 func (s *Server) resume(r *Request, thread anthropicThread) error {
-	if thread.Type != "" && !strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "message-threads-") {
+	betas := strings.Join(r.Header.Values("Anthropic-Beta"), ",")
+	if thread.Type != "" && !strings.Contains(betas, "message-threads-") {
 		return errors.New("thread: Extra inputs are not permitted")
 	}
 	if thread.Type != "continue" {
@@ -31,7 +32,9 @@ func (s *Server) resume(r *Request, thread anthropicThread) error {
 	if !known {
 		return errNoThread
 	}
-	r.Instructions, r.Tools, r.Messages = held.Instructions, held.Tools, slices.Clone(held.Messages)
+	r.Instructions = held.Instructions
+	r.Tools = held.Tools
+	r.Messages = slices.Clone(held.Messages)
 	return nil
 }
 
@@ -54,7 +57,9 @@ func readAnthropic(s *Server, r *Request) error {
 	if err := json.Unmarshal(r.Body, &in); err != nil {
 		return err
 	}
-	r.Model, r.Stream, r.Instructions = in.Model, in.Stream, in.System.text()
+	r.Model = in.Model
+	r.Stream = in.Stream
+	r.Instructions = in.System.text()
 	switch {
 	case r.Header.Get("Anthropic-Version") == "":
 		return errors.New("anthropic-version: header is required")
@@ -74,7 +79,8 @@ func readAnthropic(s *Server, r *Request) error {
 		if m.Role != "user" && m.Role != "assistant" {
 			return fmt.Errorf("messages.%d.role: Input should be 'user' or 'assistant'", i)
 		}
-		turn, results := Message{Role: m.Role, Text: m.Content.text()}, 0
+		turn := Message{Role: m.Role, Text: m.Content.text()}
+		results := 0
 		for j, b := range m.Content {
 			switch b.Type {
 			case "text":
@@ -90,7 +96,8 @@ func readAnthropic(s *Server, r *Request) error {
 			case "tool_result":
 				var result content
 				if b.Content != nil && json.Unmarshal(b.Content, &result) != nil {
-					return fmt.Errorf("messages.%d.content.%d.tool_result.content: Input should be a string or a list", i, j)
+					return fmt.Errorf("messages.%d.content.%d.tool_result.content: Input should be a string or a list",
+						i, j)
 				}
 				r.Messages = append(r.Messages, Message{Role: "tool", Text: result.text(), Call: Call{ID: b.ToolUseID}})
 				results++
@@ -133,8 +140,15 @@ func writeAnthropic(s *Server, r *Request, reply Reply) (object, []event) {
 	emit("message_start", object{"message": head})
 	emit("ping", nil)
 	if text := reply.Thinking; text != "" {
-		add(object{"type": "thinking", "thinking": text, "signature": sign(text)}, object{"thinking": "", "signature": ""},
-			append(deltas("thinking_delta", "thinking", text), object{"type": "signature_delta", "signature": sign(text)}))
+		add(object{
+			"type":      "thinking",
+			"thinking":  text,
+			"signature": sign(text),
+		}, object{"thinking": "", "signature": ""},
+			append(deltas("thinking_delta", "thinking", text), object{
+				"type":      "signature_delta",
+				"signature": sign(text),
+			}))
 	}
 	if reply.Text != "" {
 		add(object{"type": "text", "text": reply.Text}, object{"text": ""}, deltas("text_delta", "text", reply.Text))
@@ -145,17 +159,25 @@ func writeAnthropic(s *Server, r *Request, reply Reply) (object, []event) {
 	}
 	for i := range reply.Calls {
 		c := &reply.Calls[i]
-		c.ID, stop = cmp.Or(c.ID, newID("toolu_")), "tool_use"
+		c.ID = cmp.Or(c.ID, newID("toolu_"))
+		stop = "tool_use"
 		add(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": json.RawMessage(c.Args)},
 			object{"input": object{}}, deltas("input_json_delta", "partial_json", c.Args))
 	}
-	emit("message_delta", object{"delta": object{"stop_reason": stop, "stop_sequence": nil}, "usage": object{"output_tokens": out}})
+	emit("message_delta", object{
+		"delta": object{"stop_reason": stop, "stop_sequence": nil},
+		"usage": object{"output_tokens": out},
+	})
 	emit("message_stop", nil)
 	var asked struct{ Thread anthropicThread }
 	if json.Unmarshal(r.Body, &asked) == nil && asked.Thread.Type != "" {
 		s.store(id, r, reply)
 	}
-	return with(head, object{"content": blocks, "stop_reason": stop, "usage": object{"input_tokens": in, "output_tokens": out}}), events
+	return with(head, object{
+		"content":     blocks,
+		"stop_reason": stop,
+		"usage":       object{"input_tokens": in, "output_tokens": out},
+	}), events
 }
 
 func anthropicFailure(status int, message string) object {

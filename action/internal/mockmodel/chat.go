@@ -33,7 +33,8 @@ func readChat(_ *Server, r *Request) error {
 	if err := json.Unmarshal(r.Body, &in); err != nil {
 		return err
 	}
-	r.Model, r.Stream = in.Model, in.Stream
+	r.Model = in.Model
+	r.Stream = in.Stream
 	if _, rest, azure := strings.Cut(r.Path, "/deployments/"); azure {
 		r.Model, _, _ = strings.Cut(rest, "/")
 	}
@@ -64,7 +65,12 @@ func readChat(_ *Server, r *Request) error {
 }
 
 func writeChat(_ *Server, r *Request, reply Reply) (object, []event) {
-	head := object{"id": newID("chatcmpl-"), "created": time.Now().Unix(), "model": reply.Model, "system_fingerprint": "fp_mock"}
+	head := object{
+		"id":                 newID("chatcmpl-"),
+		"created":            time.Now().Unix(),
+		"model":              reply.Model,
+		"system_fingerprint": "fp_mock",
+	}
 	var events []event
 	chunk := func(fields object) {
 		events = append(events, event{data: with(with(head, object{"object": "chat.completion.chunk"}), fields)})
@@ -96,10 +102,17 @@ func writeChat(_ *Server, r *Request, reply Reply) (object, []event) {
 	}
 	var calls []object
 	for i, c := range reply.Calls {
-		call := object{"id": cmp.Or(c.ID, newID("call_")), "type": "function", "function": object{"name": c.Name, "arguments": c.Args}}
+		call := object{
+			"id":       cmp.Or(c.ID, newID("call_")),
+			"type":     "function",
+			"function": object{"name": c.Name, "arguments": c.Args},
+		}
 		calls = append(calls, call)
-		message["tool_calls"], finish = calls, "tool_calls"
-		delta(object{"tool_calls": []object{with(call, object{"index": i, "function": object{"name": c.Name, "arguments": ""}})}}, nil)
+		message["tool_calls"] = calls
+		finish = "tool_calls"
+		delta(object{
+			"tool_calls": []object{with(call, object{"index": i, "function": object{"name": c.Name, "arguments": ""}})},
+		}, nil)
 		for _, piece := range pieces(c.Args) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}}, nil)
 		}
@@ -123,13 +136,15 @@ func openAIFailure(status int, message string) object {
 	e := object{"message": message, "type": "invalid_request_error", "param": nil, "code": nil}
 	switch {
 	case strings.HasPrefix(message, "previous response with id"):
-		e["param"], e["code"] = "previous_response_id", "previous_response_not_found"
+		e["param"] = "previous_response_id"
+		e["code"] = "previous_response_not_found"
 	case status == http.StatusUnauthorized:
 		e["code"] = "invalid_api_key"
 	case status == http.StatusNotFound && !strings.HasPrefix(message, "invalid URL"):
 		e["code"] = "model_not_found"
 	case status == http.StatusTooManyRequests:
-		e["type"], e["code"] = "requests", "rate_limit_exceeded"
+		e["type"] = "requests"
+		e["code"] = "rate_limit_exceeded"
 	case status >= 500:
 		e["type"] = "server_error"
 	}

@@ -56,7 +56,9 @@ func readGemini(_ *Server, r *Request) error {
 		return err
 	}
 	model, method, _ := strings.Cut(path.Base(r.Path), ":")
-	r.Model, r.Stream, r.Instructions = model, method == "streamGenerateContent", in.SystemInstruction.text()
+	r.Model = model
+	r.Stream = method == "streamGenerateContent"
+	r.Instructions = in.SystemInstruction.text()
 	for _, t := range in.Tools {
 		for _, f := range t.FunctionDeclarations {
 			r.Tools = append(r.Tools, f.Name)
@@ -77,9 +79,14 @@ func readGemini(_ *Server, r *Request) error {
 			}
 			if f := p.FunctionResponse; f != nil {
 				if !strings.HasPrefix(string(f.Response), "{") {
-					return fmt.Errorf("invalid value at 'contents[%d].parts.function_response.response': not an object", i)
+					return fmt.Errorf("invalid value at 'contents[%d].parts.function_response.response': not an object",
+						i)
 				}
-				r.Messages = append(r.Messages, Message{Role: "tool", Text: string(f.Response), Call: Call{ID: f.ID, Name: f.Name}})
+				r.Messages = append(r.Messages, Message{
+					Role: "tool",
+					Text: string(f.Response),
+					Call: Call{ID: f.ID, Name: f.Name},
+				})
 				results++
 			}
 		}
@@ -101,9 +108,15 @@ func writeGemini(_ *Server, r *Request, reply Reply) (object, []event) {
 		usage := object{"promptTokenCount": in, "totalTokenCount": in}
 		if last {
 			candidate["finishReason"] = "STOP"
-			usage["candidatesTokenCount"], usage["totalTokenCount"] = out, in+out
+			usage["candidatesTokenCount"] = out
+			usage["totalTokenCount"] = in + out
 		}
-		return object{"candidates": []object{candidate}, "usageMetadata": usage, "modelVersion": reply.Model, "responseId": id}
+		return object{
+			"candidates":    []object{candidate},
+			"usageMetadata": usage,
+			"modelVersion":  reply.Model,
+			"responseId":    id,
+		}
 	}
 
 	var parts []object
@@ -130,7 +143,8 @@ func writeGemini(_ *Server, r *Request, reply Reply) (object, []event) {
 			calls[0]["thoughtSignature"] = sign("gemini")
 		}
 	}
-	if parts = append(parts, calls...); len(parts) == 0 {
+	parts = append(parts, calls...)
+	if len(parts) == 0 {
 		parts = []object{{"text": ""}}
 		chunks = append(chunks, parts)
 	} else if len(calls) > 0 {

@@ -32,10 +32,12 @@ func readResponses(s *Server, r *Request) error {
 	if err := json.Unmarshal(r.Body, &in); err != nil {
 		return err
 	}
-	r.Model, r.Stream, r.Instructions = in.Model, in.Stream, in.Instructions
+	r.Model = in.Model
+	r.Stream = in.Stream
+	r.Instructions = in.Instructions
 	for i, raw := range in.Tools {
 		var t struct{ Type, Name string }
-		if json.Unmarshal(raw, &t) != nil || t.Type == "function" && t.Name == "" {
+		if json.Unmarshal(raw, &t) != nil || (t.Type == "function" && t.Name == "") {
 			return fmt.Errorf("missing required parameter: 'tools[%d].name'", i)
 		}
 		r.Tools = append(r.Tools, cmp.Or(t.Name, t.Type))
@@ -85,7 +87,9 @@ func (s *Server) readItem(r *Request, item responsesItem) error {
 		r.Messages = append(r.Messages, Message{Role: "user", Text: item.Content.text()})
 	case item.Role == "assistant":
 		if slices.ContainsFunc(item.Content, func(b block) bool { return b.Type == "input_text" }) {
-			return fmt.Errorf("invalid value 'input_text' for role %q; supported values are 'output_text' and 'refusal'", item.Role)
+			return fmt.Errorf(
+				"invalid value 'input_text' for role %q; supported values are 'output_text' and 'refusal'",
+				item.Role)
 		}
 		r.extend(Message{Text: item.Content.text()})
 	default:
@@ -122,11 +126,13 @@ func (w *responseWriter) item(done, empty object, means Message, deltas func(at 
 	w.emit("response.output_item.added", with(index, object{"item": with(done, empty)}))
 	deltas(with(index, object{"item_id": id}))
 	w.emit("response.output_item.done", with(index, object{"item": done}))
-	w.output, w.items[id] = append(w.output, done), means
+	w.output = append(w.output, done)
+	w.items[id] = means
 }
 
 func (w *responseWriter) reasoning(text string) {
-	id, part := newID("rs_"), object{"type": "summary_text", "text": text}
+	id := newID("rs_")
+	part := object{"type": "summary_text", "text": text}
 	done := object{"id": id, "type": "reasoning", "summary": []object{part}, "encrypted_content": sign(id)}
 	w.item(done, object{"summary": []object{}}, Message{}, func(at object) {
 		at["summary_index"] = 0
@@ -141,7 +147,13 @@ func (w *responseWriter) reasoning(text string) {
 
 func (w *responseWriter) message(text string) {
 	part := object{"type": "output_text", "text": text, "annotations": []object{}, "logprobs": []object{}}
-	done := object{"id": newID("msg_"), "type": "message", "role": "assistant", "status": "completed", "content": []object{part}}
+	done := object{
+		"id":      newID("msg_"),
+		"type":    "message",
+		"role":    "assistant",
+		"status":  "completed",
+		"content": []object{part},
+	}
 	w.item(done, object{"status": "in_progress", "content": []object{}}, Message{Text: text}, func(at object) {
 		at["content_index"] = 0
 		w.emit("response.content_part.added", with(at, object{"part": with(part, object{"text": ""})}))
@@ -154,7 +166,14 @@ func (w *responseWriter) message(text string) {
 }
 
 func (w *responseWriter) call(c Call) {
-	done := object{"id": newID("fc_"), "type": "function_call", "status": "completed", "call_id": c.ID, "name": c.Name, "arguments": c.Args}
+	done := object{
+		"id":        newID("fc_"),
+		"type":      "function_call",
+		"status":    "completed",
+		"call_id":   c.ID,
+		"name":      c.Name,
+		"arguments": c.Args,
+	}
 	w.item(done, object{"status": "in_progress", "arguments": ""}, Message{Calls: []Call{c}}, func(at object) {
 		for _, piece := range pieces(c.Args) {
 			w.emit("response.function_call_arguments.delta", with(at, object{"delta": piece}))
@@ -166,12 +185,14 @@ func (w *responseWriter) call(c Call) {
 func writeResponses(s *Server, r *Request, reply Reply) (object, []event) {
 	var asked responsesRequest
 	_ = json.Unmarshal(r.Body, &asked) // readResponses has accepted it
-	id, store := newID("resp_"), asked.Store == nil || *asked.Store
+	id := newID("resp_")
+	store := asked.Store == nil || *asked.Store
 	head := object{
 		"id": id, "object": "response", "created_at": time.Now().Unix(), "model": reply.Model, "status": "in_progress",
 		"error": nil, "incomplete_details": nil, "instructions": orNull(asked.Instructions), "metadata": object{},
-		"output": []object{}, "parallel_tool_calls": true, "previous_response_id": orNull(asked.Previous), "store": store,
-		"temperature": 1, "top_p": 1, "tool_choice": "auto", "tools": append([]json.RawMessage{}, asked.Tools...), "usage": nil,
+		"output": []object{}, "parallel_tool_calls": true, "previous_response_id": orNull(asked.Previous),
+		"store": store, "temperature": 1, "top_p": 1, "tool_choice": "auto",
+		"tools": append([]json.RawMessage{}, asked.Tools...), "usage": nil,
 	}
 	w := &responseWriter{items: map[string]Message{}}
 	w.emit("response.created", object{"response": head})

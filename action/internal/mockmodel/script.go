@@ -27,7 +27,7 @@ import (
 //	history X, body X, model X, key X  any message, the raw request, the model asked for or the credential contains X
 //	after TOOL, offers TOOL            one of the last results is this tool's; the request offers this tool
 //	start                              the conversation ends with the user's text
-//	hit N, every N                     this is the server's Nth request; the Nth, 2Nth, ... to get this far in this rule
+//	hit N, every N                     this is the server's Nth request; each Nth to get this far in this rule
 //
 // Actions:
 //
@@ -41,7 +41,8 @@ import (
 func Parse(script string) (Model, error) {
 	var rules []rule
 	for i, line := range strings.Split(script, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		r, err := parseRule(&words{rest: line})
@@ -58,7 +59,10 @@ func Parse(script string) (Model, error) {
 				return reply
 			}
 		}
-		return Reply{Status: http.StatusBadRequest, Text: fmt.Sprintf("no rule of the script fits user %q, result %q", req.User(), req.Result())}
+		return Reply{
+			Status: http.StatusBadRequest,
+			Text:   fmt.Sprintf("no rule of the script fits user %q, result %q", req.User(), req.Result()),
+		}
 	}, nil
 }
 

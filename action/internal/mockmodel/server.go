@@ -100,7 +100,8 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 		r.Protocol = p.name
 		err = p.read(s, r)
 	} else {
-		status, err = http.StatusNotFound, fmt.Errorf("invalid URL (%s %s)", hr.Method, hr.URL.Path)
+		status = http.StatusNotFound
+		err = fmt.Errorf("invalid URL (%s %s)", hr.Method, hr.URL.Path)
 	}
 	if err == nil {
 		err = r.check()

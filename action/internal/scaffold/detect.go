@@ -16,32 +16,21 @@ type Agent struct {
 	// File is the source that the guess rests on.
 	File           string
 	Build, Command []string
-	// Setup holds the workflow steps, in YAML, that install what it needs.
-	Setup []string
-}
-
-// A language says how its programs show themselves, and how to start one.
-type language struct {
-	extensions []string
-	// entry matches what only a program has; a script needs none.
-	entry      string
-	needsEntry bool
-	// arguments matches a program that reads its command line.
-	arguments string
-	agent     func(dir fs.FS, file string) Agent
-}
-
-var languages = []language{
-	{[]string{".py"}, `__name__\s*==\s*['"]__main__['"]`, false, `sys\.argv|argparse|typer|click\.argument`, python},
-	{[]string{".js", ".mjs", ".cjs", ".ts", ".mts"}, `process\.(argv|stdin)|^#!`, false, `process\.argv`, node},
-	{[]string{".go"}, `(?m)^func main\(\)`, true, `os\.Args|flag\.Args?\(`, golang},
+	// Steps holds the workflow steps, in YAML, that install what it needs.
+	Steps []string
 }
 
 // modelClients matches a source that talks to a model.
-const modelClients = `(?i)openai|anthropic|genai|generativeai|langchain|langgraph|llama_?index|litellm|pydantic_ai|crewai|autogen|smolagents|` +
-	`mistral|groq|ollama|@ai-sdk|@mastra|chat/completions|from agents import`
+const modelClients = `(?i)openai|anthropic|genai|generativeai|langchain|langgraph|llama_?index|litellm|pydantic_ai|` +
+	`crewai|autogen|smolagents|mistral|groq|ollama|@ai-sdk|@mastra|chat/completions|from agents import`
 
-var skippedFolders = []string{"node_modules", "vendor", "venv", "env", "site-packages", "__pycache__", "dist", "build", "target", "test", "tests", "testdata", "__tests__"}
+var (
+	skippedFolders = []string{
+		"node_modules", "vendor", "venv", "env", "site-packages", "__pycache__", "dist", "build", "target",
+		"test", "tests", "testdata", "__tests__",
+	}
+	entryNames = []string{"agent", "main", "app", "index", "cli", "bot", "run", "__main__"}
+)
 
 // A repository can be huge, and an agent's entry is near its top.
 const (
@@ -50,83 +39,124 @@ const (
 	mostOfFile = 256 << 10
 )
 
+// A source is a file in one of the languages, with the signs that it is an agent.
+type source struct {
+	file     string
+	language *language
+
+	usesModel, hasEntry, hasEntryName bool
+	// namesInput says that it reads RETAKE_INPUT, and needsArgument that it reads only its command line.
+	namesInput, needsArgument bool
+}
+
 // Detect returns the likeliest agent in dir: a program that uses a model's
 // client, or one with a telling name in a project that does.
 func Detect(dir fs.FS) Agent {
-	type source struct {
-		file, text string
-		language   *language
-		score      int
-	}
-	var programs []source
-	clients, seen, usesModel := regexp.MustCompile(modelClients), 0, false
-	_ = fs.WalkDir(dir, ".", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || file == "." {
-			return nil // a folder that cannot be read holds no guess
-		}
-		name := entry.Name()
-		if entry.IsDir() && (name[0] == '.' || slices.Contains(skippedFolders, name) || strings.Count(file, "/") >= deepest-1) {
-			return fs.SkipDir
-		}
-		i := slices.IndexFunc(languages, func(l language) bool { return slices.Contains(l.extensions, path.Ext(name)) })
-		if i < 0 || !entry.Type().IsRegular() || isTest(name) {
-			return nil
-		}
-		if seen++; seen > mostFiles {
-			return fs.SkipAll
-		}
-		s := source{file: file, text: read(dir, file), language: &languages[i]}
-		client, entryPoint := clients.MatchString(s.text), matches(s.language.entry, s.text)
-		stem := strings.TrimSuffix(file, path.Ext(file))
-		named := slices.Contains([]string{"agent", "main", "app", "index", "cli", "bot", "run", "__main__"}, path.Base(stem))
-		usesModel = usesModel || client
-		if !entryPoint && (s.language.needsEntry || !client) || !client && !named {
-			return nil
-		}
-		s.score = points(strings.Contains(s.text, "RETAKE_INPUT"), 16) + points(entryPoint, 6) + points(client, 4) +
-			points(strings.Contains(stem, "agent"), 3) + points(named, 3) - 2*strings.Count(file, "/")
-		programs = append(programs, s)
-		return nil
-	})
-	if len(programs) == 0 || !usesModel {
+	all := sources(dir)
+	projectUsesModel := slices.ContainsFunc(all, func(s source) bool { return s.usesModel })
+	candidates := slices.DeleteFunc(all, func(s source) bool { return !s.mayBeAgent() })
+	if len(candidates) == 0 || !projectUsesModel {
 		return Agent{}
 	}
-	best := slices.MaxFunc(programs, func(a, b source) int { return cmp.Compare(a.score, b.score) })
+	best := slices.MaxFunc(candidates, func(a, b source) int { return cmp.Compare(a.score(), b.score()) })
 	agent := best.language.agent(dir, best.file)
 	agent.File = best.file
-	if matches(best.language.arguments, best.text) && !matches(`(?i)RETAKE_INPUT|stdin|\binput\(`, best.text) {
+	if best.needsArgument {
 		agent.Command = append(agent.Command, "{input}")
 	}
 	return agent
 }
 
-// Setup returns the workflow steps for a command that the user named.
-func Setup(dir fs.FS, command []string) []string {
+// ForCommand returns the agent that the user named, with the steps that install what it needs.
+func ForCommand(dir fs.FS, command []string) Agent {
 	for _, word := range command {
-		for _, l := range languages {
-			if slices.Contains(l.extensions, path.Ext(word)) {
-				return l.agent(dir, word).Setup
-			}
+		if l := languageOf(word); l != nil {
+			return Agent{Command: command, Steps: l.agent(dir, word).Steps}
 		}
 	}
-	return nil
+	return Agent{Command: command, Steps: Detect(dir).Steps}
 }
 
-func points(holds bool, n int) int {
-	if holds {
-		return n
+func sources(dir fs.FS) []source {
+	var found []source
+	patterns := map[string]*regexp.Regexp{}
+	matches := func(pattern, text string) bool {
+		if patterns[pattern] == nil {
+			patterns[pattern] = regexp.MustCompile(pattern)
+		}
+		return patterns[pattern].MatchString(text)
 	}
-	return 0
+	_ = fs.WalkDir(dir, ".", func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || file == "." {
+			return nil // a folder that cannot be read holds no guess
+		}
+		if entry.IsDir() && isSkipped(file) {
+			return fs.SkipDir
+		}
+		l := languageOf(file)
+		if l == nil || !entry.Type().IsRegular() || isTest(entry.Name()) {
+			return nil
+		}
+		if len(found) == mostFiles {
+			return fs.SkipAll
+		}
+		text := read(dir, file)
+		found = append(found, source{
+			file:          file,
+			language:      l,
+			usesModel:     matches(modelClients, text),
+			hasEntry:      matches(l.entry, text),
+			hasEntryName:  slices.Contains(entryNames, strings.TrimSuffix(entry.Name(), path.Ext(file))),
+			namesInput:    strings.Contains(text, "RETAKE_INPUT"),
+			needsArgument: matches(l.arguments, text) && !matches(`(?i)RETAKE_INPUT|stdin|\binput\(`, text),
+		})
+		return nil
+	})
+	return found
 }
 
-func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+func (s source) mayBeAgent() bool {
+	if s.hasEntry {
+		return s.usesModel || s.hasEntryName
+	}
+	return s.usesModel && !s.language.needsEntry
+}
+
+// score ranks the files that may be the agent. Each folder that a file lies below the top counts against it.
+func (s source) score() int {
+	score := -2 * strings.Count(s.file, "/")
+	for _, sign := range []struct {
+		present bool
+		points  int
+	}{
+		{s.namesInput, 16},
+		{s.hasEntry, 6},
+		{s.usesModel, 4},
+		{strings.Contains(s.file, "agent"), 3},
+		{s.hasEntryName, 3},
+	} {
+		if sign.present {
+			score += sign.points
+		}
+	}
+	return score
+}
+
+func isSkipped(folder string) bool {
+	name := path.Base(folder)
+	tooDeep := strings.Count(folder, "/") >= deepest-1
+	return tooDeep || strings.HasPrefix(name, ".") || slices.Contains(skippedFolders, name)
+}
 
 func isTest(name string) bool {
-	return strings.HasPrefix(name, "test_") || name == "conftest.py" || name == "__init__.py" ||
-		slices.ContainsFunc([]string{"_test.", ".test.", ".spec.", ".d.ts", ".config."}, func(mark string) bool { return strings.Contains(name, mark) })
+	if strings.HasPrefix(name, "test_") || name == "conftest.py" || name == "__init__.py" {
+		return true
+	}
+	marks := []string{"_test.", ".test.", ".spec.", ".d.ts", ".config."}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
 }
 
-// read returns the start of a file, or "" where it cannot be read.
+// read returns the start of a file, or "" if it cannot be read.
 func read(dir fs.FS, file string) string {
 	f, err := dir.Open(file)
 	if err != nil {

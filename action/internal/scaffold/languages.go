@@ -3,45 +3,97 @@ package scaffold
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
+
+// A language says how its programs show themselves, and how to start one.
+type language struct {
+	extensions []string
+	// entry matches what only a program has. A script runs without it, unless needsEntry is set.
+	entry      string
+	needsEntry bool
+	// arguments matches a program that reads its command line.
+	arguments string
+	agent     func(dir fs.FS, file string) Agent
+}
+
+var languages = []language{
+	{
+		extensions: []string{".py"},
+		entry:      `__name__\s*==\s*['"]__main__['"]`,
+		arguments:  `sys\.argv|argparse|typer|click\.argument`,
+		agent:      python,
+	},
+	{
+		extensions: []string{".js", ".mjs", ".cjs", ".ts", ".mts"},
+		entry:      `process\.(argv|stdin)|^#!`,
+		arguments:  `process\.argv`,
+		agent:      node,
+	},
+	{
+		extensions: []string{".go"},
+		entry:      `(?m)^func main\(\)`,
+		needsEntry: true,
+		arguments:  `os\.Args|flag\.Args?\(`,
+		agent:      golang,
+	},
+}
+
+// languageOf returns nil for a file in no known language.
+func languageOf(file string) *language {
+	for i, l := range languages {
+		if slices.Contains(l.extensions, path.Ext(file)) {
+			return &languages[i]
+		}
+	}
+	return nil
+}
 
 // A take has no network, so no command here may install anything as it starts.
 
 func python(dir fs.FS, file string) Agent {
 	program := []string{file}
-	if folder := path.Dir(file); folder != "." && (has(dir, folder+"/__init__.py") || path.Base(file) == "__main__.py") {
+	folder := path.Dir(file)
+	inPackage := has(dir, folder+"/__init__.py") || path.Base(file) == "__main__.py"
+	if folder != "." && inPackage {
 		module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(file, "src/"), ".py"), "/__main__")
 		program = []string{"-m", strings.ReplaceAll(module, "/", ".")}
 	}
-	interpreter, setup := []string{"python3"}, []string{"uses: actions/setup-python@v6\nwith:\n  python-version: '3.x'"}
+	interpreter := []string{"python3"}
+	steps := []string{"uses: actions/setup-python@v6\nwith:\n  python-version: '3.x'"}
 	switch {
 	case has(dir, "uv.lock"):
-		interpreter, setup = []string{"uv", "run", "--no-sync", "python"}, append(setup, "run: pip install uv && uv sync --locked")
+		interpreter = []string{"uv", "run", "--no-sync", "python"}
+		steps = append(steps, "run: pip install uv && uv sync --locked")
 	case has(dir, "poetry.lock"):
-		interpreter, setup = []string{"poetry", "run", "python"}, append(setup, "run: pipx install poetry && poetry install")
+		interpreter = []string{"poetry", "run", "python"}
+		steps = append(steps, "run: pipx install poetry && poetry install")
 	case has(dir, "requirements.txt"):
-		setup = append(setup, "run: pip install -r requirements.txt")
+		steps = append(steps, "run: pip install -r requirements.txt")
 	case has(dir, "pyproject.toml"):
-		setup = append(setup, "run: pip install .")
+		steps = append(steps, "run: pip install .")
 	}
-	return Agent{Command: append(interpreter, program...), Setup: setup}
+	return Agent{Command: append(interpreter, program...), Steps: steps}
 }
 
 func node(dir fs.FS, file string) Agent {
-	agent := Agent{Command: []string{"node", file}, Setup: []string{"uses: actions/setup-node@v6\nwith:\n  node-version: lts/*"}}
+	agent := Agent{
+		Command: []string{"node", file},
+		Steps:   []string{"uses: actions/setup-node@v6\nwith:\n  node-version: lts/*"},
+	}
 	if strings.HasSuffix(file, "ts") && strings.Contains(read(dir, "package.json"), `"tsx"`) {
 		agent.Command = []string{"node", "--import", "tsx", file}
 	}
 	switch {
 	case has(dir, "pnpm-lock.yaml"):
-		agent.Setup = append(agent.Setup, "run: npx --yes pnpm install --frozen-lockfile")
+		agent.Steps = append(agent.Steps, "run: npx --yes pnpm install --frozen-lockfile")
 	case has(dir, "yarn.lock"):
-		agent.Setup = append(agent.Setup, "run: corepack enable && yarn install")
+		agent.Steps = append(agent.Steps, "run: corepack enable && yarn install")
 	case has(dir, "package-lock.json"):
-		agent.Setup = append(agent.Setup, "run: npm ci")
+		agent.Steps = append(agent.Steps, "run: npm ci")
 	case has(dir, "package.json"):
-		agent.Setup = append(agent.Setup, "run: npm install")
+		agent.Steps = append(agent.Steps, "run: npm install")
 	}
 	return agent
 }
@@ -51,6 +103,6 @@ func golang(_ fs.FS, file string) Agent {
 	return Agent{
 		Build:   []string{"go", "build", "-o", binary, strings.TrimSuffix("./"+path.Dir(file), "/.")},
 		Command: []string{binary},
-		Setup:   []string{"uses: actions/setup-go@v6\nwith:\n  go-version: stable"},
+		Steps:   []string{"uses: actions/setup-go@v6\nwith:\n  go-version: stable"},
 	}
 }

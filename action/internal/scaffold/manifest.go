@@ -47,7 +47,8 @@ func flowList(words []string) string {
 	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, word := range words {
 		item := &yaml.Node{}
-		if item.SetString(word); strings.Contains(word, "\n") {
+		item.SetString(word)
+		if strings.Contains(word, "\n") {
 			item.Style = yaml.DoubleQuotedStyle
 		}
 		list.Content = append(list.Content, item)

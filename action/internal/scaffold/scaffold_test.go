@@ -38,8 +38,8 @@ func TestDetect(t *testing.T) {
 			dir[name] = &fstest.MapFile{Data: []byte(text)}
 		}
 		agent := Detect(dir)
-		if got := strings.Join(slices.Concat(agent.Build, agent.Command), " "); got != row.want || !strings.Contains(strings.Join(agent.Setup, "\n"), row.setup) {
-			t.Errorf("%s: got %q with %q, want %q with %q", row.why, got, agent.Setup, row.want, row.setup)
+		if got := strings.Join(slices.Concat(agent.Build, agent.Command), " "); got != row.want || !strings.Contains(strings.Join(agent.Steps, "\n"), row.setup) {
+			t.Errorf("%s: got %q with %q, want %q with %q", row.why, got, agent.Steps, row.want, row.setup)
 		}
 	}
 }

@@ -22,10 +22,34 @@ type Wrapper struct {
 }
 
 var wrappers = []Wrapper{
-	{[]string{"python", "py"}, "retake.py", "from retake import wrap\n\n@wrap\ndef save_order(order: str) -> str: ..."},
-	{[]string{"javascript", "js", "node"}, "retake.mjs", "import { wrap } from \"./retake.mjs\";\n\nconst saveOrder = wrap(\"save_order\", async ({ order }) => { ... });"},
-	{[]string{"typescript", "ts"}, "retake.ts", "import { wrap } from \"./retake.js\";\n\nconst saveOrder = wrap(\"save_order\", async ({ order }: Args) => { ... });"},
-	{[]string{"go", "golang"}, "retake/retake.go", "var saveOrder = retake.Wrap(\"save_order\", func(ctx context.Context, args Args) (string, error) { ... })"},
+	{
+		Names: []string{"python", "py"},
+		Path:  "retake.py",
+		Use: `from retake import wrap
+
+@wrap
+def save_order(order: str) -> str: ...`,
+	},
+	{
+		Names: []string{"javascript", "js", "node"},
+		Path:  "retake.mjs",
+		Use: `import { wrap } from "./retake.mjs";
+
+const saveOrder = wrap("save_order", async ({ order }) => { ... });`,
+	},
+	{
+		Names: []string{"typescript", "ts"},
+		Path:  "retake.ts",
+		Use: `import { wrap } from "./retake.js";
+
+const saveOrder = wrap("save_order", async ({ order }: Args) => { ... });`,
+	},
+	{
+		Names: []string{"go", "golang"},
+		Path:  "retake/retake.go",
+		Use: `var saveOrder = retake.Wrap("save_order", ` +
+			`func(ctx context.Context, args Args) (string, error) { ... })`,
+	},
 }
 
 // Languages lists the usual names.
@@ -44,5 +68,7 @@ func For(language string) (Wrapper, []byte, error) {
 			return w, source, err
 		}
 	}
-	return Wrapper{}, nil, fmt.Errorf("there is no wrapper for %q; use one of %s, or write one from the protocol in docs/tools.md", language, strings.Join(Languages(), ", "))
+	return Wrapper{}, nil, fmt.Errorf(
+		"there is no wrapper for %q; use one of %s, or write one from the protocol in docs/tools.md",
+		language, strings.Join(Languages(), ", "))
 }

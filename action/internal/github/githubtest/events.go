@@ -20,7 +20,14 @@ func event(name string, payload object) Event {
 
 func commit(sha string) object {
 	author := object{"name": "Test", "email": "test@example.test"}
-	return object{"id": sha, "tree_id": sha, "message": "Change the agent", "timestamp": moment, "author": author, "committer": author}
+	return object{
+		"id":        sha,
+		"tree_id":   sha,
+		"message":   "Change the agent",
+		"timestamp": moment,
+		"author":    author,
+		"committer": author,
+	}
 }
 
 // PullRequest is the event of a push to p.
@@ -54,14 +61,23 @@ func Push(branch, before, after string) Event {
 // fork, it lists no pull request.
 func WorkflowRun(p Pull, id int64, conclusion string) Event {
 	root := fmt.Sprintf("%s/repos/%s/actions/runs/%d", apiRoot, Repository, id)
-	workflow := object{"id": 1, "node_id": "W_1", "name": "Retake", "path": ".github/workflows/retake.yml", "state": "active", "url": root}
+	workflow := object{
+		"id":      1,
+		"node_id": "W_1",
+		"name":    "Retake",
+		"path":    ".github/workflows/retake.yml",
+		"state":   "active",
+		"url":     root,
+	}
 	link(workflow, root, "badge html")
 	fill(workflow, moment, "created_at updated_at")
 	run := object{
 		"id": id, "node_id": "WFR_1", "name": "Retake", "path": workflow["path"], "display_title": "Change the agent",
 		"run_number": 1, "run_attempt": 1, "workflow_id": 1, "check_suite_id": 1, "check_suite_node_id": "CS_1",
-		"event": "pull_request", "status": "completed", "conclusion": conclusion, "url": root, "previous_attempt_url": nil,
-		"head_sha": p.Head, "head_branch": p.Branch, "head_commit": commit(p.Head), "pull_requests": []any{},
+		"event": "pull_request", "status": "completed", "conclusion": conclusion, "url": root,
+		"previous_attempt_url": nil,
+		"head_sha":             p.Head, "head_branch": p.Branch, "head_commit": commit(p.Head),
+		"pull_requests":   []any{},
 		"head_repository": briefRepository(p.From), "repository": briefRepository(Repository),
 	}
 	link(run, root, "artifacts cancel check_suite html jobs logs rerun workflow")

@@ -58,7 +58,8 @@ func user(login string) object {
 	if bot {
 		o["type"] = "Bot"
 	}
-	link(o, apiRoot+"/users/"+name, "avatar events followers following gists organizations received_events repos starred subscriptions")
+	link(o, apiRoot+"/users/"+name,
+		"avatar events followers following gists organizations received_events repos starred subscriptions")
 	return o
 }
 
@@ -113,7 +114,8 @@ func (p Pull) object() object {
 		o["state"] = "closed"
 	}
 	link(o, root, "comments commits diff html issue patch review_comment review_comments statuses")
-	fill(o, nil, "active_lock_reason assignee auto_merge body closed_at merge_commit_sha mergeable merged_at merged_by milestone")
+	fill(o, nil, "active_lock_reason assignee auto_merge body closed_at "+
+		"merge_commit_sha mergeable merged_at merged_by milestone")
 	fill(o, []any{}, "assignees labels requested_reviewers requested_teams")
 	fill(o, 0, "additions changed_files comments commits deletions review_comments")
 	fill(o, false, "draft locked maintainer_can_modify merged")

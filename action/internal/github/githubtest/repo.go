@@ -35,7 +35,9 @@ func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, append(os.Environ(), GitEnv...), &stderr
+	cmd.Dir = r.Dir
+	cmd.Env = append(os.Environ(), GitEnv...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)

@@ -89,7 +89,8 @@ func start(t testing.TB, apiPath, graphQLPath string, pulls []Pull) *Server {
 	s.mux.HandleFunc("DELETE "+repoPath+"/issues/comments/{id}", s.deleteComment)
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
-	s.APIURL, s.GraphQLURL = server.URL+apiPath, server.URL+graphQLPath
+	s.APIURL = server.URL + apiPath
+	s.GraphQLURL = server.URL + graphQLPath
 	return s
 }
 
@@ -152,7 +153,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(request, f.Match) {
 			continue
 		}
-		if f.Times--; f.Times == 0 {
+		f.Times--
+		if f.Times == 0 {
 			s.faults = slices.Delete(s.faults, i, i+1)
 		}
 		if f.Late {
@@ -189,7 +191,8 @@ func (s *Server) viewer(w http.ResponseWriter, r *http.Request) {
 func (s *Server) listPulls(w http.ResponseWriter, r *http.Request) {
 	var all []object
 	for _, p := range s.pulls {
-		o, query := p.object(), r.URL.Query()
+		o := p.object()
+		query := r.URL.Query()
 		label := o["head"].(object)["label"].(string)
 		if o["state"] == cmp.Or(query.Get("state"), "open") && label == cmp.Or(query.Get("head"), label) {
 			all = append(all, o)
@@ -282,7 +285,9 @@ func readBody(w http.ResponseWriter, r *http.Request) (string, bool) {
 	if problem != "" {
 		reply(w, http.StatusUnprocessableEntity, object{
 			"message": "Validation Failed", "documentation_url": ServerURL + "/docs/rest",
-			"errors": []object{{"resource": "IssueComment", "code": "unprocessable", "field": "data", "message": problem}},
+			"errors": []object{
+				{"resource": "IssueComment", "code": "unprocessable", "field": "data", "message": problem},
+			},
 		})
 	}
 	return request.Body, problem == ""
@@ -292,7 +297,8 @@ func page(w http.ResponseWriter, r *http.Request, all []object) {
 	query := r.URL.Query()
 	size, _ := strconv.Atoi(query.Get("per_page"))
 	number, _ := strconv.Atoi(query.Get("page"))
-	size, number = min(cmp.Or(size, 30), 100), max(number, 1)
+	size = min(cmp.Or(size, 30), 100)
+	number = max(number, 1)
 	if number*size < len(all) {
 		query.Set("page", strconv.Itoa(number+1))
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, r.Host, r.URL.Path, query.Encode()))
@@ -301,7 +307,11 @@ func page(w http.ResponseWriter, r *http.Request, all []object) {
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	reply(w, status, object{"message": message, "documentation_url": ServerURL + "/docs/rest", "status": strconv.Itoa(status)})
+	reply(w, status, object{
+		"message":           message,
+		"documentation_url": ServerURL + "/docs/rest",
+		"status":            strconv.Itoa(status),
+	})
 }
 
 func reply(w http.ResponseWriter, status int, body any) {

@@ -32,7 +32,8 @@ func Wrap[F any](name string, fn F, sentinels ...error) F {
 		return fn
 	}
 	t := &tool{gateway, name, reflect.ValueOf(fn), append([]error{
-		context.Canceled, context.DeadlineExceeded, fs.ErrExist, fs.ErrNotExist, fs.ErrPermission, io.EOF, io.ErrUnexpectedEOF, sql.ErrNoRows,
+		context.Canceled, context.DeadlineExceeded, fs.ErrExist, fs.ErrNotExist, fs.ErrPermission,
+		io.EOF, io.ErrUnexpectedEOF, sql.ErrNoRows,
 	}, sentinels...)}
 	return reflect.MakeFunc(t.fn.Type(), t.call).Interface().(F)
 }
@@ -121,7 +122,8 @@ func arguments(data []any) json.RawMessage {
 	var last json.RawMessage
 	for i, arg := range data {
 		if raw, err := json.Marshal(arg); err == nil && string(raw) != "{}" {
-			named[fmt.Sprint("$", i+1)], last = raw, raw
+			named[fmt.Sprint("$", i+1)] = raw
+			last = raw
 		}
 	}
 	if len(named) == 1 && last[0] == '{' {
@@ -179,7 +181,8 @@ func (t *tool) decode(result json.RawMessage) (out []reflect.Value, err error) {
 	var targets []any
 	for i := 0; i < t.fn.Type().NumOut(); i++ {
 		target := reflect.New(t.fn.Type().Out(i))
-		if out = append(out, target.Elem()); target.Elem().Type() != errorType {
+		out = append(out, target.Elem())
+		if target.Elem().Type() != errorType {
 			targets = append(targets, target.Interface())
 		}
 	}
@@ -190,7 +193,8 @@ func (t *tool) decode(result json.RawMessage) (out []reflect.Value, err error) {
 	default:
 		err = json.Unmarshal(result, targets[0])
 		if text, isText := targets[0].(*string); isText && err != nil {
-			*text, err = string(result), nil // a stub or a stand-in
+			*text = string(result) // a stub or a stand-in
+			err = nil
 		}
 	}
 	return out, err

@@ -1,4 +1,4 @@
-package action
+package term
 
 import (
 	"strings"
@@ -20,9 +20,9 @@ func TestProgress(t *testing.T) {
 		{"a log gets plain lines", false, 2, line + "\n" + line + "\n"},
 		{"a terminal is left clean", true, 1, "\r\x1b[K" + line + "\r\x1b[K"},
 	} {
-		p := &progress{}
+		p := &Progress{}
 		for i, outcome := range []verdict.Outcome{verdict.Same, verdict.Regressed, verdict.Inconclusive} {
-			p.add(i+1, 9, &verdict.Case{Outcome: outcome})
+			p.Add(i+1, 9, &verdict.Case{Outcome: outcome})
 		}
 		var start time.Time
 		ticks, done := make(chan time.Time), make(chan struct{})

@@ -1,4 +1,4 @@
-package action
+package step
 
 import (
 	"context"
@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
+	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -25,7 +27,7 @@ func (st *step) findSourcePull(ctx context.Context) (bool, error) {
 		st.note(github.Notice, "the run did not start (%s), so there is nothing to report", source.Conclusion)
 		return false, nil
 	}
-	client, err := github.NewClient(st.event, st.in.token)
+	client, err := github.NewClient(st.event, st.in.Token)
 	if err == nil {
 		st.event.Pull, err = client.SourcePull(ctx)
 	}
@@ -33,51 +35,59 @@ func (st *step) findSourcePull(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("cannot find the run's pull request: %w", err)
 	}
 	if st.event.Pull == 0 {
-		st.note(github.Notice, "no open pull request is at %.7s any more, so there is nothing to report", st.event.Head)
+		st.note(github.Notice, "no open pull request is at %.7s any more, so there is nothing to report",
+			st.event.Head)
 	}
 	return st.event.Pull != 0, nil
 }
 
 // mergeResults makes one result of the suite's downloaded artifacts. It runs
 // nothing and reads no manifest.
-func (st *step) mergeResults(context.Context) (*verdict.Result, error) {
-	files, err := resultFiles(st.in.results)
+func (st *step) mergeResults() (*verdict.Result, error) {
+	files, err := resultFiles(st.in.Results)
 	if err != nil {
 		return nil, fmt.Errorf(`input "results": %w`, err)
 	}
 	var parts []*verdict.Result
 	var others []string
 	for _, file := range files {
-		part, err := readResult(file)
+		part, err := gate.ReadResult(file)
 		if err != nil {
 			return nil, err
 		}
-		if suiteID(part.Suite) != suiteID(st.in.suite) {
+		if manifest.ID(part.Suite) != manifest.ID(st.in.Suite) {
 			others = append(others, part.Suite)
 			continue
 		}
 		if !st.tested(part.Commit) {
-			return nil, fmt.Errorf("%s: a result for the commit %.40q, but this run tests %s; download only this run's artifacts", file, part.Commit, st.event.Head)
+			return nil, fmt.Errorf("%s: a result for the commit %.40q, but this run tests %s; "+
+				"download only this run's artifacts",
+				file, part.Commit, st.event.Head)
 		}
 		parts = append(parts, part)
 		for _, c := range part.Cases {
 			st.takesFrom[c.Name] = filepath.Dir(file)
 		}
 	}
-	switch slices.Sort(others); {
+	slices.Sort(others)
+	switch {
 	case len(parts) == 0 && len(others) > 0:
-		return nil, fmt.Errorf(`no result is for %s, only for %.200q; set the input "suite" as in the jobs that ran it`, st.in.suite, slices.Compact(others))
+		return nil, fmt.Errorf(`no result is for %s, only for %.200q; `+
+			`set the input "suite" as in the jobs that ran it`,
+			st.in.Suite, slices.Compact(others))
 	case len(parts) == 0:
-		return nil, fmt.Errorf("the run left no result for %s; the log of the job that ran the suite says why", st.in.suite)
+		return nil, fmt.Errorf("the run left no result for %s; the log of the job that ran the suite says why",
+			st.in.Suite)
 	}
 	result, err := verdict.Merge(parts)
 	if err != nil {
 		return nil, err
 	}
 	if st.relaying() { // these become part of commands that a maintainer pastes
-		result.Suite, result.Flags = st.in.suite, ""
-		if suiteID(st.in.suite) != "." {
-			result.Flags = "-c " + verdict.ShellWord(st.in.suite)
+		result.Suite = st.in.Suite
+		result.Flags = ""
+		if manifest.ID(st.in.Suite) != "." {
+			result.Flags = "-c " + verdict.ShellWord(st.in.Suite)
 		}
 	}
 	return result, nil
@@ -89,7 +99,7 @@ func (st *step) tested(commit string) bool {
 		return commit == st.event.Head
 	}
 	// "retake run" names what is checked out, which for a pull request is the test merge.
-	return st.event.Head == "" || commit == st.event.Head || commit == st.app.getenv("GITHUB_SHA")
+	return st.event.Head == "" || commit == st.event.Head || commit == st.console.Getenv("GITHUB_SHA")
 }
 
 // resultFiles returns the results in dir and in the folders directly below it,
@@ -98,7 +108,8 @@ func resultFiles(dir string) (files []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) { // nothing was downloaded
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	folders := []string{dir}
@@ -109,9 +120,10 @@ func resultFiles(dir string) (files []string, err error) {
 	}
 	var total int64
 	for _, folder := range folders {
-		file := filepath.Join(folder, lastResultFile)
+		file := filepath.Join(folder, gate.ResultFile)
 		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-			files, total = append(files, file), total+info.Size()
+			files = append(files, file)
+			total += info.Size()
 		}
 	}
 	if total > verdict.MaxResult {

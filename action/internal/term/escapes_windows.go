@@ -1,4 +1,4 @@
-package action
+package term
 
 import (
 	"os"
