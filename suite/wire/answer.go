@@ -19,6 +19,13 @@ type Answer struct {
 	// Calls have no results, except those that the provider ran itself.
 	Calls []trace.Call
 	Usage trace.Usage
+	// Cached counts the input tokens that the provider read from its prompt cache.
+	Cached int
+	// Truncated says that the answer was cut off at a token limit.
+	Truncated bool
+	// Interrupted is the finish reason of an answer that the provider cut short
+	// for reasons of its own, such as a lack of capacity. Otherwise it is empty.
+	Interrupted string
 	// Echo is the answer as the messages that a client sends back.
 	Echo []trace.JSON
 
@@ -42,6 +49,17 @@ func (p *Protocol) Answer(raw trace.JSON) (Answer, error) {
 		return Answer{}, errors.New("the answer has a tool call without a name")
 	}
 	return answer, err
+}
+
+// endFor takes a finish reason. No two protocols give one word different meanings.
+// A filter, a refusal and a malformed call are outcomes of the request, like any answer.
+func (a *Answer) endFor(reason string) {
+	switch reason {
+	case "length", "model_length", "max_output_tokens", "max_tokens", "MAX_TOKENS", "model_context_window_exceeded":
+		a.Truncated = true
+	case "insufficient_system_resource", "aborted", "abort", "network_error", "OTHER", "MALFORMED_RESPONSE":
+		a.Interrupted = reason
+	}
 }
 
 // add takes the text and the calls of an answer's parts. Providers cut one text

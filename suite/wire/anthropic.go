@@ -18,14 +18,15 @@ var anthropic = Protocol{
 	Provider: "anthropic",
 	families: []string{"claude"},
 	route: func(path string) bool {
-		return path == "/messages" || endsIn(path, "/v1/messages", "/anthropic/messages")
+		return path == "/messages" || endsIn(path, "/v1/messages", "/anthropic/messages") || asksHostedClaude(path)
 	},
 	fields: requestFields{
 		model: "model", messages: "messages", tools: "tools", instructions: "system",
-		transport: []string{"stream", "metadata"},
+		transport:  []string{"stream", "metadata", "diagnostics", "user_profile_id"},
+		incidental: []string{"diagnostics", "user_profile_id", "service_tier", cacheControl},
 	},
-	parse:    parseThread,
-	endpoint: func(_ trace.Request, t Transport) string { return cmp.Or(t.Path, "/v1/messages") },
+	parse:    parseAnthropic,
+	endpoint: anthropicEndpoint,
 	finish:   finishAnthropic,
 	settings: []setting{
 		{name: maxTokens, path: "max_tokens"},
@@ -72,10 +73,29 @@ var anthropic = Protocol{
 	},
 }
 
+func parseAnthropic(r *trace.Request, t *Transport) error {
+	parseThread(r, t)
+	if host := claudeHostOf(t.Path); host != nil {
+		return host.parse(r, t)
+	}
+	return nil
+}
+
+func anthropicEndpoint(r trace.Request, t Transport) string {
+	if host := claudeHostOf(t.Path); host != nil {
+		return host.endpoint(r, t)
+	}
+	return cmp.Or(t.Path, "/v1/messages")
+}
+
 func finishAnthropic(body trace.JSON, t Transport) trace.JSON {
-	// An import may lack the limit, and the API requires it.
-	if t.Path == "" && !gjson.GetBytes(body, "max_tokens").Exists() {
+	// An import may lack the limit, and the API requires it. An agent's own request goes as it came.
+	fromAgent := t.Fields != nil
+	if !fromAgent && !gjson.GetBytes(body, "max_tokens").Exists() {
 		body = setRaw(body, "max_tokens", trace.JSON(usualMaxTokens))
+	}
+	if host := claudeHostOf(t.Path); host != nil {
+		return host.finish(gjson.ParseBytes(body))
 	}
 	return except(gjson.ParseBytes(body), betaParam).JSON()
 }
@@ -89,7 +109,7 @@ const betaParam = "anthropic_beta"
 
 // parseThread reads the link to history that Anthropic holds. A thread of a kind
 // that is not known here stays among the parameters.
-func parseThread(r *trace.Request, t *Transport) error {
+func parseThread(r *trace.Request, t *Transport) {
 	f := read(gjson.GetBytes(r.Params, "thread"))
 	previous := f.text("previous_message_id")
 	kind := "continue"
@@ -101,7 +121,6 @@ func parseThread(r *trace.Request, t *Transport) error {
 		t.inherits = true
 		move(r, "thread")
 	}
-	return nil
 }
 
 // transportBetas start the names of the beta features that cannot change an answer.
@@ -134,8 +153,8 @@ func (p *Protocol) Significant(r trace.Request, h http.Header) trace.Request {
 // Headers returns the headers that Significant put into r.
 func (p *Protocol) Headers(r trace.Request) http.Header {
 	h := http.Header{}
-	if betas := gjson.GetBytes(r.Params, betaParam).Str; betas != "" && p == &anthropic {
-		h.Set("Anthropic-Beta", betas)
+	if betas := betasIn(gjson.ParseBytes(r.Params)); betas != nil && p == &anthropic {
+		h.Set("Anthropic-Beta", strings.Join(betas, ","))
 	}
 	return h
 }

@@ -91,8 +91,10 @@ func encodeAnthropicBlock(part Part) trace.JSON {
 	return nil
 }
 
+var anthropicResultBlocks = []string{"image", "document", "search_result", "tool_reference", "browser_state"}
+
 func withAnthropicResult(block object, result *trace.Result) trace.JSON {
-	block = block.Set("content", resultContent(result, decodeAnthropicBlock))
+	block = block.Set("content", resultContent(result, decodeAnthropicBlock, anthropicResultBlocks...))
 	if result.Error {
 		block = block.Set("is_error", trace.JSON("true"))
 	}
@@ -117,6 +119,8 @@ func anthropicAnswer(v gjson.Result) (Answer, error) {
 			Output: tokens(usage, "output_tokens"),
 		},
 	}
+	answer.Cached = tokens(usage, "cache_read_input_tokens")
+	answer.endFor(v.Get("stop_reason").Str)
 	results := map[string]trace.JSON{}
 	for _, block := range blocks.ForEach {
 		results[block.Get("tool_use_id").Str] = rawjson.Of(block.Get("content"))

@@ -96,7 +96,7 @@ func (s *anthropicStream) whole() *tree {
 	return &s.answer
 }
 
-func streamAnthropic(v gjson.Result, _ Transport) (string, []byte) {
+func streamAnthropic(v gjson.Result, t Transport) (string, []byte) {
 	var events []event
 	send := func(name string, fields object) {
 		events = append(events, event{name, typed(name).Merge(fields.JSON()).JSON()})
@@ -124,6 +124,9 @@ func streamAnthropic(v gjson.Result, _ Transport) (string, []byte) {
 	end = end.Copy("stop_details", v).Copy("container", v)
 	send("message_delta", object{}.Child("delta", end).Copy("usage", v).Copy("context_management", v))
 	send("message_stop", nil)
+	if claudeHostOf(t.Path) == bedrockHost {
+		return writeChunks(events)
+	}
 	return writeSSE(events)
 }
 

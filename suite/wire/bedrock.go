@@ -21,6 +21,7 @@ var bedrock = Protocol{
 	},
 	fields: requestFields{
 		messages: "messages", tools: "tools", instructions: "system", transport: []string{"requestMetadata"},
+		incidental: []string{"serviceTier", "performanceConfig"},
 	},
 	parse: parseBedrock,
 	endpoint: func(r trace.Request, t Transport) string {
@@ -188,11 +189,16 @@ func encodeBedrockBlock(part Part) trace.JSON {
 	return nil
 }
 
+func isBedrockResultBlock(block gjson.Result) bool {
+	known := rawjson.First(block, "text", "json", "image", "document", "video", "searchResult", "cachePoint").Exists()
+	return known && !block.Get("type").Exists()
+}
+
 func withBedrockResult(block object, result *trace.Result) trace.JSON {
 	blocks := rawjson.List(object{}.Text("text", result.Text()).JSON())
 	if v := gjson.ParseBytes(result.Content); v.IsObject() {
 		blocks = rawjson.List(object{}.Set("json", result.Content).JSON())
-	} else if blocksIn(result, decodeBedrockBlock) != nil && !v.Get("0.type").Exists() {
+	} else if isListOf(v, isBedrockResultBlock) {
 		blocks = result.Content
 	}
 	block = block.Set("content", blocks)
@@ -215,6 +221,8 @@ func bedrockAnswer(v gjson.Result) (Answer, error) {
 			Output: tokens(usage, "outputTokens"),
 		},
 	}
+	answer.Cached = tokens(usage, "cacheReadInputTokens")
+	answer.endFor(v.Get("stopReason").Str)
 	var parts []Part
 	for _, block := range message.Get("content").Array() {
 		part := decodeBedrockBlock(block)

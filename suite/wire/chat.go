@@ -17,8 +17,10 @@ var chat = Protocol{
 	Provider: "openai",
 	families: []string{"gpt", "chatgpt", "o1", "o3", "o4"},
 	route:    func(path string) bool { return strings.HasSuffix(path, "/chat/completions") },
-	fields:   requestFields{model: "model", messages: "messages", tools: "tools", transport: openAITransport},
-	parse:    parseDeployment,
+	fields: requestFields{
+		model: "model", messages: "messages", tools: "tools", transport: openAITransport, incidental: openAIIncidental,
+	},
+	parse: parseDeployment,
 	endpoint: func(r trace.Request, t Transport) string {
 		return withModel(cmp.Or(t.Path, "/chat/completions"), deployments, "/", r.Model)
 	},
@@ -69,10 +71,15 @@ var chat = Protocol{
 	refusal:    openAIRefusal,
 }
 
-var openAITransport = []string{
-	"stream", "stream_options", "store", "metadata", "user", "safety_identifier",
-	"prompt_cache_key", "prompt_cache_retention",
-}
+var (
+	// runLabels name a run or its user: Codex sends the first, OpenRouter's clients the next two, DeepSeek's the last.
+	runLabels       = []string{"client_metadata", "session_id", "trace", "user_id"}
+	openAITransport = append([]string{
+		"stream", "stream_options", "store", "metadata", "user", "safety_identifier",
+		"prompt_cache_key", "prompt_cache_retention",
+	}, runLabels...)
+	openAIIncidental = append([]string{"service_tier", "prompt_cache_options"}, runLabels...)
+)
 
 const deployments = "/deployments/"
 
@@ -127,6 +134,8 @@ func chatAnswer(v gjson.Result) (Answer, error) {
 		ID: v.Get("id").Str, Served: v.Get("model").Str, Echo: []trace.JSON{echo},
 		Usage: trace.Usage{Input: tokens(usage, "prompt_tokens"), Output: tokens(usage, "completion_tokens")},
 	}
+	answer.Cached = int(rawjson.First(usage, "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens").Int())
+	answer.endFor(choice.Get("finish_reason").Str)
 	for _, tool := range message.Get("executed_tools").Array() { // Groq
 		args := rawjson.Of(tool.Get("arguments"))
 		output := rawjson.Of(tool.Get("output"))

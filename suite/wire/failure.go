@@ -25,6 +25,9 @@ type Failure struct {
 	// Retired says that there is no such model, State that recorded signed blocks
 	// or ids were refused, and Denied that the key, the credit or the quota is at fault.
 	Retired, State, Denied bool
+	// Recoverable says that the error is one that agents handle: the model made a
+	// malformed call, or the conversation has outgrown its context.
+	Recoverable bool
 }
 
 // ReadFailure reads an error. It takes a success status too, for a body that Assemble refused.
@@ -48,6 +51,8 @@ func ReadFailure(status int, h http.Header, body []byte) Failure {
 		f.State = true
 	case e.lacksModel():
 		f.Retired = true
+	case e.recoverable():
+		f.Recoverable = true
 	default:
 		f.Retry = e.transient()
 		if told, err := strconv.ParseBool(h.Get("X-Should-Retry")); err == nil {
@@ -57,15 +62,31 @@ func ReadFailure(status int, h http.Header, body []byte) Failure {
 	return f
 }
 
-// statusIn returns the status that an error under a success status stands for, or 0.
+// ErrorStatus returns the HTTP status that an error under a success status stands
+// for, in a plain body or in a stream. It is 0 if the error does not tell.
+func ErrorStatus(body []byte) int { return statusIn(errorDetail(body)) }
+
 func statusIn(detail gjson.Result) int {
-	if code := int(detail.Get("code").Int()); code >= 400 && code < 600 {
-		return code
+	for _, field := range []string{"code", "status_code"} {
+		if code := int(detail.Get(field).Int()); code >= 400 && code < 600 {
+			return code
+		}
 	}
-	if detail.Get("type").Str == "invalid_request_error" {
-		return http.StatusBadRequest
-	}
-	return 0
+	return cmp.Or(statusByName[detail.Get("code").Str], statusByName[detail.Get("type").Str])
+}
+
+// statusByName has the codes and the types of the errors that come inside streams.
+var statusByName = map[string]int{
+	"rate_limit_exceeded":     http.StatusTooManyRequests,
+	"rate_limit_error":        http.StatusTooManyRequests,
+	"too_many_requests":       http.StatusTooManyRequests,
+	"throttlingException":     http.StatusTooManyRequests,
+	"invalid_request_error":   http.StatusBadRequest,
+	"invalid_prompt":          http.StatusBadRequest,
+	"context_length_exceeded": http.StatusBadRequest,
+	"validationException":     http.StatusBadRequest,
+	"authentication_error":    http.StatusUnauthorized,
+	"permission_error":        http.StatusForbidden,
 }
 
 // A providerError is a status, and the error's JSON in lower case. Providers
@@ -84,7 +105,17 @@ func (e providerError) refused() bool {
 	return e.status/100 == 4 && e.status != http.StatusTooManyRequests
 }
 
+func (e providerError) recoverable() bool {
+	badOutput := e.says("tool_use_failed", "output_parse_failed", "json_validate_failed", "produced invalid sequence")
+	tooLong := e.says("context_length_exceeded", "prompt is too long", "input is too long",
+		"maximum context length", "exceeds the maximum number of tokens")
+	return e.refused() && (badOutput || tooLong)
+}
+
 func (e providerError) denied() bool {
+	if e.lacksModel() { // a project may use some models and not others
+		return false
+	}
 	switch e.status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
 		return true
@@ -180,6 +211,12 @@ func wait(h http.Header, detail gjson.Result) time.Duration {
 	}
 	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 		return max(0, time.Until(at))
+	}
+	// An error inside a stream has no headers, and OpenAI names the wait in its message.
+	if _, after, ok := strings.Cut(detail.Get("message").Str, "try again in "); ok {
+		amount, _, _ := strings.Cut(after, " ")
+		d, _ := time.ParseDuration(strings.TrimSuffix(amount, "."))
+		return max(0, d)
 	}
 	return 0
 }

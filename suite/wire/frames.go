@@ -2,11 +2,16 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream/eventstreamapi"
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/internal/rawjson"
 )
 
 // framesType is the content type of AWS's binary event stream, in which Bedrock answers.
@@ -14,7 +19,7 @@ const framesType = "application/vnd.amazon.eventstream"
 
 var errFrame = errors.New("the stream has a damaged frame")
 
-// splitFrames reads AWS's event stream. An exception is named "error".
+// splitFrames reads AWS's event stream.
 func splitFrames() splitter {
 	var pending []byte
 	decoder := eventstream.NewDecoder()
@@ -27,13 +32,32 @@ func splitFrames() splitter {
 				return errFrame
 			}
 			pending = pending[len(pending)-rest.Len():]
-			name := "error"
-			if kind := frame.Headers.Get(eventstreamapi.EventTypeHeader); kind != nil {
-				name = kind.String()
-			}
-			emit(event{name, frame.Payload})
+			emit(eventIn(frame))
 		}
 		return nil
+	}
+}
+
+// eventIn unwraps a model's own event, and names an exception "error".
+func eventIn(frame eventstream.Message) event {
+	header := func(name string) string {
+		if value := frame.Headers.Get(name); value != nil {
+			return value.String()
+		}
+		return ""
+	}
+	switch name := header(eventstreamapi.EventTypeHeader); name {
+	case "":
+		kind := cmp.Or(header(eventstreamapi.ExceptionTypeHeader), header(eventstreamapi.ErrorCodeHeader))
+		said := rawjson.First(gjson.ParseBytes(frame.Payload), "message", "Message").Str
+		message := cmp.Or(said, header(eventstreamapi.ErrorMessageHeader), string(frame.Payload), kind)
+		return event{"error", object{}.Text("type", kind).Text("message", message).JSON()}
+	case chunkEvent:
+		// What does not decode is no whole JSON either, and is reported as a damaged event.
+		data, _ := base64.StdEncoding.DecodeString(gjson.GetBytes(frame.Payload, "bytes").Str)
+		return event{data: data}
+	default:
+		return event{name, frame.Payload}
 	}
 }
 

@@ -24,6 +24,7 @@ var gemini = Protocol{
 	},
 	fields: requestFields{
 		messages: "contents", tools: "tools", instructions: "systemInstruction", transport: []string{"labels"},
+		incidental: []string{"serviceTier", "store"},
 	},
 	parse:    parseGemini,
 	endpoint: geminiEndpoint,

@@ -140,6 +140,8 @@ func geminiAnswer(v gjson.Result) (Answer, error) {
 				tokens(usage, "thoughtsTokenCount", "thoughts_token_count"),
 		},
 	}
+	answer.Cached = tokens(usage, "cachedContentTokenCount", "cached_content_token_count")
+	answer.endFor(rawjson.First(candidate, "finishReason", "finish_reason").Str)
 	var parts []Part
 	var echo []trace.JSON
 	if queries := candidate.Get("groundingMetadata.webSearchQueries"); queries.Get("0").Exists() {

@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
@@ -32,7 +34,10 @@ func (c *Conversation) Equal(d *Conversation) bool {
 	if c.Protocol != d.Protocol || a.Model != b.Model || len(a.Messages) != len(b.Messages) {
 		return false
 	}
-	if !sameJSON(a.Params, b.Params) || !sameJSON(a.Instructions, b.Instructions) || !sameJSON(a.Tools, b.Tools) {
+	if !c.Protocol.sameParams(a.Params, b.Params) {
+		return false
+	}
+	if !sameJSON(a.Instructions, b.Instructions) || !sameJSON(a.Tools, b.Tools) {
 		return false
 	}
 	if trace.CommonPrefix(a.Messages, b.Messages) == len(a.Messages) {
@@ -40,12 +45,20 @@ func (c *Conversation) Equal(d *Conversation) bool {
 	}
 	return slices.Equal(c.leadMarks(), d.leadMarks()) && slices.Equal(c.marks(), d.marks())
 }
+func (p *Protocol) sameParams(a, b trace.JSON) bool {
+	essential := func(params trace.JSON) trace.JSON {
+		return except(gjson.ParseBytes(params), p.fields.incidental...).OrNil()
+	}
+	return sameJSON(a, b) || sameJSON(essential(a), essential(b))
+}
+
 func sameJSON(a, b trace.JSON) bool {
 	return bytes.Equal(a, b) || bytes.Equal(trace.Canonical(a), trace.Canonical(b))
 }
 
-// Digest is the same for two conversations exactly when they are Equal. Saved
-// answers are filed under it, so it must stay the same from release to release.
+// Digest is the same for two conversations when they are Equal and have the same
+// incidental parameters, such as a service tier. Saved answers are filed under
+// it, so it must stay the same from release to release.
 func (c *Conversation) Digest() string {
 	r := c.Request
 	fields := []string{c.Protocol.Name, r.Model, canonical(r.Params), canonical(r.Instructions), canonical(r.Tools)}
@@ -138,4 +151,18 @@ func hash(fields ...string) digest {
 		data = append(data, field...)
 	}
 	return sha256.Sum256(data)
+}
+
+// Labelled returns r with the labels of its run among its parameters, and
+// reports whether t has any. Older saved answers are filed under that request.
+func (p *Protocol) Labelled(r trace.Request, t Transport) (trace.Request, bool) {
+	var labels object
+	for _, name := range p.fields.incidental {
+		labels = labels.Copy(name, inPlace(t.Fields))
+	}
+	if labels == nil {
+		return r, false
+	}
+	r.Params = labels.Merge(r.Params).JSON()
+	return r, true
 }

@@ -141,12 +141,30 @@ func blocksIn(result *trace.Result, decode func(gjson.Result) Part) []Part {
 	return parts
 }
 
-// resultContent is the inverse of content: the protocol's own blocks, or else text.
-func resultContent(result *trace.Result, decode func(gjson.Result) Part) trace.JSON {
-	if blocksIn(result, decode) != nil {
+// resultContent is the inverse of content: the protocol's own blocks, or else
+// text. otherTypes are the blocks that a result may hold beside text and media.
+func resultContent(result *trace.Result, decode func(gjson.Result) Part, otherTypes ...string) trace.JSON {
+	own := func(block gjson.Result) bool {
+		if slices.Contains(otherTypes, block.Get("type").Str) {
+			return true
+		}
+		kind := decode(block).Kind
+		return kind == PartText || kind == PartMedia
+	}
+	if isListOf(gjson.ParseBytes(result.Content), own) {
 		return result.Content
 	}
 	return trace.String(result.Text())
+}
+
+// isListOf reports whether v is a list of one or more objects that all fit.
+func isListOf(v gjson.Result, fits func(gjson.Result) bool) bool {
+	if !v.IsArray() {
+		return false
+	}
+	items := v.Array()
+	misfit := func(item gjson.Result) bool { return !item.IsObject() || !fits(item) }
+	return len(items) > 0 && !slices.ContainsFunc(items, misfit)
 }
 
 // resultOf returns a call's result, which is empty where none was seen.

@@ -1,9 +1,16 @@
 package wire
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/suite/trace"
 )
 
 // Pin returns the id to ask for: served where that is a revision of requested,
@@ -37,3 +44,42 @@ func ProtocolFor(model string) *Protocol {
 	}
 	return nil
 }
+
+// For returns the protocol in which to send r, which is written in p. That is p,
+// unless r offers tools to a model that takes them only in the Responses API.
+func (p *Protocol) For(r trace.Request) *Protocol {
+	if p != &chat || r.Tools == nil {
+		return p
+	}
+	var major, minor int
+	_, _ = fmt.Sscanf(r.Model, "gpt-%d.%d", &major, &minor) // what a name lacks stays 0
+	version := []int{major, minor}
+	// Since GPT-5.4, Chat Completions refuses tools beside reasoning, and since 5.5 the models reason by default.
+	effort := gjson.GetBytes(r.Params, "reasoning_effort").Str
+	since := []int{5, 4}
+	if effort == "" {
+		since = []int{5, 5}
+	}
+	const azureGPT35 = 35
+	if effort == "none" || major == azureGPT35 || slices.Compare(version, since) < 0 {
+		return p
+	}
+	return &responses
+}
+
+// SameRevision reports whether two served ids may name one revision: they are
+// equal, or one is an alias and the other that alias with a date.
+func SameRevision(a, b string) bool {
+	dated := func(alias, id string) bool {
+		date, ok := strings.CutPrefix(id, strings.TrimSuffix(alias, "-latest"))
+		return ok && !Dated(alias) && datePattern().FindString(date) == date && date != ""
+	}
+	return a == b || dated(a, b) || dated(b, a)
+}
+
+// Dated reports whether a model's id names one revision, by a date or a serial number.
+func Dated(model string) bool { return datePattern().MatchString(model) }
+
+var datePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[-@](?:\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d(?:\d\d)?|\d{4}|0\d\d)(?:-v\d+(?::\d+)?)?\b`)
+})

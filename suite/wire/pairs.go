@@ -95,6 +95,11 @@ func (c *Conversation) WithResults(pairs []Pair) *Conversation {
 	r.Messages = slices.Clone(r.Messages)
 	for _, pair := range pairs {
 		part := c.items[pair.message].message().Parts[pair.part]
+		own := part.Call.Result
+		given := pair.Call.Result
+		if own.Error == given.Error && sameJSON(own.Content, given.Content) {
+			continue // writing it again could lose blocks of a kind that is not known here
+		}
 		r.Messages[pair.message] = c.Protocol.setResult(r.Messages[pair.message], part, *pair.Call.Result)
 	}
 	return c.Protocol.Read(r, c)

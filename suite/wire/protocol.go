@@ -69,6 +69,9 @@ type requestFields struct {
 	model, messages, tools, instructions string
 	// transport lists the fields that cannot change an answer. They are no part of a request's identity.
 	transport []string
+	// incidental lists the fields that cannot change an answer either, and that a
+	// stored request may hold among its parameters. Two requests are equal without them.
+	incidental []string
 }
 
 // protocols is the one table of protocols.

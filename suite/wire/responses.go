@@ -19,7 +19,8 @@ var responses = Protocol{
 	Provider: "openai",
 	route:    func(path string) bool { return strings.HasSuffix(path, "/responses") },
 	fields: requestFields{
-		model: "model", messages: "input", tools: "tools", instructions: "instructions", transport: openAITransport,
+		model: "model", messages: "input", tools: "tools", instructions: "instructions",
+		transport: openAITransport, incidental: openAIIncidental,
 	},
 	parse: parseResponses,
 	endpoint: func(r trace.Request, t Transport) string {
@@ -66,6 +67,8 @@ var responses = Protocol{
 const (
 	functionCall = "function_call"
 	customCall   = "custom_tool_call"
+	// toolSearch starts the types of a search for tools, and of its result.
+	toolSearch = "tool_search"
 )
 
 func parseResponses(r *trace.Request, t *Transport) error {
@@ -91,6 +94,8 @@ func responsesAnswer(v gjson.Result) (Answer, error) {
 		ID: v.Get("id").Str, Served: v.Get("model").Str, Echo: []trace.JSON{}, items: map[string]trace.JSON{},
 		Usage: trace.Usage{Input: tokens(v, "usage.input_tokens"), Output: tokens(v, "usage.output_tokens")},
 	}
+	answer.Cached = tokens(v, "usage.input_tokens_details.cached_tokens")
+	answer.endFor(v.Get("incomplete_details.reason").Str)
 	items := v.Get("output").Array()
 	hosted := map[string]trace.JSON{} // results that came with their calls
 	for _, item := range items {

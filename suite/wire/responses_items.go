@@ -17,7 +17,8 @@ func decodeResponses(raw trace.JSON) Message {
 	linked := v.Get("call_id").Exists()
 	isMessage := kind == "message" || (kind == "" && v.Get("role").Exists())
 	isCall := kind == functionCall || (linked && strings.HasSuffix(kind, "_call"))
-	isResult := kind == functionCall+"_output" || (linked && strings.HasSuffix(kind, "_call_output"))
+	foundTools := kind == toolSearch+"_output" && v.Get("call_id").Str != "" && v.Get("execution").Str != "server"
+	isResult := kind == functionCall+"_output" || foundTools || (linked && strings.HasSuffix(kind, "_call_output"))
 	f.is("status", "completed")
 	if !isMessage && !isCall && !isResult {
 		m := Message{Role: RoleAssistant, Parts: []Part{{Kind: PartOther, rest: typed(kind).Merge(f.rest()).JSON()}}}
@@ -38,7 +39,7 @@ func decodeResponses(raw trace.JSON) Message {
 	case isResult:
 		role = RoleTool
 		part.Kind = PartResult
-		output := content(f.takeRaw("output"), decodeResponsesBlock)
+		output := content(f.takeRaw(resultField(kind)), decodeResponsesBlock)
 		part.Call.Result = &trace.Result{Content: output, Error: f.is("status", "failed")}
 	case kind == functionCall:
 		part.Call.Tool = f.text("name")
@@ -58,6 +59,14 @@ func decodeResponses(raw trace.JSON) Message {
 		part.rest = typed(kind).Merge(part.rest).JSON()
 	}
 	return Message{Role: role, Parts: []Part{part}}
+}
+
+// resultField returns where the result of a call of that type or shape stands in its item.
+func resultField(kind string) string {
+	if strings.HasPrefix(kind, toolSearch) {
+		return "tools"
+	}
+	return "output"
 }
 
 func decodeResponsesBlock(block gjson.Result) Part {
@@ -105,13 +114,16 @@ func encodeResponsesResult(part Part) trace.JSON {
 	if part.Kind != PartResult {
 		return nil
 	}
-	item := typed(cmp.Or(part.shape, functionCall)+"_output").Text("call_id", part.Call.ID).JSON()
-	return setResponsesResult(item, part, *resultOf(part.Call))
+	item := typed(cmp.Or(part.shape, functionCall) + "_output")
+	if strings.HasPrefix(part.shape, toolSearch) {
+		item = typed(toolSearch+"_output").Text("execution", "client")
+	}
+	return setResponsesResult(item.Text("call_id", part.Call.ID).JSON(), part, *resultOf(part.Call))
 }
 
 func setResponsesResult(raw trace.JSON, part Part, result trace.Result) trace.JSON {
 	if part.shape == "" || part.shape == customCall {
-		return setRaw(raw, "output", resultContent(&result, decodeResponsesBlock))
+		return setRaw(raw, "output", resultContent(&result, decodeResponsesBlock, "input_image", "input_file"))
 	}
 	if part.shape == "apply_patch_call" {
 		status := "completed"
@@ -120,7 +132,7 @@ func setResponsesResult(raw trace.JSON, part Part, result trace.Result) trace.JS
 		}
 		raw = setRaw(raw, "status", trace.String(status))
 	}
-	return setRaw(raw, "output", result.Content)
+	return setRaw(raw, resultField(part.shape), result.Content)
 }
 
 func encodeResponsesBlock(part Part) trace.JSON {

@@ -82,6 +82,7 @@ type Watcher struct {
 	split     splitter
 	events    int
 	afterCR   bool
+	begun     bool
 	err       error
 }
 
@@ -96,6 +97,10 @@ func (w *Watcher) Write(chunk []byte) (int, error) {
 	}
 	return len(chunk), nil
 }
+
+// Begun reports whether the model has put anything out. Before that a stream
+// holds only announcements, and a request that fails can be sent again unnoticed.
+func (w *Watcher) Begun() bool { return w.begun }
 
 // Calling reports whether a call of one of the agent's tools has begun.
 func (w *Watcher) Calling() bool {
@@ -163,8 +168,27 @@ func (w *Watcher) event(e event) {
 	case invalid != nil:
 		w.err = fmt.Errorf("the stream is cut or damaged: event %d is %w", w.events, invalid)
 	case v.IsObject():
+		w.begun = w.begun || !announces(cmp.Or(v.Get("type").Str, e.name), v)
 		w.assembler.add(e.name, v)
 	}
+}
+
+// announces reports whether an event only says that an answer is coming.
+func announces(name string, v gjson.Result) bool {
+	switch name {
+	case "response.created", "response.queued", "response.in_progress", "message_start", "messageStart", "ping":
+		return true
+	}
+	choices := v.Get("choices")
+	if !choices.IsArray() {
+		return false
+	}
+	for key, value := range choices.Get("0.delta").ForEach {
+		if key.Str != "role" && value.String() != "" {
+			return false
+		}
+	}
+	return true
 }
 
 // A sentError is an error that a provider sent under a success status.
