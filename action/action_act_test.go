@@ -20,6 +20,7 @@ func inNetworkNamespace(t *testing.T) bool {
 	if os.Getenv(inside) != "" {
 		return true
 	}
+	githubtest.Slow(t, "it runs whole workflows")
 	githubtest.Need(t, "act", "bash", "ip", "unshare")
 	if out, err := exec.Command("unshare", "-rn", "ip", "link", "set", "lo", "up").CombinedOutput(); err != nil {
 		githubtest.Lacking(t, "no network namespace is to be had: %v: %s", err, out)

@@ -17,9 +17,7 @@ import (
 
 // sourceRepository returns a repository with this checkout's files as they are now.
 func sourceRepository(t *testing.T) *githubtest.Repo {
-	if testing.Short() {
-		t.Skip("it builds Retake once more")
-	}
+	githubtest.Slow(t, "it builds Retake once more")
 	repo := githubtest.NewRepo(t)
 	names, err := exec.Command("git", "-C", "..", "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
 	if err != nil || len(names) == 0 {

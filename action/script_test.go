@@ -1,7 +1,6 @@
 package action
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -78,7 +77,7 @@ func retakeBinary(t testing.TB) string {
 }
 
 // TestScript runs testdata/script/*.txtar. A script has RETAKE_CORPUS where the
-// condition [corpus] holds.
+// condition [corpus] holds. [slow] holds under RETAKE_TEST_ALL=1.
 func TestScript(t *testing.T) {
 	bin := filepath.Dir(retakeBinary(t))
 	corpus := os.Getenv("RETAKE_CORPUS")
@@ -96,9 +95,8 @@ func TestScript(t *testing.T) {
 			switch name {
 			case "corpus":
 				return corpus != "", nil
-			case "pip":
-				help, _ := exec.Command("python3", "-m", "pip", "--help").Output()
-				return runtime.GOOS != "windows" && bytes.Contains(help, []byte("--python ")) || os.Getenv("RETAKE_TEST_ALL") == "1", nil
+			case "slow":
+				return os.Getenv("RETAKE_TEST_ALL") == "1", nil
 			}
 			return false, fmt.Errorf("unknown condition %q", name)
 		},

@@ -29,6 +29,9 @@ type browser struct {
 type params = map[string]any
 
 func startBrowser(t *testing.T) *browser {
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		t.Skip("it starts a browser; set RETAKE_TEST_ALL=1")
+	}
 	if runtime.GOOS == "windows" {
 		t.Skip("Go cannot hand a pipe to a program on Windows")
 	}

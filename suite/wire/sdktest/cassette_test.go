@@ -1,5 +1,7 @@
+//go:build sdks
+
 // Package sdktest reads what Retake serves with the providers' own SDKs. It is a
-// package of its own because they are slow to compile.
+// package of its own, behind the build tag "sdks", because they are slow to compile.
 package sdktest
 
 import (

@@ -1,3 +1,5 @@
+//go:build sdks
+
 package sdktest
 
 import (

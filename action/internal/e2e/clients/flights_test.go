@@ -8,6 +8,7 @@ import (
 )
 
 func TestFlightsPassWithNoLiveRequest(t *testing.T) {
+	needsSDKs(t)
 	t.Parallel()
 	for _, isolation := range []string{"auto", "off"} {
 		t.Run("isolation="+isolation, func(t *testing.T) {
@@ -24,6 +25,7 @@ func TestFlightsPassWithNoLiveRequest(t *testing.T) {
 }
 
 func TestFlightsWithAnEditedPrompt(t *testing.T) {
+	needsSDKs(t)
 	t.Parallel()
 	p := copyExample(t, "flights")
 	const old, new = "take the cheapest.", "take the one that lands first."
@@ -43,6 +45,7 @@ func TestFlightsWithAnEditedPrompt(t *testing.T) {
 }
 
 func TestFlightsCandidatesCompareWithNoModel(t *testing.T) {
+	needsSDKs(t)
 	t.Parallel()
 	p := copyExample(t, "flights")
 	p.contains("the comparison", strings.Join(strings.Fields(p.retake(0, "compare")), " "),

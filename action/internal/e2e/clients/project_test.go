@@ -57,6 +57,14 @@ var (
 	goClient      = builder("examples/clients", "./go/...")
 )
 
+// needsSDKs skips a test that compiles a provider's Go SDK, unless the slow tests or the clients were asked for.
+func needsSDKs(t *testing.T) {
+	t.Helper()
+	if os.Getenv("RETAKE_TEST_ALL") != "1" && os.Getenv("RETAKE_TEST_CLIENTS") == "" {
+		t.Skip("it compiles a provider's SDK; set RETAKE_TEST_ALL=1")
+	}
+}
+
 // installed returns a path under examples/clients, and skips the test unless the clients were asked for.
 func installed(t *testing.T, path string) string {
 	t.Helper()

@@ -16,6 +16,14 @@ func Lacking(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// Slow skips a test that takes long, unless RETAKE_TEST_ALL=1.
+func Slow(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		t.Skipf("%s; set RETAKE_TEST_ALL=1", why)
+	}
+}
+
 // Need ends the test as Lacking does unless all the programs are installed.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
