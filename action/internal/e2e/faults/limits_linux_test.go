@@ -43,7 +43,6 @@ func TestARunawayAgentEndsAndLeavesNothing(t *testing.T) {
 }
 
 func TestLargeResponsesCountTowardTheCeiling(t *testing.T) {
-	slow(t)
 	p := newProject(t)
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("x", 8<<20)) }))
 	defer shop.Close()

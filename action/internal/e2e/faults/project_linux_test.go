@@ -86,6 +86,7 @@ type project struct {
 }
 
 func newProject(t *testing.T) *project {
+	slow(t)
 	t.Parallel()
 	p := &project{T: t, root: must(filepath.EvalSymlinks(t.TempDir())), model: mockmodel.Start(flights)}
 	p.dir, p.temp = filepath.Join(p.root, "checkout"), filepath.Join(p.root, "temp")

@@ -126,9 +126,12 @@ func (p *project) unsealed() *project {
 	return p
 }
 
-// needs skips the test unless the command works in the project.
+// needs marks a test that uses another program, which the command tries. Such a test is slow.
 func (p *project) needs(argv ...string) {
 	p.Helper()
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		p.Skipf("it needs %s; set RETAKE_TEST_ALL=1", argv[0])
+	}
 	if out, err := p.command(append([]string{"/usr/bin/env"}, argv...)).CombinedOutput(); err != nil {
 		missing(p.T, "needs %q: %v\n%s", argv, err, out)
 	}
