@@ -138,14 +138,17 @@ func (e *Editor) addUnder(key string, more *yaml.Node) error {
 	})
 }
 
-// flush writes what is queued into the text.
+// flush writes what is queued into the text. What it cannot write stays queued, so that Edit fails too.
 func (e *Editor) flush() error {
-	queued := e.queued
-	e.queued = newQueue()
-	if err := e.addUnder("tools", yamledit.Mapping(queued.tools...)); err != nil {
+	if err := e.addUnder("tools", yamledit.Mapping(e.queued.tools...)); err != nil {
 		return err
 	}
-	return e.addUnder("cases", yamledit.List(queued.cases...))
+	e.queued.tools = nil
+	if err := e.addUnder("cases", yamledit.List(e.queued.cases...)); err != nil {
+		return err
+	}
+	e.queued = newQueue()
+	return nil
 }
 
 // SetAgent makes the command the manifest's agent, unless it has one.

@@ -140,6 +140,9 @@ func mergeCase(earlier, later []*yaml.Node) []*yaml.Node {
 			out.Content = append(out.Content, key, value)
 		case key.Value == "expect":
 			*old = *yamledit.List(slices.Concat(old.Content, value.Content)...)
+		case key.Value == "skip":
+			both := slices.Concat(yamlread.Items(yamledit.Copy(old)), yamlread.Items(value))
+			*old = *yamledit.Flow(yamledit.List(both...))
 		case key.Value == "stubs":
 			*old = *yamledit.List(slices.Concat(value.Content, old.Content)...)
 		default:

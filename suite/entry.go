@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/retake/retake/suite/internal/yamlread"
+	"github.com/retake/retake/suite/trace"
 )
 
 // An entry is one item under "cases": a file, or a glob of them.
@@ -32,6 +33,7 @@ type caseSettings struct {
 	required *bool
 	takes    int
 	passRate float64
+	skip     []trace.Gate
 }
 
 func (s *caseSettings) fields() []yamlread.Field {
@@ -47,16 +49,21 @@ func (s *caseSettings) fields() []yamlread.Field {
 			"The least number of live takes."),
 		yamlread.Bind("pass_rate", &s.passRate, passRate,
 			"The share of live takes that must meet the gate."),
+		yamlread.Bind("skip", &s.skip, gatesShape("gate", slices.Concat(toolGates, otherGates)),
+			"Default gates that are off. A case's add to the suite's."),
 	}
 }
 
-// over takes from base what s does not set.
+// over takes from base what s does not set. Skipped gates add up.
 func (s caseSettings) over(base caseSettings) caseSettings {
+	skip := slices.Concat(base.skip, s.skip)
+	slices.Sort(skip)
 	return caseSettings{
 		compare:  cmp.Or(s.compare, base.compare),
 		required: cmp.Or(s.required, base.required),
 		takes:    cmp.Or(s.takes, base.takes),
 		passRate: cmp.Or(s.passRate, base.passRate),
+		skip:     slices.Compact(skip),
 	}
 }
 
@@ -138,6 +145,7 @@ func (m *manifest) newCase(e *entry, path string) *Case {
 		Required: e.kind == Failure && settings.required != nil && *settings.required,
 		Expect:   slices.Clip(e.expect),
 		Stubs:    slices.Clip(e.stubs),
+		Skip:     settings.skip,
 		Takes:    settings.takes,
 		PassRate: settings.passRate,
 		Note:     e.note,

@@ -199,6 +199,17 @@ func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 		{"jobs: 1.9", `1:7: jobs must be a whole number from 1, not "1.9"`},
 		{"takes: 0", `1:8: takes must be a whole number from 1, not "0"`},
 		{"pass_rate: 80", `1:12: pass_rate must be a number above 0 and up to 1`},
+		{"min_judged: 50", `1:13: min_judged must be a number from 0 to 1, such as 0.5, not "50"`},
+		{"min_judged: NaN", `1:13: min_judged must be a number from 0 to 1`},
+		{"max_growth: 0.5", `1:13: max_growth must be a number from 1, such as 3, not "0.5"`},
+		{"max_growth: Inf", `1:13: max_growth must be a number from 1`},
+		{"skip: [header]", `1:8: unknown gate "header"; use headers, consent, order, prose, refusal, reply, delivery, secrets or judge`},
+		{"cases: [{baseline: a, skip: true}]", `1:29: unknown gate "true"; use headers,`},
+		{"tools: {a: {skip: reply}}", `1:19: unknown gate for a tool "reply"; use headers, consent, order, prose or refusal`},
+		{"tools: {a: {text: {body: 1}}}", `1:19: text must be text, not a mapping`},
+		{"tools: {a: {was: [b]}}", `1:18: was must be text, not a list`},
+		{"tools: {a: {was: a}}", `1:18: "was" gives the tool's own name`},
+		{"tools: {a: {was: c}, b: {was: c}}", `1:31: "c" is already renamed to "a"`},
 		{"model: gpt-4o", `1:8: unknown model "gpt-4o"; use auto, recorded or live`},
 		{"version: 2\nnovelty: 1", `1:10: this release reads manifests of version 1, not 2`},
 		{"jobs: 1\njobs: 2", `2:1: "jobs" is already set on line 1`},
@@ -300,6 +311,15 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		equal(t, "cases", mustLoad(t, text).Cases, []*Case{
 			{Name: "tromsø", Kind: Baseline, Trace: "traces/tromsø.jsonl", Line: 4, Column: 5, Compare: CompareWrites, Note: "two\nlines\n"},
 		})
+	}
+}
+
+func TestUTF16WithoutAMarkGetsAClearError(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
+		text, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String("agent:\n  command: a\n")
+		folder(t, text)
+		_, err := Load(FileName)
+		wantError(t, err, "retake.yaml:1:1: ", "save the file as UTF-8")
 	}
 }
 

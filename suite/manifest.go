@@ -16,6 +16,9 @@ import (
 // version is the version of the manifest that this release reads.
 const version = 1
 
+// defaultMinJudged applies if the manifest has no "min_judged".
+const defaultMinJudged = 0.5
+
 // maxManifest is the size limit of a manifest, in bytes.
 const maxManifest = 4 << 20
 
@@ -48,6 +51,10 @@ func readManifest(r *yamlread.Reader, text []byte) *manifest {
 	}
 	m := manifestShape().Read(r, "", root)
 	m.root = root
+	m.Rules.Skip = m.defaults.skip
+	if !yamlread.Has(root, "min_judged") {
+		m.MinJudged = defaultMinJudged
+	}
 	m.Agent = resolveAgent(r, agentKeys{}, m.agent)
 	for _, c := range m.candidates {
 		candidate := resolveAgent(r, m.agent, c.Value)
@@ -76,6 +83,10 @@ func (m *manifest) suiteFields() []yamlread.Field {
 		}
 		return 0
 	})
+	share := yamlread.Float("a number from 0 to 1, such as 0.5",
+		yamlread.Schema{"minimum": 0, "maximum": 1}, func(f float64) bool { return f >= 0 && f <= 1 })
+	factor := yamlread.Float("a number from 1, such as 3",
+		yamlread.Schema{"minimum": 1}, func(f float64) bool { return f >= 1 })
 	return []yamlread.Field{
 		yamlread.Bind("version", new(int), yamlread.Int(version, version),
 			"The version of this format."),
@@ -85,7 +96,7 @@ func (m *manifest) suiteFields() []yamlread.Field {
 			`Variants for "retake compare". Each overrides agent.`),
 		yamlread.Bind("cases", &m.entries, yamlread.List(entryShape()),
 			"The baselines and the captured failures."),
-		yamlread.Bind("tools", &m.Rules.Tools, yamlread.Map("tool name", toolRuleShape()),
+		yamlread.Bind("tools", &m.Rules.Tools, toolRulesShape(),
 			"Rules by tool. A tool that is not listed is a write."),
 		yamlread.Bind("services", &m.Rules.Services, serviceRulesShape(),
 			`Rules for HTTP requests, by "[METHOD ]host[:port][/path]". The first that matches applies.`),
@@ -107,6 +118,10 @@ func (m *manifest) suiteFields() []yamlread.Field {
 			"The model that decides judge expectations and same_facts."),
 		yamlread.Bind("same_facts", &m.sameFactsLine, lineIfTrue,
 			"Every baseline must state the same facts as its recorded reply."),
+		yamlread.Bind("min_judged", &m.MinJudged, share,
+			"The share of the cases that a run must judge, or it exits 3. The default is 0.5."),
+		yamlread.Bind("max_growth", &m.MaxGrowth, factor,
+			"How many times the recorded tokens one pass over the cases may use. By default there is no limit."),
 		yamlread.Bind("store", &m.Store, storeShape(),
 			"A folder or s3://BUCKET/PREFIX that holds the traces. By default they live in git."),
 		yamlread.Bind("retention", &m.Retention, yamlread.Duration(),

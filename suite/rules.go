@@ -23,6 +23,42 @@ func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []yamlrea
 	}
 }
 
+// toolGates are the default gates that concern one tool, and otherGates those that concern a whole take.
+var (
+	toolGates  = []trace.Gate{trace.GateHeaders, trace.GateConsent, trace.GateOrder, trace.GateProse, trace.GateRefusal}
+	otherGates = []trace.Gate{trace.GateReply, trace.GateDelivery, trace.GateSecrets, trace.GateJudge}
+)
+
+// gatesShape is a list of the valid gates. what names one of them in an error.
+func gatesShape(what string, valid []trace.Gate) yamlread.Shape[[]trace.Gate] {
+	list := yamlread.OneOrList(yamlread.Choice(valid...))
+	read := func(r *yamlread.Reader, _ string, n *yaml.Node) []trace.Gate { return list.Read(r, what, n) }
+	return yamlread.Shape[[]trace.Gate]{Read: read, Schema: list.Schema}
+}
+
+func toolRulesShape() yamlread.Shape[map[string]trace.ToolRule] {
+	return yamlread.Then(yamlread.Map("tool name", toolRuleShape()), checkRenames)
+}
+
+// checkRenames makes sure that each recorded name leads to one other tool.
+func checkRenames(r *yamlread.Reader, n *yaml.Node, tools map[string]trace.ToolRule) map[string]trace.ToolRule {
+	renamedTo := map[string]string{}
+	for name, rule := range yamlread.Pairs(n.Content) {
+		_, was := yamlread.Member(rule, "was")
+		switch {
+		case was == nil:
+			continue
+		case was.Value == name.Value:
+			r.Errorf(was, `"was" gives the tool's own name; give the name that it has in the traces`)
+		case renamedTo[was.Value] != "":
+			r.Errorf(was, "%s is already renamed to %s; keep one",
+				wording.Quote(was.Value), wording.Quote(renamedTo[was.Value]))
+		}
+		renamedTo[was.Value] = name.Value
+	}
+	return tools
+}
+
 func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 	return yamlread.Mapping("a tool's rule", func(t *trace.ToolRule) []yamlread.Field {
 		return append(callFields(&t.Effect, &t.Ignore, &t.Nearest),
@@ -30,6 +66,12 @@ func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 				"Which result the model gets where the agent's own tool gives another than the recording."),
 			yamlread.Bind("unsealed", &t.Unsealed, yamlread.Toggle("allow", "refuse"),
 				"allow lets this write run where the network cannot be sealed."),
+			yamlread.Bind("text", &t.Text, yamlread.OneOrList(yamlread.Text()),
+				"Arguments that are prose, as dotted paths. They are compared by the values that they state."),
+			yamlread.Bind("was", &t.Was, yamlread.Text(),
+				"The name that the tool had when it was recorded."),
+			yamlread.Bind("skip", &t.Skip, gatesShape("gate for a tool", toolGates),
+				"Default gates that are off for this tool."),
 		)
 	}, nil)
 }

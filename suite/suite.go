@@ -4,6 +4,7 @@ package suite
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/retake/retake/suite/trace"
@@ -30,6 +31,10 @@ type Suite struct {
 	// BaseSetup prepares a fresh worktree of the base. It may be nil.
 	BaseSetup []string
 	Judge     Judge
+	// MinJudged is the share of the cases that a run must judge, from 0 to 1.
+	MinJudged float64
+	// MaxGrowth is how many times the recorded tokens one pass over the cases may use. Zero sets no limit.
+	MaxGrowth float64
 	// Store is a folder or a bucket's URL, or empty where traces live in git.
 	Store string
 	// Retention is how long the store keeps what the suite no longer names,
@@ -135,6 +140,8 @@ type Case struct {
 	Required bool
 	Expect   []Expectation
 	Stubs    []Stub
+	// Skip lists, sorted, the default gates that are off for this case, by its own keys or the suite's.
+	Skip []trace.Gate
 	// Takes is the least number of live takes, and PassRate the share of them
 	// that must meet the gate. Zero is the default for each.
 	Takes      int
@@ -144,6 +151,10 @@ type Case struct {
 
 // Open reports whether the case is a failure that has no accepted fix yet.
 func (c *Case) Open() bool { return c.Kind == Failure && c.Fixed == "" }
+
+// Skips reports whether the case, or the whole suite, switches a default gate off.
+// For a gate that concerns a tool, ask trace.Rules.Skips as well.
+func (c *Case) Skips(gate trace.Gate) bool { return slices.Contains(c.Skip, gate) }
 
 // Recording returns the path of the trace that the case replays.
 func (c *Case) Recording() string {

@@ -28,6 +28,8 @@ type Rules struct {
 	Services []ServiceRule
 	// Errors matches the results that mean "did not take effect".
 	Errors *regexp.Regexp
+	// Skip lists the default gates that are off for the whole suite.
+	Skip []Gate
 }
 
 // ToolRule is what the manifest says about one tool.
@@ -43,6 +45,12 @@ type ToolRule struct {
 	Result string
 	// Unsealed lets the tool run where the network cannot be sealed.
 	Unsealed bool
+	// Text lists the arguments, as dotted paths, that are prose: they are compared by the values that they state.
+	Text []string
+	// Was is the name that the tool had when it was recorded, or empty if it was not renamed.
+	Was string
+	// Skip lists the default gates that are off for this tool.
+	Skip []Gate
 }
 
 // ServiceRule is what the manifest says about requests to one service.

@@ -53,7 +53,7 @@ const expectationAdvice = `A failure needs an expectation that its recording bre
       - never: TOOL            # the wrong call; or calls: the right one, or says: TEXT
         with: {NAME: VALUE}`
 
-// List enters the traces in the manifest, and proposes their tools' effects. A
+// List enters the traces in the manifest, and proposes their tools' rules. A
 // failure whose wrong decision is not known is still listed, so that no
 // baseline's glob takes it for a healthy run.
 func (l Listing) List(ctx context.Context, console Console, manifest string, traces []Written) error {
@@ -88,7 +88,7 @@ func (l Listing) List(ctx context.Context, console Console, manifest string, tra
 		}
 		cases = append(cases, c)
 	}
-	if err := addCases(console, manifest, cases, traces); err != nil {
+	if err := addCases(console, s, cases, traces); err != nil {
 		return err
 	}
 	if len(withoutExpectation) > 0 {
@@ -117,27 +117,53 @@ func (l Listing) newCase(s *suite.Suite, item Written) (suite.NewCase, error) {
 }
 
 // addCases edits the manifest and says what it now holds. cases[i] is the case of traces[i].
-func addCases(console Console, manifest string, cases []suite.NewCase, traces []Written) error {
+func addCases(console Console, before *suite.Suite, cases []suite.NewCase, traces []Written) error {
 	var proposed []string
-	err := suite.Edit(manifest, func(e *suite.Editor) error {
+	proposedGrowth := false
+	err := suite.Edit(before.Path, func(e *suite.Editor) (err error) {
+		if isNewSuite(before, cases) {
+			proposedGrowth, err = e.ProposeValue([]string{"max_growth"}, "3",
+				"the cases may use this many times their recorded tokens")
+			if err != nil {
+				return err
+			}
+		}
+		recorded := make([]*trace.Trace, len(cases))
 		for i, c := range cases {
 			if err := e.AddCase(c); err != nil {
 				return err
 			}
-			proposed = append(proposed, e.ProposeEffects(traces[i].Trace)...)
+			recorded[i] = traces[i].Trace
 		}
+		proposed = e.ProposeRules(recorded...)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	s, err := suite.Load(manifest)
+	s, err := suite.Load(before.Path)
 	if err != nil {
 		return err
 	}
 	printCases(console, s, cases)
 	printEffects(console, s, proposed)
+	if proposedGrowth {
+		console.Printf("Proposed max_growth: a run fails past %v times the recorded tokens.", s.MaxGrowth)
+	}
 	return nil
+}
+
+// isNewSuite reports whether the added cases are the suite's first. Their files
+// are in place, so a glob may already match them. Tool rules then show an earlier recording.
+func isNewSuite(s *suite.Suite, added []suite.NewCase) bool {
+	if len(s.Cases) > 0 && len(s.Rules.Tools) > 0 {
+		return false
+	}
+	isAdded := map[string]bool{}
+	for _, c := range added {
+		isAdded[c.Trace] = true
+	}
+	return !slices.ContainsFunc(s.Cases, func(c *suite.Case) bool { return !c.Globbed || !isAdded[c.Trace] })
 }
 
 func printCases(console Console, s *suite.Suite, added []suite.NewCase) {
@@ -162,7 +188,15 @@ func printEffects(console Console, s *suite.Suite, tools []string) {
 	}
 	effects := make([]string, len(tools))
 	for i, tool := range tools {
-		effects[i] = fmt.Sprintf("%s (%s)", tool, s.Rules.Effect(tool))
+		details := string(s.Rules.Effect(tool))
+		rule := s.Rules.Tools[tool]
+		if len(rule.Text) > 0 {
+			details += ", with prose in " + strings.Join(rule.Text, " and ")
+		}
+		if rule.Nearest {
+			details += ", nearest match"
+		}
+		effects[i] = fmt.Sprintf("%s (%s)", tool, details)
 	}
 	console.Printf("Proposed effects: %s. Check them in %s: only a write gates.", strings.Join(effects, ", "), s.Path)
 }

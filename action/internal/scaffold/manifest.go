@@ -21,6 +21,9 @@ tools:
 # The results by which your tools say that a call did not take effect.
 # tool_errors: '^Error'
 
+# The run fails if the cases use more than this many times their recorded tokens.
+max_growth: 3  # proposed
+
 # A baseline is a healthy run that must hold. A failure is a bad run to be fixed:
 #   - failure: traces/wrong-flight.jsonl
 #     expect:

@@ -25,6 +25,8 @@ func onlyIn[T any](a, b []T, text func(T) string) []string {
 
 func itself(s string) string { return s }
 
+func gateName(gate trace.Gate) string { return string(gate) }
+
 // caseSettings lists the settings by which a case asks less than it did.
 func (r *review) caseSettings(old, c *suite.Case) {
 	loosened := func(format string, args ...any) { r.add(kindLoosened, c.Name, format, args...) }
@@ -50,6 +52,10 @@ func (r *review) caseSettings(old, c *suite.Case) {
 	}
 	if c.PassRate > 0 && c.PassRate < cmp.Or(old.PassRate, 1) {
 		loosened("It now passes at a rate of %v.", c.PassRate)
+	}
+	// A gate that the whole suite skips is listed once, with the rules.
+	for _, gate := range onlyIn(c.Skip, slices.Concat(old.Skip, r.new.Rules.Skip), gateName) {
+		loosened("It now skips the gate %s.", gate)
 	}
 }
 
@@ -78,6 +84,8 @@ func (r *review) rules() {
 	r.each("A service rule is gone or edited: %s.", onlyIn(r.old.Rules.Services, r.new.Rules.Services, serviceText))
 	r.each("Text that matches %s no longer counts as a change.", onlyIn(r.new.Masks, r.old.Masks, patternText))
 	r.each("A replay may now really reach %s.", onlyIn(r.new.Allow, r.old.Allow, itself))
+	r.each("The suite now skips the gate %s.", onlyIn(r.new.Rules.Skip, r.old.Rules.Skip, gateName))
+	r.limits()
 	r.redaction()
 	if r.new.AllowDrift && !r.old.AllowDrift {
 		r.add(kindLoosened, "", "Another revision of the model may now answer.")
@@ -119,6 +127,19 @@ func (r *review) value(what string, before, after any) {
 	}
 	if show(before) != show(after) {
 		r.add(kindLoosened, "", "%s changed from %s to %s.", what, show(before), show(after))
+	}
+}
+
+func (r *review) limits() {
+	if r.new.MinJudged < r.old.MinJudged {
+		r.value("min_judged", r.old.MinJudged, r.new.MinJudged)
+	}
+	switch {
+	case r.old.MaxGrowth == 0:
+	case r.new.MaxGrowth == 0:
+		r.value("max_growth", r.old.MaxGrowth, nil)
+	case r.new.MaxGrowth > r.old.MaxGrowth:
+		r.value("max_growth", r.old.MaxGrowth, r.new.MaxGrowth)
 	}
 }
 
@@ -171,6 +192,15 @@ func (r *review) tool(name string) {
 	}
 	for _, argument := range onlyIn(now.Ignore, old.Ignore, itself) {
 		loosened("now ignores its argument %s", argument)
+	}
+	for _, argument := range onlyIn(now.Text, old.Text, itself) {
+		loosened("now has its argument %s compared as prose", argument)
+	}
+	for _, gate := range onlyIn(now.Skip, old.Skip, gateName) {
+		loosened("now skips the gate %s", gate)
+	}
+	if now.Was != "" && now.Was != old.Was {
+		loosened("now stands for the recorded %s", now.Was)
 	}
 	if now.Nearest && !old.Nearest {
 		loosened("now gets the nearest recorded answer")

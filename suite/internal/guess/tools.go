@@ -19,6 +19,12 @@ type Tool struct {
 	Schema trace.JSON
 	// Calls holds the arguments of each call. It is empty for a tool that was only offered.
 	Calls []trace.JSON
+	// MayHaveWritten says that a call sent a request that does more than fetch.
+	MayHaveWritten bool
+
+	// callsThatFetched counts the calls that got a successful answer to a request, and did not fail.
+	// One that failed may have stopped short of its write.
+	callsThatFetched int
 }
 
 // Tools returns the tools that the traces call or offer, sorted by name, and what MCP servers say of them.
@@ -57,6 +63,7 @@ func (c *collector) tool(name string) *Tool {
 }
 
 func (c *collector) addTrace(t *trace.Trace) {
+	fetched := map[*trace.Call]bool{}
 	for _, s := range t.Steps {
 		parent := t.Step(s.Parent)
 		withinCall := parent != nil && parent.Call != nil
@@ -71,8 +78,19 @@ func (c *collector) addTrace(t *trace.Trace) {
 			if name, args, ok := s.RPC.Tool(); ok {
 				c.addCall(name, args)
 			}
+		case s.RPC != nil:
+			c.tool(parent.Call.Tool).MayHaveWritten = true
+		case s.HTTP != nil && withinCall && !onlyFetches(s.HTTP):
+			c.tool(parent.Call.Tool).MayHaveWritten = true
+		case s.HTTP != nil && withinCall && s.HTTP.Status/100 == 2:
+			fetched[parent.Call] = true
 		case s.Model != nil:
 			c.addOffered(s.Model)
+		}
+	}
+	for call := range fetched {
+		if call.Result != nil && !call.Result.Error {
+			c.tool(call.Tool).callsThatFetched++
 		}
 	}
 }

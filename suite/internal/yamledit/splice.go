@@ -91,6 +91,30 @@ func (s *Source) Set(parent *yaml.Node, key string, value *yaml.Node) {
 	*old = *value
 }
 
+// Insert adds a member to a mapping, ahead of the first of the keys in before.
+// If no member precedes that key, or the mapping is in brackets, the new one goes last.
+func (s *Source) Insert(parent *yaml.Node, key string, value *yaml.Node, before ...string) {
+	at := 0
+	if following := yamlread.KeysOf(parent, before...); len(following) > 0 {
+		at = slices.Index(parent.Content, following[0])
+	}
+	if at == 0 || isFlow(parent) {
+		s.extend(parent, Text(key), value)
+		return
+	}
+	member := []*yaml.Node{Text(key), value}
+	column := s.blockColumn(parent)
+	end := s.blockEnd(Mapping(parent.Content[:at]...), column)
+	s.insertAfter(end, indent(s.layout().block(yaml.MappingNode, member), column))
+	parent.Content = slices.Insert(parent.Content, at, member...)
+}
+
+// RewriteLine replaces the line on which n ends. It is for comments: Result refuses any other change.
+func (s *Source) RewriteLine(n *yaml.Node, rewrite func(line string) string) {
+	number := s.lastLine(n)
+	s.replace(s.lineStarts[number-1], s.lineEnd(number), rewrite(s.line(number)))
+}
+
 // Rename changes a key.
 func (s *Source) Rename(key *yaml.Node, name string) {
 	from := s.offset(key)
