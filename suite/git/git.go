@@ -31,6 +31,8 @@ type Repo struct {
 	Env []string
 	// Timeout bounds each call; zero means 30 seconds. In a partial clone, any call may fetch.
 	Timeout time.Duration
+	// Input is what git reads on stdin.
+	Input string
 }
 
 // Run returns what git prints, without the final line breaks. Git runs no hook
@@ -47,6 +49,9 @@ func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 	cmd.Dir = r.Dir
 	cmd.Env = r.Env
 	cmd.Env = append(cmd.Environ(), "GIT_TERMINAL_PROMPT=0")
+	if r.Input != "" {
+		cmd.Stdin = strings.NewReader(r.Input)
+	}
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second // a filter or a fetch helper may outlive git and keep its pipes open

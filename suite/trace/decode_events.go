@@ -79,7 +79,11 @@ func (d *decoder) end(line []byte) error {
 	if l.Steps != 0 && l.Steps != len(d.trace.Steps) {
 		return fmt.Errorf("the end line counts %d steps, and the file has %d; %s", l.Steps, len(d.trace.Steps), restore)
 	}
+	if err := l.Workspace.check(); err != nil {
+		return fmt.Errorf("%w; %s", err, restore)
+	}
 	d.trace.End = l.End
+	d.trace.Workspace = l.Workspace
 	d.ended = true
 	return nil
 }

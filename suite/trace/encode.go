@@ -25,7 +25,7 @@ func Encode(t *Trace, r *Redactor) ([]byte, error) {
 		}
 		e.step(s)
 	}
-	e.line("end", endLine{"end", len(t.Steps), t.End})
+	e.line("end", endLine{"end", len(t.Steps), t.End, t.Workspace})
 	switch {
 	case e.err != nil:
 		return nil, e.err

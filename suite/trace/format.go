@@ -74,6 +74,7 @@ type endLine struct {
 	// Steps shows a lost last step, which leaves no gap in the numbering.
 	Steps int `json:"steps,omitempty"`
 	End
+	Workspace *Workspace `json:"workspace,omitempty"`
 }
 
 // checkStep holds step n of t to what every reader takes for granted. Encode

@@ -46,6 +46,7 @@ func (s scrubber) trace(t *Trace) *Trace {
 	}
 	out.End.Detail = s.text(t.End.Detail)
 	out.End.Output = s.text(t.End.Output)
+	out.Workspace = s.workspace(t.Workspace)
 	requests := requestScrubber{scrubber: s, parts: map[string]JSON{}, latest: map[int]scrubbedMessages{}}
 	for _, step := range t.Steps {
 		next := *step

@@ -28,6 +28,8 @@ type Trace struct {
 	// Steps are in order of their start. Steps[i].N is i+1.
 	Steps []*Step `json:"-"`
 	End   End     `json:"-"`
+	// Workspace is nil unless the run had a private folder.
+	Workspace *Workspace `json:"-"`
 }
 
 // Traffic is how completely a run's service requests were seen.

@@ -21,12 +21,28 @@ type command struct {
 
 // newCommand prepares the program of spec. An empty proxy leaves the child with no proxy variable.
 func newCommand(spec Spec, gateway, proxy string) (command, error) {
-	dir, err := filepath.Abs(spec.Dir)
+	c, err := describe(spec, gateway, proxy)
 	if err != nil {
 		return command{}, err
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return command{}, fmt.Errorf("cannot run %q in %s: there is no such folder", spec.Argv[0], dir)
+	err = c.find()
+	return c, err
+}
+
+// find sets the path of the program, in the file system that the caller sees.
+func (c *command) find() (err error) {
+	if info, err := os.Stat(c.dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("cannot run %q in %s: there is no such folder", c.argv[0], c.dir)
+	}
+	c.path, err = findProgram(c.argv[0], c.dir, getenv(c.env, "PATH"))
+	return err
+}
+
+// describe is newCommand without the search for the program.
+func describe(spec Spec, gateway, proxy string) (command, error) {
+	dir, err := filepath.Abs(spec.Dir)
+	if err != nil {
+		return command{}, err
 	}
 	var env []string
 	if spec.Env != nil {
@@ -48,8 +64,7 @@ func newCommand(spec Spec, gateway, proxy string) (command, error) {
 		const format = "cannot run %q: argument %d holds a NUL byte; pass such input on stdin"
 		return command{}, fmt.Errorf(format, spec.Argv[0], i)
 	}
-	path, err := findProgram(spec.Argv[0], dir, getenv(env, "PATH"))
-	return command{path: path, dir: dir, argv: spec.Argv, env: env, bundle: getenv(trust, "SSL_CERT_FILE")}, err
+	return command{dir: dir, argv: spec.Argv, env: env, bundle: getenv(trust, "SSL_CERT_FILE")}, nil
 }
 
 // withVariables returns env with the entries set. Names are compared by the rules of this system.

@@ -14,7 +14,7 @@ import (
 // was stripped.
 func covers(ca *CA, bundle string) ([]string, error) {
 	resolver, err := ca.file("resolv.conf", ".conf", func() []byte {
-		return []byte("nameserver 127.0.0.1\nsearch .\noptions ndots:0\n")
+		return []byte(Resolver)
 	})
 	if err != nil {
 		return nil, err

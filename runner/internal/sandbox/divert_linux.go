@@ -43,6 +43,16 @@ func (s *seal) supervise(file *os.File) (stop func()) {
 // carryOut returns the outcome of a call. What it cannot make sense of is left to the kernel, and if that opens a
 // connection, a watcher names it.
 func (s *seal) carryOut(notify int, c *call) error {
+	s.calls.RLock()
+	defer s.calls.RUnlock()
+	if s.sockets != nil && c.number != unix.SYS_LISTEN {
+		if path := c.unixPath(); path != "" {
+			return s.carryOutUnix(notify, c, path)
+		}
+	}
+	if s.disconnected {
+		return errProceed
+	}
 	var target netip.AddrPort
 	if c.number != unix.SYS_LISTEN {
 		target = c.target()

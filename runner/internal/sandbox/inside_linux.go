@@ -12,14 +12,16 @@ import (
 func Enclosing(variable string) (value string, sealed, inside bool) {
 	child := os.Getpid()
 	for pid := os.Getppid(); pid > 0; pid = parentOf(pid) {
-		if string(readProc(pid, "cmdline")) == keeperName+"\x00" {
+		if isKeeper(pid) {
 			env := strings.Split(string(readProc(child, "environ")), "\x00")
-			return getenv(env, variable), pid == 1, true
+			return getenv(env, variable), isKeeper(1), true
 		}
 		child = pid
 	}
 	return "", false, false
 }
+
+func isKeeper(pid int) bool { return string(readProc(pid, "cmdline")) == keeperName+"\x00" }
 
 // readProc returns a file of a process, or nothing if the process is gone or is another user's.
 func readProc(pid int, name string) []byte {

@@ -17,16 +17,33 @@ func rawSocketPair() ([2]int, error) {
 
 // prepare readies the keeper to start the agent, and returns the descriptors that Retake needs.
 func prepare(o orders) ([]int, error) {
-	if o.sealed {
-		fds, err := buildSeal(o.mounts)
-		if err != nil {
-			return nil, sealError(err)
-		}
-		return fds, nil
+	if o.sealed() {
+		return prepareSealed(o)
 	}
 	// Orphans, daemons included, become the keeper's children. Without this the process group still ends.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	return nil, nil
+}
+
+// prepareSealed returns the storage of the View, if there is one, and then the descriptors of the seal.
+func prepareSealed(o orders) ([]int, error) {
+	// These mounts are the keeper's own, and last from one tree to the next.
+	if err := errors.Join(mountProc(), mountFiles(o.covers)); err != nil {
+		return nil, sealError(err)
+	}
+	var fds []int
+	if len(o.view) > 0 {
+		storage, err := buildView(o.view)
+		if err != nil {
+			return nil, err
+		}
+		fds = append(fds, storage)
+	}
+	sealFDs, err := buildSeal()
+	if err != nil {
+		return nil, sealError(err)
+	}
+	return append(fds, sealFDs...), nil
 }
 
 // killOrphans kills the keeper's children, then theirs as they are handed up, until none is left that it may kill.

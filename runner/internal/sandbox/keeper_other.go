@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"syscall"
 
@@ -21,6 +22,8 @@ func rawSocketPair() ([2]int, error) {
 	}
 	return fds, err
 }
+
+func startInnerKeeper() (int, error) { return 0, errors.ErrUnsupported }
 
 // These systems hand orphans to init, so the keeper can end no more than the agent's process group.
 func prepare(orders) ([]int, error) { return nil, nil }

@@ -99,7 +99,7 @@ func keepTree(fds []int) (ok bool) {
 	}
 	theirs, err := prepare(o)
 	var agent int
-	if err == nil {
+	if err == nil && !o.holdsOnly {
 		agent, err = startAgent(o, fds)
 	}
 	reply(fds[controlFD], err, theirs...)
@@ -108,17 +108,24 @@ func keepTree(fds []int) (ok bool) {
 	}
 	closeAll(fds[:controlFD]) // the agent's streams must end when the tree has closed them
 	everyone := -agent
-	if o.sealed && os.Getpid() == 1 {
+	if o.sealed() && os.Getpid() == 1 {
 		everyone = -1 // the rest of the PID namespace
 	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		code := exitCode(agent)
+	finish := func(code int) {
 		_ = unix.Kill(everyone, unix.SIGKILL) // there may be nobody
 		killOrphans()
 		_, _ = unix.Write(fds[statusFD], []byte(strconv.Itoa(code))) // Retake may be gone
 		unix.Close(fds[statusFD])
+	}
+	if o.holdsOnly {
+		obey(control, everyone)
+		finish(0)
+		return true
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		finish(exitCode(agent))
 		_ = unix.Shutdown(fds[controlFD], unix.SHUT_RDWR) // ends obey
 	}()
 	obey(control, everyone)
@@ -152,6 +159,11 @@ func withholdDescriptors() {
 }
 
 func startAgent(o orders, fds []int) (int, error) {
+	if o.path == "" {
+		if err := o.find(); err != nil {
+			return 0, err
+		}
+	}
 	streams := []uintptr{uintptr(fds[stdinFD]), uintptr(fds[stdoutFD]), uintptr(fds[stderrFD])}
 	pid, err := syscall.ForkExec(o.path, o.argv, &syscall.ProcAttr{
 		Dir: o.dir, Env: o.env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true},
@@ -172,7 +184,7 @@ func (o orders) explain(err error) error {
 		cause = "it is no program for this machine; give a script a #! line, or name its interpreter first"
 	case errors.Is(err, unix.E2BIG):
 		cause = "its arguments or environment are too long; pass large input on stdin"
-	case errors.Is(err, unix.EACCES) && o.sealed && os.Geteuid() == 0:
+	case errors.Is(err, unix.EACCES) && o.sealed() && os.Geteuid() == 0:
 		cause = "sealed, root has no right to other users' files; run Retake as their owner"
 		return fmt.Errorf("cannot run %s in %s: %s", o.path, o.dir, cause)
 	default:
@@ -202,6 +214,13 @@ func closeAll(fds []int) {
 
 // obey serves requests until the control socket closes, and then kills everyone.
 func obey(control *os.File, everyone int) {
+	replyWith := func(fd int, err error) {
+		if err != nil {
+			reply(int(control.Fd()), err)
+		} else {
+			reply(int(control.Fd()), nil, fd)
+		}
+	}
 	request := make([]byte, 1)
 	for {
 		if _, err := io.ReadFull(control, request); err != nil {
@@ -211,16 +230,12 @@ func obey(control *os.File, everyone int) {
 		switch request[0] {
 		case requestTerminate:
 			_ = unix.Kill(everyone, unix.SIGTERM)
-		case requestSocket4, requestSocket6:
-			family := unix.AF_INET
-			if request[0] == requestSocket6 {
-				family = unix.AF_INET6
-			}
-			if fd, err := nonblockingSocket(family); err != nil {
-				reply(int(control.Fd()), err)
-			} else {
-				reply(int(control.Fd()), nil, fd)
-			}
+		case requestSocket4:
+			replyWith(nonblockingSocket(unix.AF_INET))
+		case requestSocket6:
+			replyWith(nonblockingSocket(unix.AF_INET6))
+		case requestKeeper:
+			replyWith(startInnerKeeper())
 		}
 	}
 }

@@ -17,15 +17,26 @@ import (
 
 // A keeper is this program, executed again to start, reap and kill one process tree at a time.
 type keeper struct {
-	process *exec.Cmd
+	process *exec.Cmd     // nil for the child of another keeper
 	inbox   *net.UnixConn // the keeper exits when this closes
-	sealed  bool
+	kind    keeperKind
 }
+
+// keeperKind says in which namespaces a keeper runs.
+type keeperKind string
+
+const (
+	plainKeeper  keeperKind = ""       // those of its parent
+	sealedKeeper keeperKind = "sealed" // its own, as the same user
+	nobodyKeeper keeperKind = "nobody" // its own, in which root appears as the user nobody
+)
+
+var keeperEnvironment = []string{"GOMAXPROCS=2"}
 
 // errNoKeeper means that no agent was started, since no keeper took the job.
 var errNoKeeper = errors.New("start a process")
 
-func newKeeper(sealed bool, attributes syscall.SysProcAttr) (*keeper, error) {
+func newKeeper(kind keeperKind, attributes syscall.SysProcAttr) (*keeper, error) {
 	if !initialised {
 		return nil, errors.New("sandbox: Init was not called first in main or TestMain")
 	}
@@ -41,14 +52,14 @@ func newKeeper(sealed bool, attributes syscall.SysProcAttr) (*keeper, error) {
 	// In a session of its own, the keeper outlives a signal to Retake's process group.
 	attributes.Setsid = true
 	process := &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Env: []string{"GOMAXPROCS=2"},
+		Path: self, Args: []string{keeperName}, Env: keeperEnvironment,
 		ExtraFiles: []*os.File{theirs}, SysProcAttr: &attributes,
 	}
 	if err := process.Start(); err != nil {
 		inbox.Close()
 		return nil, fmt.Errorf("%w: %w", errNoKeeper, err)
 	}
-	return &keeper{process, inbox, sealed}, nil
+	return &keeper{process, inbox, kind}, nil
 }
 
 // send gives the keeper copies of a tree's files. Once it returns, Retake may close its own.
@@ -72,7 +83,9 @@ func (k *keeper) send(files []*os.File) error {
 // dismiss ends a keeper whose tree has ended or has been told to.
 func (k *keeper) dismiss() {
 	k.inbox.Close()
-	_ = k.process.Wait() // how it ended says nothing of the agent
+	if k.process != nil {
+		_ = k.process.Wait() // how it ended says nothing of the agent
+	}
 }
 
 // Keepers holds helper processes between one tree and the next, since starting one costs more than the rest of a
@@ -84,14 +97,14 @@ type Keepers struct {
 	closed bool
 }
 
-func (ks *Keepers) take(sealed bool) *keeper {
+func (ks *Keepers) take(kind keeperKind) *keeper {
 	if ks == nil {
 		return nil
 	}
 	ks.mu.Lock()
 	defer ks.mu.Unlock()
 	for i, k := range ks.idle {
-		if k.sealed == sealed {
+		if k.kind == kind {
 			ks.idle = append(ks.idle[:i], ks.idle[i+1:]...)
 			return k
 		}

@@ -22,10 +22,7 @@ const socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
 
 // buildSeal runs in a sealed keeper. It moves the calling thread into a new network namespace, furnishes that, and
 // leaves the thread filtered and without capabilities. After an error the keeper exits, so nothing is closed here.
-func buildSeal(mounts []string) ([]int, error) {
-	if err := errors.Join(mountProc(), mountFiles(mounts)); err != nil {
-		return nil, err
-	}
+func buildSeal() ([]int, error) {
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 		return nil, fmt.Errorf("make a network namespace: %w", err)
 	}

@@ -5,6 +5,7 @@ package sandbox
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,19 +27,30 @@ const (
 	requestTerminate = 'T'
 	requestSocket4   = '4'
 	requestSocket6   = '6'
+	requestKeeper    = 'K'
 )
 
-// orders tell a keeper what to run.
+// orders tell a keeper what to run. If the command has no path, the keeper finds the program.
 type orders struct {
 	command
-	sealed bool
-	mounts []string // pairs: a file, and the path that it covers
+	kind keeperKind
+	// holdsOnly asks for the namespaces alone, with no program.
+	holdsOnly bool
+	covers    []string // pairs: a file, and the path that it covers
+	view      []Mount
 }
 
-// encode joins the strings with NUL, which none can hold, so that bytes that are not UTF-8 survive.
+func (o orders) sealed() bool { return o.kind != plainKeeper }
+
+// encode writes lists of strings, each after its length. It joins them with NUL, which none can hold, so that
+// bytes that are not UTF-8 survive.
 func (o orders) encode() []byte {
-	fields := []string{strconv.FormatBool(o.sealed), o.path, o.dir}
-	for _, list := range [][]string{o.argv, o.env, o.mounts} {
+	lists := [][]string{{string(o.kind), strconv.FormatBool(o.holdsOnly), o.path, o.dir}, o.argv, o.env, o.covers}
+	for _, m := range o.view {
+		lists = append(lists, []string{m.Name}, m.Layers, m.Hide, m.Targets)
+	}
+	var fields []string
+	for _, list := range lists {
 		fields = append(fields, strconv.Itoa(len(list)))
 		fields = append(fields, list...)
 	}
@@ -58,16 +70,22 @@ func readOrders(control io.Reader) (orders, error) {
 	if _, err := io.ReadFull(control, body); err != nil {
 		return orders{}, err
 	}
-	fields := strings.Split(string(body), "\x00")
-	o := orders{sealed: fields[0] == "true", command: command{path: fields[1], dir: fields[2]}}
-	fields = fields[3:]
-	for _, list := range []*[]string{&o.argv, &o.env, &o.mounts} {
+	var lists [][]string
+	for fields := strings.Split(string(body), "\x00"); len(fields) > 0; {
 		n, err := strconv.Atoi(fields[0])
 		if err != nil {
 			return orders{}, err
 		}
-		*list = fields[1 : 1+n]
+		lists = append(lists, fields[1:1+n])
 		fields = fields[1+n:]
+	}
+	head := lists[0]
+	o := orders{
+		kind: keeperKind(head[0]), holdsOnly: head[1] == "true", covers: lists[3],
+		command: command{path: head[2], dir: head[3], argv: lists[1], env: lists[2]},
+	}
+	for m := range slices.Chunk(lists[4:], 4) {
+		o.view = append(o.view, Mount{Name: m[0][0], Layers: m[1], Hide: m[2], Targets: m[3]})
 	}
 	return o, nil
 }

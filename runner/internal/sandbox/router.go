@@ -24,13 +24,14 @@ type router struct {
 	gateway destination // set before the first connection
 	secret  string      // the Proxy-Authorization that the proxy demands; empty when sealed
 
-	ctx         context.Context // ends when whatever is still open must close
-	cancel      context.CancelFunc
-	ended       chan struct{} // closed once the tree is gone
-	interrupted atomic.Bool   // Retake is ending the tree, so a connection that breaks off means nothing
-	queue       *connQueue
-	serving     sync.Once
-	server      *http.Server
+	ctx          context.Context // ends when whatever is still open must close
+	cancel       context.CancelFunc
+	ended        chan struct{} // closed once the tree is gone
+	interrupted  atomic.Bool   // Retake is ending the tree, so a connection that breaks off means nothing
+	agentStarted atomic.Bool   // an Enclosure has started its agent
+	queue        *connQueue
+	serving      sync.Once
+	server       *http.Server
 
 	mu       sync.Mutex
 	idle     *sync.Cond // signals busy == 0

@@ -21,6 +21,9 @@ import (
 // can find it. The port lies above Linux's ephemeral range.
 const SealedGateway = "http://127.0.0.1:61173"
 
+// Resolver is the content of /etc/resolv.conf inside every namespace.
+const Resolver = "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n"
+
 const (
 	stopGrace   = 2 * time.Second // from the polite signal to the kill
 	outputGrace = 3 * time.Second // how long a process that escaped the kill may hold stdout open
@@ -64,8 +67,8 @@ type Spec struct {
 
 // An Event is traffic that Traffic did not see.
 type Event struct {
-	Host string // a name where one is known
-	Port int
+	Host string // a name where one is known, or the path of a Unix socket
+	Port int    // 0 for a Unix socket
 	Live bool   // passed through by Allow or Open; else blocked
 	Why  string // a noun phrase, such as "raw TCP"
 }
@@ -81,6 +84,7 @@ const (
 	whyClosedPort = "a local port that is not in the recording"
 	whyUndiverted = "TCP opened in a way that Retake cannot capture"
 	whyLookup     = "a DNS lookup"
+	whyUnixSocket = "a Unix socket outside the workspace"
 	whyUpgrade    = "a WebSocket or other Upgrade"
 )
 
@@ -103,13 +107,18 @@ type network interface {
 	drain()
 }
 
+var (
+	errEmptyCommand = errors.New("the command is empty; name a program to run")
+	errIncomplete   = errors.New("sandbox: Spec needs CA, Gateway and Traffic")
+)
+
 // Start starts the process. When ctx ends, the tree is killed.
 func Start(ctx context.Context, spec Spec) (*Process, error) {
 	switch {
 	case len(spec.Argv) == 0 || spec.Argv[0] == "":
-		return nil, errors.New("the command is empty; name a program to run")
+		return nil, errEmptyCommand
 	case spec.CA == nil || spec.Gateway == nil || spec.Traffic == nil:
-		return nil, errors.New("sandbox: Spec needs CA, Gateway and Traffic")
+		return nil, errIncomplete
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
@@ -124,17 +133,27 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		p.router.close()
 		return nil, err
 	}
+	p.follow(ctx, func() {
+		p.network.drain()
+		p.router.close()
+	})
+	return p, nil
+}
+
+// follow kills the tree when ctx ends. Once the tree has ended, it calls afterEnd and lets Wait return.
+func (p *Process) follow(ctx context.Context, afterEnd func()) {
 	release := context.AfterFunc(ctx, p.tree.kill)
 	go func() {
 		defer close(p.done)
 		p.code, p.err = p.tree.wait()
 		release()
-		p.network.drain()
-		p.router.close()
+		afterEnd()
 		p.tree.close()
 	}()
-	return p, nil
 }
+
+// Done is closed when Wait would return.
+func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Wait waits until the main process has exited, nothing that it started is left, and every handler has returned.
 // The code is -1 if a signal ended it, as Stop and the end of the context do. An error means that its output

@@ -23,12 +23,17 @@ type seal struct {
 	router *router
 	tree   *tree
 	names  *nameTable
-	stops  []func() // in the order in which drain calls them
+	stops  []func() // in the order in which disconnect calls them
+
+	stopSupervisor func()
+	calls          sync.RWMutex // held for reading while a system call is carried out
+	disconnected   bool         // guarded by calls
 
 	lookups  sync.WaitGroup // accepted connections that have yet to find their diversion
 	mu       sync.Mutex
 	own      map[ownPort]bool
 	diverted map[connectionID]diversion
+	sockets  map[string]bool // the Unix sockets that the tree has bound; nil without a View
 }
 
 // An ownPort is one that the tree has bound. Traffic to it on loopback is left alone.
@@ -39,46 +44,67 @@ func startSealed(spec Spec, r *router) (*tree, network, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	mounts, err := covers(spec.CA, c.bundle)
+	t, files, err := startSealedTree(orders{command: c, kind: sealedKeeper}, spec)
 	if err != nil {
 		return nil, nil, err
 	}
-	t, files, err := startKept(orders{command: c, sealed: true, mounts: mounts}, spec, sealedKeeper())
-	if errors.Is(err, errNoKeeper) {
-		err = sealError(err)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	r.bundle = c.bundle
-	r.gateway = destination{host: "127.0.0.1", port: gatewayPort, gateway: true}
-	s := &seal{
-		router: r, tree: t, names: newNameTable(),
-		own: map[ownPort]bool{}, diverted: map[connectionID]diversion{},
-	}
+	s := newSeal(r, t, c.bundle)
 	if err := s.attach(files); err != nil {
 		t.kill()
 		_, _ = t.wait() // err says more
 		s.drain()
 		t.close()
-		return nil, nil, fmt.Errorf("take over the agent's network: %w", err)
+		return nil, nil, err
 	}
 	return t, s, nil
 }
 
-// sealedKeeper starts a keeper in namespaces of its own, as the same user, with the rights to furnish them.
-func sealedKeeper() syscall.SysProcAttr {
-	uid := os.Geteuid()
-	gid := os.Getegid()
+func startSealedTree(o orders, spec Spec) (_ *tree, _ []*os.File, err error) {
+	o.covers, err = covers(spec.CA, o.bundle)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, files, err := startKept(o, spec, func() (*keeper, error) { return newKeeper(o.kind, namespacesOf(o.kind)) })
+	if errors.Is(err, errNoKeeper) {
+		err = sealError(err)
+	}
+	return t, files, err
+}
+
+// newSeal readies r for the tree's traffic. bundle holds the roots that the tree trusts.
+func newSeal(r *router, t *tree, bundle string) *seal {
+	r.bundle = bundle
+	r.gateway = destination{host: "127.0.0.1", port: gatewayPort, gateway: true}
+	return &seal{
+		router: r, tree: t, names: newNameTable(), stopSupervisor: func() {},
+		own: map[ownPort]bool{}, diverted: map[connectionID]diversion{},
+	}
+}
+
+// namespacesOf starts a keeper in namespaces of its own, with the rights to furnish them.
+func namespacesOf(kind keeperKind) syscall.SysProcAttr {
+	const nobody = 65534
+	user := syscall.SysProcIDMap{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}
+	group := syscall.SysProcIDMap{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}
+	if kind == nobodyKeeper {
+		user.ContainerID = nobody
+		group.ContainerID = nobody
+	}
 	return syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		UidMappings: []syscall.SysProcIDMap{user},
+		GidMappings: []syscall.SysProcIDMap{group},
 		AmbientCaps: []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP,
+			// An overlay copies files with the rights of whoever mounted it.
+			unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN, unix.CAP_FSETID,
 		},
 	}
 }
+
+var errTooManyFiles = errors.New(`too many open files; raise "ulimit -n" or lower --jobs`)
+
+const attachFailed = "take over the agent's network: %w"
 
 // attach serves the descriptors that buildSeal made, and takes them over whether or not it succeeds.
 func (s *seal) attach(files []*os.File) error {
@@ -86,9 +112,10 @@ func (s *seal) attach(files []*os.File) error {
 		for _, file := range files {
 			file.Close()
 		}
-		return errors.New("too many open files; raise \"ulimit -n\" or lower --jobs")
+		return fmt.Errorf(attachFailed, errTooManyFiles)
 	}
-	s.stops = append(s.stops, s.supervise(files[notifyFD]), readAll(files[dnsFD], s.answerQuery))
+	s.stopSupervisor = s.supervise(files[notifyFD])
+	s.stops = append(s.stops, readAll(files[dnsFD], s.answerQuery))
 	for i, file := range files[firstWatchFD:] {
 		s.stops = append(s.stops, readAll(file, s.watcher(watches[i])))
 	}
@@ -100,7 +127,7 @@ func (s *seal) attach(files []*os.File) error {
 		listener, err := net.FileListener(files[i])
 		files[i].Close()
 		if err != nil {
-			failed = err
+			failed = fmt.Errorf(attachFailed, err)
 			continue
 		}
 		s.stops = append(s.stops, acceptAll(listener.(*net.TCPListener), accept))
@@ -109,6 +136,15 @@ func (s *seal) attach(files []*os.File) error {
 }
 
 func (s *seal) drain() {
+	s.stopSupervisor()
+	s.disconnect()
+}
+
+// disconnect closes the sockets that serve the namespace, once they have handed over what is queued.
+func (s *seal) disconnect() {
+	s.calls.Lock()
+	s.disconnected = true
+	s.calls.Unlock()
 	for _, stop := range s.stops {
 		stop()
 	}

@@ -12,4 +12,9 @@ func Probe(*CA, *Keepers) error {
 	return errors.New("network namespaces need Linux, and this is " + runtime.GOOS)
 }
 
+func (*Enclosure) openSealed(*View) error { return Probe(nil, nil) }
+
+// ReplacesFolder is false here, where there is no View.
+func ReplacesFolder(string) bool { return false }
+
 func startSealed(Spec, *router) (*tree, network, error) { return nil, nil, Probe(nil, nil) }

@@ -28,20 +28,22 @@ type tree struct {
 }
 
 func startTree(c command, spec Spec) (*tree, error) {
-	t, _, err := startKept(orders{command: c}, spec, syscall.SysProcAttr{})
+	t, _, err := startKept(orders{command: c}, spec, func() (*keeper, error) {
+		return newKeeper(plainKeeper, syscall.SysProcAttr{})
+	})
 	return t, err
 }
 
-// startKept returns once the agent runs, with the descriptors that its keeper handed over. The attributes are for
-// a new keeper, if none is idle.
-func startKept(o orders, spec Spec, attributes syscall.SysProcAttr) (*tree, []*os.File, error) {
-	if k := spec.Keepers.take(o.sealed); k != nil {
+// startKept returns once the agent runs, with the descriptors that its keeper handed over. It calls newKeeper
+// if none is idle.
+func startKept(o orders, spec Spec, newKeeper func() (*keeper, error)) (*tree, []*os.File, error) {
+	if k := spec.Keepers.take(o.kind); k != nil {
 		// It may have been killed while it waited.
 		if t, files, err := k.begin(o, spec); !errors.Is(err, errNoKeeper) {
 			return t, files, err
 		}
 	}
-	k, err := newKeeper(o.sealed, attributes)
+	k, err := newKeeper()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,15 +94,23 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	ours := os.NewFile(uintptr(fds[0]), "control")
 	theirs := os.NewFile(uintptr(fds[1]), "control")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
+	ours, err := unixConn(os.NewFile(uintptr(fds[0]), "control"))
 	if err != nil {
 		theirs.Close()
 		return nil, nil, err
 	}
-	return conn.(*net.UnixConn), theirs, nil
+	return ours, theirs, nil
+}
+
+// unixConn turns a Unix socket's file into a connection, and closes the file.
+func unixConn(file *os.File) (*net.UnixConn, error) {
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UnixConn), nil
 }
 
 // ask sends the keeper a request and reads the reply: the length of an error text, that text, and any descriptors.
