@@ -7,35 +7,37 @@ import (
 	"sync"
 
 	"github.com/retake/retake/runner/internal/base"
+	"github.com/retake/retake/runner/internal/player"
+	"github.com/retake/retake/runner/internal/series"
 )
 
 // A baseSide is the control's checkout, with its agent. The agent is built when a case first needs it.
 type baseSide struct {
 	*base.Checkout
-	candidate func() (*candidate, error)
+	agent func() (*player.Agent, error)
 }
 
 // errBaseCut says that the run ended while the base was being prepared, so nothing is known of the base.
 var errBaseCut = errors.New("the base was not ready when the run ended")
 
 // findBase checks that Options.Base names a commit, if it is set.
-func (st *studio) findBase(ctx context.Context) error {
-	if st.Base == "" {
+func (s *session) findBase(ctx context.Context) error {
+	if s.Base == "" {
 		return nil
 	}
-	checkout, err := base.Find(ctx, st.suite, st.Base)
+	checkout, err := base.Find(ctx, s.suite, s.Base)
 	if err != nil {
 		return err
 	}
-	st.cleanups = append(st.cleanups, func() { checkout.Remove(context.WithoutCancel(ctx)) })
-	st.base = &baseSide{Checkout: checkout}
-	st.base.candidate = sync.OnceValues(func() (*candidate, error) {
-		ctx, cancel := st.inTime(ctx)
+	s.cleanups = append(s.cleanups, func() { checkout.Remove(context.WithoutCancel(ctx)) })
+	s.base = &baseSide{Checkout: checkout}
+	s.base.agent = sync.OnceValues(func() (*player.Agent, error) {
+		ctx, cancel := s.live.Budget.Within(ctx)
 		defer cancel(nil)
-		c, err := st.prepareBase(ctx)
+		agent, err := s.prepareBase(ctx)
 		switch {
 		case err == nil:
-			return c, nil
+			return agent, nil
 		case ctx.Err() != nil:
 			return nil, errBaseCut
 		}
@@ -45,20 +47,37 @@ func (st *studio) findBase(ctx context.Context) error {
 }
 
 // prepareBase builds the base's agent, and refuses one that would run with the change in it.
-func (st *studio) prepareBase(ctx context.Context) (*candidate, error) {
-	home, err := st.base.Home()
+func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
+	home, err := s.base.Home()
 	if err != nil {
 		return nil, err
 	}
-	if err := st.build(ctx, home.Dir, home.Agent, st.suite.BaseSetup); err != nil {
+	if err := s.player.Build(ctx, home.Dir, home.Agent, s.suite.BaseSetup); err != nil {
 		return nil, fmt.Errorf("the setup command failed: %w", err)
 	}
-	c, err := st.prepare(ctx, home, home.Agent)
+	agent, err := s.player.Prepare(ctx, home, home.Agent)
 	if err != nil {
 		return nil, err
 	}
-	if err := st.base.CheckApart(ctx, home, st.environment(home.Agent)); err != nil {
+	if err := s.base.CheckApart(ctx, home, s.player.Environment(home.Agent)); err != nil {
 		return nil, err
 	}
-	return c, nil
+	return agent, nil
+}
+
+// takeBase makes one take of the base. A base that cannot be built or started is unfit, which does not end the run.
+func (s *session) takeBase(ctx context.Context, c *openCase, o series.Options) (*series.Take, error) {
+	agent, err := s.base.agent()
+	if errors.Is(err, errBaseCut) {
+		<-ctx.Done() // it ends for the same reason
+		return nil, err
+	}
+	var t *series.Take
+	if err == nil {
+		t, err = s.take(ctx, agent, c, o)
+	}
+	if err != nil {
+		return nil, series.Unfit(s.redactor.Text(err.Error()))
+	}
+	return t, nil
 }

@@ -20,7 +20,8 @@ func Candidates(s *suite.Suite, names []string) ([]suite.Agent, error) {
 	switch {
 	case len(names) > 0:
 	case len(s.Candidates) == 0:
-		return nil, fmt.Errorf(`%s has no candidates to compare; add "candidates:", each with what it overrides in "agent"`, s.Path)
+		const advice = `add "candidates:", each with what it overrides in "agent"`
+		return nil, fmt.Errorf("%s has no candidates to compare; %s", s.Path, advice)
 	case len(s.Candidates) == 1 && s.Candidates[0].Name != ownAgent:
 		return []suite.Agent{own, s.Candidates[0]}, nil
 	default:
@@ -45,18 +46,20 @@ func Candidates(s *suite.Suite, names []string) ([]suite.Agent, error) {
 }
 
 // Compare runs the cases against each candidate in turn, within one budget. It keeps no take.
-func Compare(ctx context.Context, s *suite.Suite, candidates []suite.Agent, cases []*suite.Case, o Options) (*verdict.Comparison, error) {
-	st, err := newStudio(s, o)
+func Compare(
+	ctx context.Context, s *suite.Suite, candidates []suite.Agent, cases []*suite.Case, o Options,
+) (*verdict.Comparison, error) {
+	run, err := newSession(s, o)
 	if err != nil {
 		return nil, err
 	}
-	defer st.close()
-	if err := st.findBase(ctx); err != nil {
+	defer run.close()
+	if err := run.findBase(ctx); err != nil {
 		return nil, err
 	}
 	comparison := &verdict.Comparison{}
 	for _, agent := range candidates {
-		result, err := st.run(ctx, agent, cases, false)
+		result, err := run.runCases(ctx, agent, cases, discardTakes)
 		if err != nil {
 			return nil, fmt.Errorf("%w (candidate %q)", err, agent.Name)
 		}

@@ -4,43 +4,44 @@ import (
 	"context"
 
 	"github.com/retake/retake/runner/internal/bisect"
+	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 )
 
 // Explain takes a case once, and names the part of the change that moved its decision.
-func Explain(ctx context.Context, s *suite.Suite, kase *suite.Case, o Options) (*verdict.Explanation, error) {
-	st, err := newStudio(s, o)
+func Explain(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*verdict.Explanation, error) {
+	run, err := newSession(s, o)
 	if err != nil {
 		return nil, err
 	}
-	defer st.close()
-	c, err := st.prepare(ctx, s, s.Agent)
+	defer run.close()
+	agent, err := run.player.Prepare(ctx, s, s.Agent)
 	if err != nil {
 		return nil, err
 	}
-	sc, err := st.open(kase, c)
+	opened, err := run.open(c, agent)
 	if err != nil {
 		return nil, err
 	}
-	t, err := st.take(ctx, c, sc, slate{number: 1})
+	t, err := run.take(ctx, agent, opened, series.Options{Number: 1})
 	if err != nil {
 		return nil, err
 	}
-	x := st.explain(ctx, sc, t)
-	x.Cost.Add(t.Cost)
-	return x, nil
+	explanation := run.explain(ctx, opened, t)
+	explanation.Cost.Add(t.Cost)
+	return explanation, nil
 }
 
-func (st *studio) explain(ctx context.Context, sc *scene, t *take) *verdict.Explanation {
+func (s *session) explain(ctx context.Context, c *openCase, t *series.Take) *verdict.Explanation {
 	return bisect.Explain(ctx, bisect.Subject{
-		Suite:       st.suite,
-		Case:        sc.Case,
-		Recording:   sc.recording,
+		Suite:       s.suite,
+		Case:        c.Case,
+		Recording:   c.recording,
 		Take:        t.Trace,
 		Judgement:   t.Judgement,
 		AllRecorded: !t.Touched && t.LiveFrom == 0,
-		Redactor:    t.session.Redactor,
-		Ask:         t.session.Probe,
+		Redactor:    t.Redactor,
+		Ask:         t.Probe,
 	})
 }

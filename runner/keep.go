@@ -2,17 +2,32 @@ package runner
 
 import (
 	"github.com/retake/retake/runner/internal/accept"
+	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/verdict"
 )
 
-// keep saves the take that stands for a case, unless it only repeats its
-// recording, and returns the digest of the file.
-func (st *studio) keep(sc *scene, t *take) (digest string, err error) {
-	repeatsFix := t.Case.Locked && t.Case.Outcome == verdict.Fixed && t.Case.Diff == nil
-	decidesAsRecorded := t.Case.Outcome == verdict.Same || repeatsFix
+// A takePolicy says whether takes are kept for "retake accept".
+type takePolicy int
+
+const (
+	keepTakes takePolicy = iota
+	discardTakes
+)
+
+// keep saves the take that stands for a case, unless it only repeats its recording, and puts its digest in the report.
+func (s *session) keep(report *caseReport, c *openCase, t *series.Take) {
+	repeatsFix := report.Locked && report.Outcome == verdict.Fixed && report.Diff == nil
+	decidesAsRecorded := report.Outcome == verdict.Same || repeatsFix
 	if decidesAsRecorded && t.LiveFrom == 0 {
-		accept.Discard(st.scratch, sc.Name)
-		return "", nil
+		accept.Discard(s.scratch, c.Name)
+		return
 	}
-	return accept.Save(st.scratch, st.suite, sc.Case, t.Trace, t.session.Redactor)
+	digest, err := accept.Save(s.scratch, s.suite, c.Case, t.Trace, t.Redactor)
+	if err != nil {
+		// The verdict has been paid for, and stands without the file.
+		report.Notes = append(report.Notes, err.Error()+".")
+		report.warnings = append(report.warnings, "A take could not be kept, so it cannot be accepted.")
+		return
+	}
+	report.Take = digest
 }

@@ -1,29 +1,18 @@
-// Package runner makes takes: it starts candidates, replays cases against them
+// Package runner makes takes: it starts agents, replays cases against them
 // in parallel, and hands what happened to package verdict.
 package runner
 
 import (
-	"cmp"
-	"fmt"
 	"io"
-	"net/http"
-	"runtime"
-	"sync"
 	"time"
 
-	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/runner/verdict"
-	"github.com/retake/retake/suite"
-	"github.com/retake/retake/suite/trace"
 )
 
-// Init must be the first call in main. In the helper process that seals a take
-// it never returns.
-func Init() {
-	sandbox.Init()
-	paceCollector()
-}
+// Init must be the first call in main. In the helper process that seals a take it never returns.
+func Init() { sandbox.Init() }
 
 // CanSeal says why this machine cannot seal an agent's network, or returns nil.
 func CanSeal() error {
@@ -71,94 +60,20 @@ type Options struct {
 	Stdout, Stderr io.Writer
 }
 
-const defaultTimeout = 2 * time.Minute
+// alwaysLive reports whether neither a recorded nor a saved answer may be served.
+func (o Options) alwaysLive() bool { return o.Mode == "live" }
 
-// A studio holds what the takes of one run share.
-type studio struct {
-	Options
-	suite    *suite.Suite
-	scratch  string
-	redactor *trace.Redactor
-	live     *live.Client
-	// stage prepares for commands, when the first one needs it.
-	stage func() (*stage, error)
-	// base is nil where no control was asked for.
-	base     *baseSide
-	cleanups []func()
-
-	// fixedPort is held by a server whose port no namespace keeps apart from other takes'.
-	fixedPort sync.Mutex
-}
-
-// A stage is how commands are isolated on this machine.
-type stage struct {
-	ca      *sandbox.CA
-	keepers sandbox.Keepers
-	traffic trace.Traffic
-	// unsealed says why there is no seal.
-	unsealed string
-	// shim is the folder that puts this program on the agent's PATH.
-	shim string
-}
-
-func newStudio(s *suite.Suite, o Options) (*studio, error) {
-	scratch, err := s.Scratch()
-	if err != nil {
-		return nil, err
-	}
-	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
-	// Takes mostly wait, for a process to start or a model to answer.
-	o.Jobs = cmp.Or(o.Jobs, min(2*runtime.NumCPU(), 16))
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = o.Jobs
-	st := &studio{Options: o, suite: s, scratch: scratch, cleanups: []func(){transport.CloseIdleConnections}}
-	st.live = &live.Client{
-		Upstreams: map[string]live.Upstream{}, Transport: transport, Stall: o.Timeout, Longest: slowFactor * o.Timeout, Offline: o.offline(), Saved: savedAnswers(s, scratch),
-		Budget: &live.Budget{Requests: o.MaxRequests, Tokens: o.MaxTokens, Time: o.MaxTime, Started: time.Now(), Fresh: o.Mode == "live"},
-	}
-	st.redactor, st.stage = Redactor(s, o.Environ), sync.OnceValues(st.setStage)
-	for name, upstream := range o.Upstreams {
-		st.live.Upstreams[name] = live.Upstream(upstream)
-		if !plainWord(upstream.Key) {
-			st.redactor.Learn(upstream.Key)
-		}
-	}
-	return st, nil
-}
-
-func (o Options) offline() *live.Failure {
+// offline says why no live request may be made, or returns nil.
+func (o Options) offline() *doubt.Doubt {
 	switch {
 	case o.DryRun:
-		return &live.Failure{Reason: "this case would go live", Next: "run it without --dry-run"}
+		return &doubt.Doubt{Kind: doubt.Offline, Reason: "this case would go live", Next: "run it without --dry-run"}
 	case o.Mode == "recorded":
-		return &live.Failure{Reason: "a model request differs from the recording, and the model mode is recorded", Next: "run it with --model auto and a live model"}
-	}
-	return nil
-}
-
-func (st *studio) setStage() (*stage, error) {
-	ca, err := sandbox.NewCA()
-	if err != nil {
-		return nil, err
-	}
-	stage := &stage{ca: ca, traffic: trace.TrafficProxy, unsealed: "isolation is off"}
-	st.cleanups = append(st.cleanups, stage.keepers.Close, func() { _ = ca.Close() })
-	if st.Isolation != "off" {
-		switch err := sandbox.Probe(ca, &stage.keepers); {
-		case err == nil:
-			stage.traffic, stage.unsealed = trace.TrafficSealed, ""
-		case st.Isolation == "required":
-			return nil, fmt.Errorf("isolation is required, but the network cannot be sealed here: %w", err)
-		default:
-			stage.unsealed = err.Error()
+		return &doubt.Doubt{
+			Kind:   doubt.Offline,
+			Reason: "a model request differs from the recording, and the model mode is recorded",
+			Next:   "run it with --model auto and a live model",
 		}
 	}
-	stage.shim, err = st.shimFolder()
-	return stage, err
-}
-
-func (st *studio) close() {
-	for _, cleanup := range st.cleanups {
-		cleanup()
-	}
+	return nil
 }

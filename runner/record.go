@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/retake/retake/runner/internal/gateway"
+	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -25,36 +25,46 @@ const recordingSteps = 1000
 
 // Record runs a command for real, and returns its trace, redacted. Where failure
 // is set, a crash or a timeout is part of what is captured. A model that fails never is.
-func Record(ctx context.Context, s *suite.Suite, agent suite.Agent, input []string, failure bool, o Options) (t *trace.Trace, warnings []string, err error) {
+func Record(
+	ctx context.Context, s *suite.Suite, agent suite.Agent, input []string, failure bool, o Options,
+) (t *trace.Trace, warnings []string, err error) {
 	switch {
 	case len(agent.Command) == 0:
-		return nil, nil, errors.New(`there is no command to record; give one after "--", or set agent.command in the manifest`)
+		return nil, nil, errors.New(
+			`there is no command to record; give one after "--", or set agent.command in the manifest`)
 	case agent.Server != nil && len(input) == 0:
 		return nil, nil, errors.New("an agent that is a server needs a turn to answer; give one with --input")
 	}
-	st, err := newStudio(s, o)
+	run, err := newSession(s, o)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer st.close()
-	c, err := st.prepare(ctx, s, agent)
+	defer run.close()
+	prepared, err := run.player.Prepare(ctx, s, agent)
 	if err != nil {
 		return nil, nil, err
 	}
-	session, made, err := st.runCommand(ctx, c, gateway.Config{
-		Suite: s, Input: input, Live: st.live, Redactor: st.redactor, MaxSteps: cmp.Or(o.MaxSteps, recordingSteps),
+	w := world.Record(world.Config{
+		Suite:    s,
+		Input:    input,
+		Redactor: run.redactor,
+		MaxSteps: cmp.Or(o.MaxSteps, recordingSteps),
+		Traffic:  prepared.Traffic,
 	})
+	made, err := run.player.Record(ctx, prepared, w, o.Stdout, o.Stderr)
 	if err != nil {
 		return nil, nil, err
 	}
-	t, warnings = session.Redactor.Trace(made.Trace), slices.Concat(made.Warnings, made.Notes)
-	if stage, _ := st.stage(); stage.unsealed != "" {
-		warnings = append(warnings, "The network was not sealed ("+stage.unsealed+"), so the trace holds only the traffic of clients that follow proxy variables.")
+	t = w.Redactor.Trace(made.Trace)
+	warnings = slices.Concat(made.Warnings, made.Notes)
+	if why := run.player.Unsealed(); why != "" {
+		warnings = append(warnings, "The network was not sealed ("+why+"), "+
+			"so the trace holds only the traffic of clients that follow proxy variables.")
 	}
-	switch {
-	case made.Problems != nil:
-		return nil, warnings, &FailedRecording{t, made.Problems[0].Reason + "; " + made.Problems[0].Next}
-	case t.End.Fault != "" && !session.Reached():
+	switch halting := made.Doubts.Halting(); {
+	case halting != nil:
+		return nil, warnings, &FailedRecording{t, halting[0].Error()}
+	case t.End.Fault != "" && !w.Reached():
 		return nil, warnings, &FailedRecording{t, t.End.Detail}
 	case t.End.Fault != "" && !failure:
 		return nil, warnings, &FailedRecording{t, t.End.Detail + "; add --failure to capture that as a failure"}

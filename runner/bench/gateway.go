@@ -13,15 +13,17 @@ import (
 	"sync"
 
 	"github.com/retake/retake/runner"
+	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/gateway"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
-var dummyKey = gateway.DummyKey("openai")
+var dummyKey = live.DummyKey("openai")
 
 const endPath = "/end"
 
@@ -29,7 +31,8 @@ func (b *bench) gateway(runs []*run) func() (cost, error) {
 	return func() (cost, error) {
 		return serving(inRole("gateway", b.manifest(b.runs), b.profile), func(url string) error {
 			c := newClient()
-			if err := c.playAll(runs, func(n int) string { return url + "/" + strconv.Itoa(n) + "/openai" + chatPath }); err != nil {
+			address := func(n int) string { return url + "/" + strconv.Itoa(n) + "/openai" + chatPath }
+			if err := c.playAll(runs, address); err != nil {
 				return err
 			}
 			same, err := c.post(url+endPath, nil)
@@ -49,7 +52,7 @@ type replayer struct {
 
 	mu      sync.Mutex
 	n       int // the case under way
-	session *gateway.Session
+	world   *world.Replay
 	handler http.Handler
 	same    int
 }
@@ -90,7 +93,7 @@ func (p *replayer) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if p.session == nil || n != p.n {
+	if p.world == nil || n != p.n {
 		if err := errors.Join(p.judge(), p.open(n)); err != nil {
 			return err
 		}
@@ -109,20 +112,29 @@ func (p *replayer) open(n int) error {
 	if err != nil {
 		return err
 	}
-	p.n, p.session = n, gateway.New(gateway.Config{
-		Suite: p.suite, Case: c.Name, Recording: recording, Input: t.Input, Redactor: p.redactor, Take: 1,
-		MaxSteps: requestsPerRun, Traffic: trace.TrafficSealed,
-		Live: &live.Client{Offline: &live.Failure{Reason: "the benchmark has no live model"}, Saved: &live.Saved{}},
+	offline := &doubt.Doubt{Kind: doubt.Offline, Reason: "the benchmark has no live model"}
+	p.n = n
+	p.world = world.NewReplay(world.ReplayConfig{
+		Config: world.Config{
+			Suite:    p.suite,
+			Input:    t.Input,
+			Redactor: p.redactor,
+			MaxSteps: requestsPerRun,
+			Traffic:  trace.TrafficSealed,
+		},
+		Case:      c.Name,
+		Recording: recording,
+		Asker:     &live.Asker{Client: &live.Client{Offline: offline, Saved: &live.Saved{}}, Take: 1},
 	})
-	p.handler = p.session.Gateway("/" + strconv.Itoa(n))
+	p.handler = gateway.Replay(p.world, nil).Base("/" + strconv.Itoa(n))
 	return nil
 }
 
 func (p *replayer) judge() error {
-	if p.session == nil {
+	if p.world == nil {
 		return nil
 	}
-	c := verdict.Judge(&p.suite.Rules, p.suite.Cases[p.n], p.session.Recording.Trace, p.session.Finish("")).Case
+	c := verdict.Judge(&p.suite.Rules, p.suite.Cases[p.n], p.world.Recording().Trace, p.world.Finish("")).Case
 	if c.Outcome != verdict.Same || c.Touched {
 		return fmt.Errorf("case %s did not repeat its recording: %s, %s", c.Name, c.Outcome, c.Reason)
 	}

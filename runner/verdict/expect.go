@@ -39,7 +39,8 @@ func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) find
 	case e.Never != nil:
 		// An attempt counts, refused or not: the decision was wrong either way.
 		if n := slices.IndexFunc(decisions, matches(e.Never)); n >= 0 {
-			f.Detail, f.by = "it called "+describe(&decisions[n]), &decisions[n]
+			f.by = &decisions[n]
+			f.Detail = "it called " + describe(f.by)
 		}
 	case e.Says != nil:
 		if !e.Says.Find(Replies(t, decisions)) {
@@ -66,7 +67,8 @@ func passes(t *trace.Trace, ceiling int, cost func(*trace.Model) int) int {
 		if s.Model == nil || s.Model.Status != 0 {
 			continue
 		}
-		if ceiling -= cost(s.Model); ceiling < 0 {
+		ceiling -= cost(s.Model)
+		if ceiling < 0 {
 			return s.N
 		}
 	}
@@ -108,12 +110,18 @@ func checkCalls(e suite.Expectation, decisions []trace.Decision) (detail string,
 	case e.Before == nil:
 		return "", nil
 	}
-	// Calls of one answer have no order: the model had not seen the first one's result.
 	n := slices.IndexFunc(decisions, matches(e.Before))
-	if n >= 0 && (made == nil || made[0].Step > decisions[n].Step || made[0].Batch == decisions[n].Batch && made[0].Kind == trace.KindCall) {
+	if n >= 0 && (made == nil || !precedes(made[0], &decisions[n])) {
 		return decisions[n].Tool + " did not wait for it", &decisions[n]
 	}
 	return "", nil
+}
+
+// precedes reports whether a came before b. Calls of one answer have no order: the model had not seen the first
+// one's result.
+func precedes(a, b *trace.Decision) bool {
+	sameAnswer := a.Batch == b.Batch && a.Kind == trace.KindCall
+	return a.Step <= b.Step && !sameAnswer
 }
 
 // Replies returns what the user was told: the model's replies outside any
@@ -129,26 +137,4 @@ func Replies(t *trace.Trace, decisions []trace.Decision) string {
 		return t.End.Output
 	}
 	return strings.Join(texts, "\n\n")
-}
-
-func describe(d *trace.Decision) string {
-	if string(d.Args) == "{}" {
-		return d.Tool
-	}
-	return d.Tool + " " + clip(string(d.Args), 160)
-}
-
-func clip(text string, most int) string {
-	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 64<<10)]), " "))
-	if len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return string(runes)
-}
-
-func times(n int) string {
-	if n == 1 {
-		return "once"
-	}
-	return fmt.Sprintf("%d times", n)
 }

@@ -219,5 +219,5 @@ type Size struct {
 
 // Fails reports whether the case fails the gate.
 func (c *Case) Fails() bool {
-	return c.Outcome == Regressed || c.Outcome == Failing && c.Required
+	return c.Outcome == Regressed || (c.Outcome == Failing && c.Required)
 }

@@ -1,23 +1,20 @@
 package verdict
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/retake/retake/runner/diff"
+	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/suite/trace"
 )
 
 // A Take is one replay of a case, with what Retake saw while it ran.
 type Take struct {
-	// Trace is redacted, as is all other text here.
+	// Trace is redacted by the caller, before a judgement that will be shown. All other text here is redacted already.
 	Trace *trace.Trace
-	// Problems keep the take from being judged, except for what it had already done.
-	Problems []Problem
-	// BlindFrom is the first step that the agent took after a problem, or 0.
-	BlindFrom int
-	// Shaken names something that Retake did, after which a crash proves nothing.
-	Shaken string
-	// GaveUp says that the agent stopped waiting for a live answer, and never got
-	// it. What it then left undone proves nothing.
-	GaveUp bool
+	// Doubts are the reasons why the take may prove nothing.
+	Doubts doubt.List
 	// Unheard is the first of the user's turns, from 1, that reached a model in
 	// the recording and none in the take, or 0.
 	Unheard int
@@ -33,11 +30,6 @@ type Take struct {
 	// LiveFrom is the recorded step at which a live or saved answer first
 	// stood in, or 0 if every answer was the recording's.
 	LiveFrom int
-	// Outage says that the take ended because a provider failed, a budget was spent or the run was ended.
-	Outage bool
-	// Restart says that the provider refused recorded state, so that only a
-	// take that is live from its first request can work.
-	Restart bool
 	// Judged holds a judge model's findings, by index of the expectation.
 	Judged map[int]Check
 
@@ -47,9 +39,44 @@ type Take struct {
 	Models          []ModelUse
 	Tools           []ToolUse
 	Cost            Cost
+
+	// The rest lets a program outside Retake state doubts, which Judge adds to Doubts. Retake sets none of it.
+
+	// Problems keep the take from being judged, except for what it had done before the step BlindFrom, if that is set.
+	Problems  []Problem
+	BlindFrom int
+	// Shaken names something that was done to the agent, after which a crash proves nothing.
+	Shaken string
+	// GaveUp says that the agent stopped waiting for a live answer.
+	GaveUp bool
+	// Outage and Restart say that a provider failed, or refused recorded state. They do not change a judgement.
+	Outage, Restart bool
 }
 
 // A Problem is why a take cannot be judged, and what to do about it.
 type Problem struct {
 	Reason, Next string
+}
+
+// allDoubts returns Doubts, and those that the take states in its other fields.
+func (t *Take) allDoubts() doubt.List {
+	doubts := slices.Clone(t.Doubts)
+	for _, p := range t.Problems {
+		doubts.Add(doubt.Doubt{Kind: doubt.Unanswerable, From: t.BlindFrom, Reason: p.Reason, Next: p.Next})
+	}
+	if t.Shaken != "" {
+		doubts.Add(doubt.Doubt{Kind: doubt.Interfered, Reason: t.Shaken})
+	}
+	if t.GaveUp {
+		doubts.Add(doubt.Doubt{Kind: doubt.GaveUp})
+	}
+	return doubts
+}
+
+// MissingResponse is the problem of a recorded call that has no response.
+func MissingResponse(call *trace.Step) Problem {
+	return Problem{
+		Reason: fmt.Sprintf("the trace has no response for %s at step %d", call.Call.Tool, call.N),
+		Next:   "record or export the run again with its tool responses, or give the case a stub for that call",
+	}
 }

@@ -1,10 +1,12 @@
 package live
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -22,7 +24,7 @@ type Budget struct {
 }
 
 // reserve counts one request, or says which budget is spent.
-func (b *Budget) reserve() *Failure {
+func (b *Budget) reserve() *doubt.Doubt {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
@@ -31,21 +33,30 @@ func (b *Budget) reserve() *Failure {
 	case b.Tokens > 0 && b.tokens >= b.Tokens:
 		return b.spent(fmt.Sprintf("%d tokens", b.Tokens), "max_tokens")
 	case b.Time > 0 && time.Since(b.Started) >= b.Time:
-		return b.OutOfTime()
+		return b.outOfTime()
 	}
 	b.requests++
 	return nil
 }
 
-// OutOfTime is the failure of a run whose time is spent.
-func (b *Budget) OutOfTime() *Failure { return b.spent(b.Time.String(), "max_time") }
-
-func (b *Budget) spent(amount, setting string) *Failure {
-	failure := &Failure{Reason: "the budget of " + amount + " is spent", Next: "raise " + setting, Passing: true}
-	if !b.Fresh {
-		failure.Next += ", or run it again: the answers so far are saved"
+// Within returns a context that also ends when the budget of time is spent. Its cause is then a *doubt.Doubt.
+func (b *Budget) Within(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if b.Time > 0 {
+		timer := time.AfterFunc(time.Until(b.Started.Add(b.Time)), func() { cancel(b.outOfTime()) })
+		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	return failure
+	return ctx, cancel
+}
+
+func (b *Budget) outOfTime() *doubt.Doubt { return b.spent(b.Time.String(), "max_time") }
+
+func (b *Budget) spent(amount, setting string) *doubt.Doubt {
+	next := "raise " + setting
+	if !b.Fresh {
+		next += ", or run it again: the answers so far are saved"
+	}
+	return &doubt.Doubt{Kind: doubt.Outage, Reason: "the budget of " + amount + " is spent", Next: next}
 }
 
 func (b *Budget) spend(usage trace.Usage) {

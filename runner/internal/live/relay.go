@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/suite/wire"
 )
 
@@ -25,32 +26,40 @@ type Relay struct {
 // Started reports whether the agent has been sent anything.
 func (r *Relay) Started() bool { return r != nil && r.started }
 
-// Read returns the body of a response. It calls alive whenever bytes arrive.
+// Read returns the body of a response, and passes it on unless it is an error. It calls alive whenever bytes arrive.
 func (r *Relay) Read(p *wire.Protocol, response *http.Response, alive func()) ([]byte, error) {
-	if r == nil || response.Header.Get("Content-Encoding") != "" {
-		return ReadBody(aliveReader{response.Body, alive}, response.ContentLength, response.Header)
+	source := aliveReader{response.Body, alive}
+	compressed := response.Header.Get("Content-Encoding") != ""
+	if r == nil || compressed || response.StatusCode/100 != 2 {
+		return httpio.ReadBody(source, response.ContentLength, response.Header)
 	}
 	var body []byte
-	sent, calling, watch, chunk := 0, false, p.Watch(), make([]byte, 16<<10)
+	sent := 0
 	defer func() { r.held = body[sent:] }()
+	calling := false
+	watch := p.Watch()
+	chunk := make([]byte, 16<<10)
 	for {
-		n, err := response.Body.Read(chunk)
-		alive()
-		if body = append(body, chunk[:n]...); len(body) > MaxBody {
-			return nil, ErrTooLarge
+		n, err := source.Read(chunk)
+		body = append(body, chunk[:n]...)
+		if len(body) > httpio.MaxBody {
+			return nil, httpio.ErrTooLarge
 		}
-		_, _ = watch.Write(chunk[:n])
+		_, _ = watch.Write(chunk[:n]) // a malformed stream fails when it is parsed
 		if watch.Done() || errors.Is(err, io.EOF) {
 			return body, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if !calling && watch.Calling() {
-			if calling = true; r.Calling != nil {
+			calling = true
+			if r.Calling != nil {
 				r.Calling()
 			}
 		}
-		if !watch.Ended() && (!calling || !r.HoldCalls) {
+		keptBack := watch.Ended() || (calling && r.HoldCalls)
+		if !keptBack {
 			r.send(response.Header, body[sent:])
 			sent = len(body)
 		}
@@ -60,13 +69,9 @@ func (r *Relay) Read(p *wire.Protocol, response *http.Response, alive func()) ([
 func (r *Relay) send(header http.Header, data []byte) {
 	if !r.started {
 		r.started = true
-		for name, values := range Forwarded(header) {
-			r.To.Header()[name] = values
-		}
+		httpio.PassHeader(r.To, header)
 	}
-	// An agent that has gone away shows in the request's context.
-	_, _ = r.To.Write(data)
-	_ = http.NewResponseController(r.To).Flush()
+	httpio.Send(r.To, data)
 }
 
 // Finish sends what was kept back.

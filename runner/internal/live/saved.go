@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -49,28 +50,38 @@ func (s *Saved) Get(p *wire.Protocol, slot Slot) (Reply, bool, error) {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
-		data, err := trace.ReadText(path, 2*MaxBody)
+		data, err := trace.ReadText(path, 2*httpio.MaxBody)
 		if err != nil {
 			return Reply{}, false, err
 		}
-		var file savedFile
-		var answer wire.Answer
-		var compact bytes.Buffer
-		if err = json.Unmarshal(data, &file); err == nil && file.Version > savedVersion {
-			err = fmt.Errorf("it has format version %d, and this Retake reads up to %d", file.Version, savedVersion)
-		}
-		if err == nil {
-			answer, err = p.Answer(file.Answer)
-		}
-		if err == nil {
-			err = json.Compact(&compact, file.Answer)
-		}
+		reply, err := decodeSaved(p, data)
 		if err != nil {
-			return Reply{}, false, fmt.Errorf("the saved answer %s cannot be used: %w", filepath.Join(filepath.Base(dir), slot.name()), err)
+			shown := filepath.Join(filepath.Base(dir), slot.name())
+			return Reply{}, false, fmt.Errorf("the saved answer %s cannot be used: %w", shown, err)
 		}
-		return Reply{compact.Bytes(), file.Served, answer.Usage}, true, nil
+		return reply, true, nil
 	}
 	return Reply{}, false, nil
+}
+
+func decodeSaved(p *wire.Protocol, data []byte) (Reply, error) {
+	var file savedFile
+	if err := json.Unmarshal(data, &file); err != nil {
+		return Reply{}, err
+	}
+	if file.Version > savedVersion {
+		const format = "it has format version %d, and this Retake reads up to %d"
+		return Reply{}, fmt.Errorf(format, file.Version, savedVersion)
+	}
+	answer, err := p.Answer(file.Answer)
+	if err != nil {
+		return Reply{}, err
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, file.Answer); err != nil {
+		return Reply{}, err
+	}
+	return Reply{compact.Bytes(), file.Served, answer.Usage}, nil
 }
 
 // Put saves an answer, redacted by r.

@@ -1,8 +1,9 @@
-// Package tape answers a take from a recording. It never falls through to
-// anything real: what the recording lacks gets a stub, a stand-in or an error.
+// Package tape indexes a recording, and keeps one take's place in it. It says what the recording holds; what a call
+// outside the recording gets is for package world to decide.
 package tape
 
 import (
+	"net/url"
 	"slices"
 	"sync"
 
@@ -21,13 +22,20 @@ type Recording struct {
 	stubs         []suite.Stub
 	conversations map[int]*wire.Conversation
 	children      map[int][]*trace.Step
-	entries       func() *index
+	// index is built when a take first looks up something other than a model's answer.
+	index func() *index
 }
 
 // Open indexes a trace. It fails on a protocol that Retake does not know.
 func Open(t *trace.Trace, rules *trace.Rules, stubs []suite.Stub) (*Recording, error) {
-	r := &Recording{Trace: t, rules: rules, stubs: stubs, conversations: map[int]*wire.Conversation{}, children: map[int][]*trace.Step{}}
-	latest := map[int]*wire.Conversation{}
+	r := &Recording{
+		Trace:         t,
+		rules:         rules,
+		stubs:         stubs,
+		conversations: map[int]*wire.Conversation{},
+		children:      map[int][]*trace.Step{},
+	}
+	latest := map[int]*wire.Conversation{} // by thread
 	for _, s := range t.Steps {
 		r.children[s.Parent] = append(r.children[s.Parent], s)
 		if s.Model == nil {
@@ -38,9 +46,10 @@ func Open(t *trace.Trace, rules *trace.Rules, stubs []suite.Stub) (*Recording, e
 			return nil, err
 		}
 		latest[s.Thread] = p.Read(s.Model.Request, latest[s.Thread])
-		r.Models, r.conversations[s.N] = append(r.Models, s), latest[s.Thread]
+		r.conversations[s.N] = latest[s.Thread]
+		r.Models = append(r.Models, s)
 	}
-	r.entries = sync.OnceValue(r.index)
+	r.index = sync.OnceValue(r.buildIndex)
 	return r, nil
 }
 
@@ -49,6 +58,14 @@ func (r *Recording) Conversation(s *trace.Step) *wire.Conversation { return r.co
 
 // Inside returns the steps whose parent is step n: a model's calls, or what a call caused.
 func (r *Recording) Inside(n int) []*trace.Step { return r.children[n] }
+
+// CauseOf returns the call inside which a step happened, or nil.
+func (r *Recording) CauseOf(s *trace.Step) *trace.Call {
+	if parent := r.Trace.Step(s.Parent); parent != nil {
+		return parent.Call
+	}
+	return nil
+}
 
 // Revision returns the model that served requests for this id, or "".
 func (r *Recording) Revision(model string) string {
@@ -60,77 +77,79 @@ func (r *Recording) Revision(model string) string {
 	return ""
 }
 
+// Final reports whether a recorded call without a result simply ended its
+// conversation, as a structured answer does. Otherwise its response is missing.
+func (r *Recording) Final(call *trace.Step) bool {
+	if r.Trace.Gap(trace.LacksResult, call.N) != nil {
+		return false
+	}
+	return !slices.ContainsFunc(r.Models, func(s *trace.Step) bool {
+		return s.N > call.N && s.Thread == call.Thread && s.Turn == call.Turn
+	})
+}
+
+// Dropped reports whether a recorded call has no result because the agent left
+// the call out of its next request. An agent that does so again needs none.
+func (r *Recording) Dropped(call *trace.Step) bool {
+	next := slices.IndexFunc(r.Models, func(s *trace.Step) bool { return s.N > call.N && s.Thread == call.Thread })
+	if next < 0 || r.Trace.Gap(trace.LacksResult, call.N) != nil {
+		return false
+	}
+	isTheCall := func(p wire.Part) bool {
+		return p.Kind == wire.PartCall && p.Call.Tool == call.Call.Tool && p.Call.ID == call.Call.ID
+	}
+	return !slices.ContainsFunc(r.Conversation(r.Models[next]).Messages(), func(m wire.Message) bool {
+		return slices.ContainsFunc(m.Parts, isTheCall)
+	})
+}
+
+// Reached reports whether the recording holds a request to an address that matches.
+func (r *Recording) Reached(matches func(*url.URL) bool) bool {
+	parsed := func(address string) bool {
+		u, err := url.Parse(address)
+		return err == nil && matches(u)
+	}
+	return slices.ContainsFunc(r.Trace.Steps, func(s *trace.Step) bool {
+		switch {
+		case s.HTTP != nil:
+			return parsed(s.HTTP.URL)
+		case s.RPC != nil && OverHTTP(s.RPC.Server):
+			return parsed(s.RPC.Server)
+		case s.Model != nil && s.Model.Host != "":
+			return matches(&url.URL{Host: s.Model.Host})
+		}
+		return false
+	})
+}
+
 // A Tape is one take's way through a Recording. It is not safe for concurrent use.
 type Tape struct {
 	*Recording
 	used []bool // by step
-	// next is the first model step that may be unused.
+	// next is the index in Models of the first step that may be unused.
 	next int
 	// from and to bound the steps of the turn that a prompt is replaying.
 	from, to int
-	asked    map[string]int
+	// asked counts the queries, by key.
+	asked map[string]int
+	// early holds the writes of a later turn that the present turn has been given.
+	early map[int]bool
 }
 
 // Play starts a take.
 func (r *Recording) Play() *Tape {
-	return &Tape{Recording: r, used: make([]bool, len(r.Trace.Steps)+1), to: len(r.Trace.Steps) + 1, asked: map[string]int{}}
+	end := len(r.Trace.Steps) + 1
+	return &Tape{Recording: r, used: make([]bool, end), to: end, asked: map[string]int{}}
 }
 
 // Seek says that the take now stands for the steps from..to-1, as a prompt does
 // at each turn. Equal calls are then answered as of that point in the run.
 func (t *Tape) Seek(from, to int) {
-	t.from, t.to = from, to
-	for t.next = 0; t.next < len(t.Models) && t.Models[t.next].N < from; {
+	t.from = from
+	t.to = to
+	t.early = map[int]bool{}
+	t.next = 0
+	for t.next < len(t.Models) && t.Models[t.next].N < from {
 		t.next++
 	}
-}
-
-// Model returns the step whose request equals c, or nil. Equal requests are
-// answered in recorded order, and one that is asked again gets the last answer.
-func (t *Tape) Model(c *wire.Conversation) *trace.Step {
-	for t.next < len(t.Models) && t.used[t.Models[t.next].N] {
-		t.next++
-	}
-	for _, s := range t.Models[t.next:] {
-		if !t.used[s.N] && t.conversations[s.N].Equal(c) {
-			t.used[s.N] = true
-			return s
-		}
-	}
-	for _, s := range slices.Backward(t.Models) {
-		if t.conversations[s.N].Equal(c) {
-			return s
-		}
-	}
-	return nil
-}
-
-// Nearest returns the model step that c, which equals none, most likely stands
-// for, or nil if the recording has none.
-func (t *Tape) Nearest(c *wire.Conversation) *trace.Step {
-	var best *trace.Step
-	var bestScore []int
-	instructions := c.Instructions()
-	likeness := map[string]int{}
-	for _, s := range t.Models {
-		recorded := t.conversations[s.N]
-		shared, had, has := recorded.Shared(c)
-		text := recorded.Instructions()
-		if _, ok := likeness[text]; !ok {
-			likeness[text] = int(100 * similarText(text, instructions))
-		}
-		sameHistory := shared == had && shared == has
-		score := []int{rank(sameHistory), rank(likeness[text] >= 50), shared, -max(had-has, has-had), likeness[text], rank(!t.used[s.N])}
-		if best == nil || slices.Compare(score, bestScore) > 0 {
-			best, bestScore = s, score
-		}
-	}
-	return best
-}
-
-func rank(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

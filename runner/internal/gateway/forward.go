@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/retake/retake/runner/internal/httpio"
+	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/mcp"
+	"github.com/retake/retake/runner/internal/world"
+)
+
+// A Forwarder sends an agent's requests to where they are meant to go. Only a recording has one.
+type Forwarder struct {
+	Live    *live.Client
+	Journal *world.Journal
+}
+
+var errNoModel = errors.New("no live model")
+
+// forward sends a request on as the agent wrote it, but with the real key.
+func (f *Forwarder) forward(r *request) (*http.Response, error) {
+	header := httpio.Forwarded(r.Header)
+	if r.Header.Get("Accept-Encoding") == "identity" {
+		header.Set("Accept-Encoding", "identity") // AWS's clients sign it
+	}
+	if header["User-Agent"] == nil {
+		header["User-Agent"] = nil // Go would add its own
+	}
+	target := r.URL.String()
+	if r.direct {
+		target = f.withRealKeys(target)
+		for _, values := range header {
+			values[0] = f.withRealKeys(values[0])
+		}
+	}
+	if r.provider != nil {
+		upstream, found := f.Live.Upstream(r.provider)
+		if !r.direct && !found {
+			f.Journal.Stop(*live.NoModel(r.provider))
+			return nil, errNoModel
+		}
+		if !r.direct || upstream.URL != "" {
+			target = r.provider.URL(cmp.Or(upstream.URL, r.provider.DefaultURL), r.path)
+			r.provider.Authorize(header, upstream.Key)
+		}
+	}
+	out, err := http.NewRequestWithContext(r.Context(), r.Method, target, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	out.Header = header
+	return f.Live.Transport.RoundTrip(out)
+}
+
+func (f *Forwarder) withRealKeys(text string) string {
+	for name, upstream := range f.Live.Upstreams {
+		text = strings.ReplaceAll(text, live.DummyKey(name), upstream.Key)
+	}
+	return text
+}
+
+// unreachable tells the agent that forward failed.
+func (f *Forwarder) unreachable(w http.ResponseWriter, err error) {
+	if !errors.Is(err, errNoModel) {
+		httpio.Abort()
+	}
+	httpio.Refuse(w, f.Journal.Refusal())
+}
+
+// Unrecorded returns the handler for an MCP server's own requests while it is recorded, those to its base URLs
+// under prefix too. They go out with the real keys and leave no step.
+func (f *Forwarder) Unrecorded(prefix string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+		if in.URL.IsAbs() {
+			f.passUnrecorded(w, directRequest(in))
+			return
+		}
+		rest, ours := strings.CutPrefix(in.URL.RequestURI(), prefix+"/")
+		switch r := baseRequest(in, rest); {
+		case ours && rest == mcp.ShimPath:
+			mcp.DeclineShim(w)
+		case ours && r.provider != nil:
+			f.passUnrecorded(w, r)
+		default:
+			http.NotFound(w, in)
+		}
+	})
+}
+
+func (f *Forwarder) passUnrecorded(w http.ResponseWriter, r *request) {
+	if err := r.read(new(bytes.Buffer), f.Journal.Redactor); err != nil {
+		http.Error(w, "retake: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	got, err := f.forward(r)
+	if err != nil {
+		f.unreachable(w, err)
+		return
+	}
+	defer got.Body.Close()
+	httpio.PassHeader(w, got.Header)
+	w.WriteHeader(got.StatusCode)
+	if httpio.Stream(w, got.Body) != nil {
+		httpio.Abort()
+	}
+}

@@ -1,0 +1,91 @@
+package tape
+
+import (
+	"strings"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+// A channel is a kind of step that is looked up by name and arguments.
+type channel byte
+
+const (
+	calls    channel = 'c'
+	requests channel = 'h'
+	rpcs     channel = 'r'
+)
+
+// A Query is a tool call, a request or an RPC, reduced to what the lookup compares.
+type Query struct {
+	Name string
+	// Args are in canonical form, less what the rules ignore.
+	Args trace.JSON
+
+	channel channel
+	// family groups the names whose answers can stand in for one another.
+	family string
+	// server is the MCP server that an RPC is for.
+	server string
+	// alias is another name by which a stub may know it, such as the one under which the model called an RPC's tool.
+	alias string
+}
+
+func (q Query) key() string {
+	return string(q.channel) + q.server + "\x00" + q.Name + " " + string(q.Args)
+}
+
+// String describes the query for a note.
+func (q Query) String() string {
+	const longest = 200
+	if string(q.Args) == "{}" {
+		return q.Name
+	}
+	args := []rune(string(q.Args[:min(len(q.Args), 8*longest)]))
+	if len(args) <= longest {
+		return q.Name + " " + string(q.Args)
+	}
+	// A note is redacted later, and half a secret would escape that.
+	inWord := func(r rune) bool { return r > ' ' && r <= '~' && r != ',' }
+	return q.Name + " " + strings.TrimRightFunc(string(args[:longest]), inWord) + "…"
+}
+
+// CallQuery returns the query of a model's tool call.
+func (r *Recording) CallQuery(c *trace.Call) Query {
+	return Query{channel: calls, Name: c.Tool, Args: r.rules.Args(c.Tool, c.Args), family: c.Tool}
+}
+
+// RequestQuery returns the query of a redacted request that was sent inside the call cause, which may be nil.
+func (r *Recording) RequestQuery(h *trace.HTTP, cause *trace.Call) Query {
+	name, args := r.rules.RequestIn(h, cause)
+	return Query{channel: requests, Name: h.Provider + name, Args: args, family: endpoint(name), alias: name}
+}
+
+// endpoint is equal for the names of requests whose paths differ only in their ids.
+func endpoint(name string) string {
+	const beforePath = 3 // "GET https:", "" and the host
+	segments := strings.Split(name, "/")
+	for i := beforePath; i < len(segments); i++ {
+		if strings.ContainsAny(segments[i], "0123456789") {
+			segments[i] = "*"
+		}
+	}
+	return strings.Join(segments, "/")
+}
+
+// RPCQuery returns the query of a redacted RPC that was sent inside the call cause, which may be nil.
+func (r *Recording) RPCQuery(c *trace.RPC, cause *trace.Call) Query {
+	q := Query{channel: rpcs, server: c.Server, Name: "\x00" + c.Method}
+	name, args, decides := c.Decision()
+	switch {
+	case decides:
+		q.Name = name
+		q.Args = r.rules.RPCArgs(name, args, cause)
+		if cause.Names(name) {
+			q.alias = cause.Tool
+		}
+	case !Handshake(c.Method): // a handshake's arguments only describe the client
+		q.Args = c.Question()
+	}
+	q.family = q.server + "\x00" + q.Name
+	return q
+}

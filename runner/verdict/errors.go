@@ -1,0 +1,42 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake/retake/runner/diff"
+	"github.com/retake/retake/suite/trace"
+)
+
+var errorStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(?:(?i:error)|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
+})
+
+// readsAsError knows the ways in which frameworks pass an exception to a model.
+func readsAsError(result *trace.Result) bool {
+	text := result.Text()
+	if trace.Valid([]byte(text)) != nil {
+		return errorStart().MatchString(text)
+	}
+	cause := gjson.Get(text, "error")
+	return cause.Type == gjson.True || cause.Str != "" || (cause.IsObject() && len(cause.Map()) > 0)
+}
+
+// markNewErrors refuses each write for which the agent's own tool now reports an
+// error, where the recording has none. Most protocols have no mark for that.
+func (j *judgement) markNewErrors() {
+	for _, l := range j.lines {
+		sameWrite := l.Op == diff.Same && l.New.Kind == trace.KindCall && effective(l.New) && effective(l.Old)
+		if !sameWrite || l.New.Result == nil || l.Old.Result == nil {
+			continue
+		}
+		if l.New.Result.From == trace.FromTool && readsAsError(l.New.Result) && !readsAsError(l.Old.Result) {
+			l.New.Refused = true
+			n := slices.IndexFunc(j.all, func(d trace.Decision) bool { return d.Step == l.New.Step })
+			j.all[n].Refused = true
+		}
+	}
+}
