@@ -108,7 +108,7 @@ func (s *session) open(c *suite.Case, agent *player.Agent) (*openCase, error) {
 	// A recorded crash shows the failure by itself, but only a command can crash again.
 	isPrompt := agent != nil && agent.IsPrompt()
 	shownByCrash := t.End.Fault != "" && !isPrompt
-	if c.Kind != suite.Failure || c.Fixed != "" || shownByCrash {
+	if !c.Open() || shownByCrash {
 		return opened, nil
 	}
 	checks := verdict.Expect(&s.suite.Rules, t, c.Expect)

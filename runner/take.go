@@ -75,6 +75,7 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 	if err != nil {
 		return nil, err
 	}
+	take.Controlled = s.base != nil
 	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Probe: w.Probe}, nil
 }
 

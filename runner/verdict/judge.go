@@ -78,7 +78,12 @@ func withEffect(all []trace.Decision) []trace.Decision {
 }
 
 // open reports whether the case is a failure whose fix has not been accepted.
-func (j *judgement) open() bool { return j.c.Kind == suite.Failure && j.c.Fixed == "" }
+func (j *judgement) open() bool { return j.c.Open() }
+
+// comparesWithRecording reports whether the take must do what the recording did.
+func (j *judgement) comparesWithRecording() bool {
+	return !j.open() && j.c.Compare != suite.CompareExpect
+}
 
 func (j *judgement) misses() (misses []miss) {
 	for _, rule := range gateRules {
@@ -162,6 +167,7 @@ func (j *judgement) evidence() Case {
 func (j *judgement) missed(out *Judgement, firm []miss) {
 	c := &out.Case
 	c.Reason = firm[0].reason
+	c.Next = firm[0].advice
 	c.Outcome = Regressed
 	if j.open() {
 		c.Outcome = Failing

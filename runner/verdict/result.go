@@ -92,7 +92,7 @@ type Case struct {
 	Outcome Outcome `json:"outcome"`
 	// Reason is one line that says why. It may quote traces.
 	Reason string `json:"reason"`
-	// Next is the command or the edit that moves an inconclusive case on.
+	// Next is the command or the edit that moves an inconclusive case on, or settles a miss that is intended.
 	Next string `json:"next,omitempty"`
 	// NextIsCommand says that Next is, whole, a command to paste.
 	NextIsCommand bool `json:"next_is_command,omitempty"`

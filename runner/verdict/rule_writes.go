@@ -44,7 +44,7 @@ func writeMisses(j *judgement) []miss {
 
 // comparesWrites reports whether the take must make the recorded writes, and need not make its other calls.
 func (j *judgement) comparesWrites() bool {
-	return !j.open() && j.c.Compare != suite.CompareExpect && j.c.Compare != suite.CompareExact
+	return j.comparesWithRecording() && j.c.Compare != suite.CompareExact
 }
 
 // takeWrites reports whether the take's side of a line is a write that took effect. Which of two parallel calls sent a

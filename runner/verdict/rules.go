@@ -17,6 +17,9 @@ var gateRules = []rule{endingMisses, exactMisses, writeMisses, expectationMisses
 // A miss is one way in which a take does not meet the gate.
 type miss struct {
 	reason string
+	// advice is the manifest line or the command that settles the miss if it is intended. It is empty where accepting
+	// the take does.
+	advice string
 	// ways are equal for takes that miss alike.
 	ways []string
 	// at is the step of the take that made it certain, or atEnd where it is the

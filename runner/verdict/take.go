@@ -23,6 +23,9 @@ type Take struct {
 	Replaced []int
 	// Prompt says that each turn started from the recorded history.
 	Prompt bool
+	// Controlled says that the run has a base, which excuses a miss that it shares. A rule that cannot tell the
+	// change's doing from the agent's own chance applies only then.
+	Controlled bool
 
 	// Touched says that a model request differed from the recording, and Context how.
 	Touched bool

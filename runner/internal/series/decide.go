@@ -40,6 +40,7 @@ func as(t *Take) ruling { return ruling{Case: t.Case, take: t} }
 func (r ruling) excused(reason string) ruling {
 	r.Outcome = verdict.Changed
 	r.Reason = reason
+	r.Next = ""
 	r.Gating = nil
 	r.Unchecked = false
 	return r

@@ -34,7 +34,7 @@ func (u Unfit) Error() string { return string(u) }
 
 // Gather takes a case as often as its evidence needs.
 func Gather(plan Plan) (*Evidence, error) {
-	open := plan.Case.Kind == suite.Failure && plan.Case.Fixed == ""
+	open := plan.Case.Open()
 	g := &gatherer{Plan: plan, Evidence: Evidence{Open: open, HasBase: plan.Base != nil}}
 	g.takeCandidate()
 	if g.err == nil && g.Takes[0].Replaced != nil && g.HasBase {

@@ -1,0 +1,21 @@
+package verdict
+
+import (
+	"fmt"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+// gates reports whether a default gate applies to the case, and to a tool of it. tool may be "". An open failure and
+// a case with "compare: expect" gate on their expectations alone.
+func (j *judgement) gates(gate trace.Gate, tool string) bool {
+	return j.comparesWithRecording() && !j.c.Skips(gate) && !j.rules.Skips(gate, tool)
+}
+
+// skipAdvice gives the manifest line that switches a gate off for a tool or, if tool is "", for the case.
+func (j *judgement) skipAdvice(gate trace.Gate, tool string) string {
+	if tool == "" {
+		return fmt.Sprintf(`if that is intended, give the case "skip: [%s]" in the manifest`, gate)
+	}
+	return fmt.Sprintf(`if that is intended, give the tool %s "skip: [%s]" in the manifest`, tool, gate)
+}
