@@ -8,7 +8,7 @@ inputs:
   suite:
     description: The manifest, or its folder. By default, retake.yaml at the repository's root.
   github-token:
-    description: The token that writes the comment and fetches the base.
+    description: The token that writes the comment, fetches the base, and commits accepted takes.
     default: ${{ github.token }}
   cases:
     description: The cases to run, one name or glob a line. By default, all.
@@ -27,6 +27,9 @@ inputs:
     description: Run one part of the suite, as I/N. A shard writes no comment.
   results:
     description: A folder of downloaded artifacts. The action merges and reports them, and runs no agent.
+  accept:
+    description: Under issue_comment, answer a "/retake accept" comment by committing the reviewed takes. No agent runs.
+    default: 'false'
 
   model:
     description: Where model answers come from. One of auto, recorded and live.
@@ -80,6 +83,9 @@ outputs:
   comment-url:
     description: The address of the comment, if one was written.
     value: ${{ steps.gate.outputs.comment-url }}
+  build-key:
+    description: Set if this step built Retake. It is the key under which to cache the folder retake-build in runner.temp.
+    value: ${{ steps.install.outputs.build-key }}
 
 # No step uses another action. A runner fetches those even for a step that it
 # skips, which fails offline and on GitHub Enterprise Server.
@@ -123,6 +129,7 @@ runs:
         INPUT_LABEL: ${{ inputs.label }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_RESULTS: ${{ inputs.results }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_JOBS: ${{ inputs.jobs }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}

@@ -22,6 +22,7 @@ import (
 func (a *app) acceptCommand() *cobra.Command {
 	var all bool
 	var from string
+	var selection gate.Selection
 	cmd := &cobra.Command{
 		Use:   "accept [CASE...]",
 		Short: "Keep the take that was just reviewed",
@@ -31,12 +32,14 @@ A baseline's trace is replaced. A fixed failure is locked: its trace stays, the
 take is stored beside it, and from then on the case gates. With no argument, on
 a terminal, accept walks through the last run's changed cases.`,
 		Example: `  retake accept refund
+  retake accept --like refund
   retake accept --all
   retake accept --from ~/Downloads/retake refund`,
 		ValidArgsFunction: a.completeCases(cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			walk := !all && len(args) == 0
-			if all && len(args) > 0 {
+			selection.Names = args
+			walk := !all && selection.IsAll()
+			if all && !selection.IsAll() {
 				return errors.New("--all takes no case names; give one or the other")
 			}
 			if walk && !a.Interactive() {
@@ -50,12 +53,9 @@ a terminal, accept walks through the last run's changed cases.`,
 			if err != nil {
 				return err
 			}
-			cases := acceptCandidates(s, run.Result)
-			if len(args) > 0 {
-				cases, err = s.Select(args)
-				if err != nil {
-					return err
-				}
+			cases, err := run.Select(s, selection)
+			if err != nil {
+				return err
 			}
 			if err := gate.Fetch(cmd.Context(), a.Console, s, cases); err != nil {
 				return err
@@ -64,6 +64,8 @@ a terminal, accept walks through the last run's changed cases.`,
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "accept every case that the last run changed")
+	cmd.Flags().StringArrayVar(&selection.Like, "like", nil,
+		"accept the whole group in which the report shows this `CASE`")
 	cmd.Flags().StringVar(&from, "from", "", "use the run in `DIR`, a downloaded artifact with result.json and takes/")
 	_ = cmd.MarkFlagDirname("from")
 	return cmd
@@ -83,21 +85,6 @@ func reviewedRun(s *suite.Suite, from string) (*gate.PastRun, error) {
 			from, run.Result.Suite, s.Path)
 	}
 	return run, err
-}
-
-// acceptCandidates leaves out the failures that still fail: that is no news.
-func acceptCandidates(s *suite.Suite, r *verdict.Result) []*suite.Case {
-	changed := map[string]bool{}
-	for _, c := range gate.CasesWhere(r, gate.HasTake) {
-		changed[c.Name] = c.Outcome != verdict.Failing
-	}
-	var cases []*suite.Case
-	for _, c := range s.Cases {
-		if changed[c.Name] {
-			cases = append(cases, c)
-		}
-	}
-	return cases
 }
 
 // accept keeps each take that it can. One refusal does not hold up the others.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/retake/retake/action/internal/github/githubtest"
 	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/suite/trace"
 )
 
 // serveRelease serves files as the assets of a tag, and returns the server's address.
@@ -39,7 +40,8 @@ func install(t *testing.T, dir string, code int, env ...string) (log, path strin
 		"ACTION_REPOSITORY=retake/retake", "RUNNER_OS=Linux", "RUNNER_ARCH=X64",
 	}, env...), code, "bash", script)
 	text, _ := os.ReadFile(output)
-	return log, strings.TrimSpace(strings.TrimPrefix(string(text), "path="))
+	_, path, _ = strings.Cut(string(text), "path=")
+	return log, strings.TrimSpace(path)
 }
 
 // releaseArchive returns an archive whose binary holds text.
@@ -105,6 +107,28 @@ func TestInstallChoosesAVerifiedReleaseOrElseBuilds(t *testing.T) {
 	log, path := install(t, "", 2, fakeGo, server, "ACTION_REF=v1.2.3", pinned(strings.Repeat("0", 64)+sums[64:]))
 	if wantText(t, "the log", log, "does not match its checksum"); path != "" {
 		t.Errorf("it chose %s", path)
+	}
+}
+
+func TestInstallBuildsOnceForEachVersionOfItsSource(t *testing.T) {
+	t.Parallel()
+	source, temp := t.TempDir(), t.TempDir()
+	fakeGo := fakePrograms(t, variables{"go": `echo compiling; while [ "$1" != -o ]; do shift; done; touch "$2"; chmod +x "$2"`})
+	for _, row := range []struct{ why, file, text, log string }{
+		{"the cache is empty", "runner/run.go", "one", "compiling"},
+		{"the cache holds this source's build", "runner/run.go", "one", "!compiling"},
+		{"no test goes into the binary", "runner/run_test.go", "one", "!compiling"},
+		{"nor does a page of the docs", "docs/cli.md", "one", "!compiling"},
+		{"the source has changed", "runner/run.go", "two", "compiling"},
+		{"an embedded file has changed", "report/html/page.css", "one", "compiling"},
+		{"a dependency has changed", "go.sum", "one", "compiling"},
+	} {
+		noError(t, trace.ReplaceFile(filepath.Join(source, row.file), []byte(row.text)))
+		log, path := install(t, "", 0, fakeGo, "ACTION_REF=main", "GITHUB_ACTION_PATH="+source, "RUNNER_TEMP="+temp)
+		wantText(t, row.why, log, row.log)
+		if kept, _ := filepath.Glob(filepath.Join(temp, "retake-build", "*", "*")); len(kept) != 1 || kept[0] != path {
+			t.Errorf("%s: it runs %s, and the folder to cache holds %q", row.why, path, kept)
+		}
 	}
 }
 

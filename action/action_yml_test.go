@@ -114,6 +114,9 @@ func TestActionFileOutputsAreTheOnesThatARunSets(t *testing.T) {
 	t.Parallel()
 	var want []string
 	for name, output := range readActionFile(t).Outputs {
+		if output.Value == "${{ steps.install.outputs."+name+" }}" && strings.Contains(fileText(t, "install.sh"), name+"=") {
+			continue
+		}
 		if want = append(want, name); output.Value != "${{ steps.gate.outputs."+name+" }}" {
 			t.Errorf("the output %q is %q", name, output.Value)
 		}

@@ -27,9 +27,10 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [flags] [-- COMMAND...]",
 		Short: "Start a suite and a workflow in this repository",
-		Long: `Write a commented retake.yaml in this folder, and a GitHub workflow that gates
-pull requests with it. The agent is COMMAND, or else the Python, JavaScript or Go
-program here that looks most like one. A file that exists is left as it is.
+		Long: `Write a commented retake.yaml in this folder, a GitHub workflow that gates pull
+requests with it, and one that accepts takes on them. The agent is COMMAND, or
+else the Python, JavaScript or Go program here that looks most like one. A file
+that exists is left as it is.
 
 With --wrapper, write only the file that keeps a tool from running in a replay.`,
 		Example: `  retake init
@@ -84,7 +85,7 @@ func (a *app) startSuite(ctx context.Context, file string, command []string) err
 	case wrote && len(command) == 0:
 		a.Printf("  No agent was found: give its command when you record.")
 	}
-	if err := a.startWorkflow(ctx, s, agent.Steps); err != nil {
+	if err := a.startWorkflows(ctx, s, agent.Steps); err != nil {
 		return err
 	}
 
@@ -105,7 +106,7 @@ func (a *app) startSuite(ctx context.Context, file string, command []string) err
 	return nil
 }
 
-func (a *app) startWorkflow(ctx context.Context, s *suite.Suite, steps []string) error {
+func (a *app) startWorkflows(ctx context.Context, s *suite.Suite, steps []string) error {
 	root := paths.RepositoryRoot(s.Dir)
 	o := github.WorkflowOptions{
 		Manifest: manifest.InRepository(s),
@@ -115,7 +116,11 @@ func (a *app) startWorkflow(ctx context.Context, s *suite.Suite, steps []string)
 	if err := ctx.Err(); err != nil {
 		return err // the branch is a guess then, and the file would keep it
 	}
-	_, err := a.writeNew(paths.Relative(filepath.Join(root, github.WorkflowPath(o.Manifest))), github.Workflow(o))
+	inRoot := func(file string) string { return paths.Relative(filepath.Join(root, file)) }
+	if _, err := a.writeNew(inRoot(github.WorkflowPath(o.Manifest)), github.Workflow(o)); err != nil {
+		return err
+	}
+	_, err := a.writeNew(inRoot(github.AcceptWorkflowPath), github.AcceptWorkflow)
 	return err
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The first step of action.yml. It finds, downloads or builds the binary and
-# sets the output "path". It changes nothing that a later step of the job sees.
+# sets the outputs "path" and "build-key". It changes no setting of the job.
 # macOS runs it with bash 3.2, and Windows with Git's.
 set -euo pipefail
 
@@ -44,8 +44,22 @@ release() {
   esac || fail "cannot unpack $archive"
 }
 
+# Prints a digest of the files that go into the binary, with their names.
+source_digest() (
+  cd "$GITHUB_ACTION_PATH"
+  files() {
+    find . -type f \( -name 'go.mod' -o -name 'go.sum' -o -path './action/*' -o -path './report/*' -o -path './runner/*' \
+      -o -path './suite/*' \) ! -name '*_test.go' ! -path '*/testdata/*' | LC_ALL=C sort
+  }
+  { files && files | tr '\n' '\0' | xargs -0 cat; } </dev/null | sha256
+)
+
+# Builds into a folder that the workflow may cache, unless that folder holds a build of this very source.
 build() {
-  local go candidate
+  local go candidate builds=${RUNNER_TEMP:-$dir}/retake-build key
+  key=retake-build-${RUNNER_OS:-}-${RUNNER_ARCH:-}-$(source_digest)
+  if [ -x "$builds/$key/$name" ]; then use "$builds/$key/$name"; fi
+
   if ! go=$(command -v go); then
     for candidate in "${RUNNER_TOOL_CACHE:-}"/go/*/*/bin/go; do
       if [ -x "$candidate" ]; then go=$candidate; fi
@@ -60,6 +74,11 @@ build() {
     GOFLAGS=-mod=readonly GO111MODULE=on GOWORK=off GOTOOLCHAIN=auto CGO_ENABLED=0 \
       "$go" build -trimpath -buildvcs=false -ldflags='-s -w' -o "$dir/$name" ./action/cmd/retake
   ) || fail "cannot build Retake with $go"
+  rm -rf "$builds"
+  mkdir -p "$builds/$key"
+  mv "$dir/$name" "$builds/$key/$name"
+  echo "build-key=$key" >>"$GITHUB_OUTPUT"
+  use "$builds/$key/$name"
 }
 
 if [ -n "${INPUT_BINARY:-}" ]; then

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/retake/retake/runner/verdict"
@@ -49,10 +52,57 @@ func baseFlag(r *verdict.Result) string {
 
 // command is like "retake run -c x/retake.yaml NAME".
 func (v *view) command(verb, name string) string {
-	if strings.HasPrefix(name, "-") {
-		return "retake " + verb + v.flag + " -- " + verdict.ShellWord(name)
+	return "retake " + verb + v.flag + arguments(name)
+}
+
+// arguments spells case names for the end of a command.
+func arguments(names ...string) string {
+	var text string
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		text = " --"
 	}
-	return "retake " + verb + v.flag + " " + verdict.ShellWord(name)
+	for _, name := range names {
+		text += " " + verdict.ShellWord(name)
+	}
+	return text
+}
+
+// fits reports whether there is space for a command, which cannot be clipped.
+func (r limits) fits(command string) bool { return r.chars == 0 || len(command) <= 8*r.chars }
+
+// acceptStep gives the one command that accepts a case, or a group of cases, if it would work.
+func (v *view) acceptStep(cases ...*verdict.Case) []block {
+	const mostNamed = 6
+	if v.result == nil {
+		return nil
+	}
+	selection := arguments(namesOf(cases)...)
+	if len(cases) > mostNamed {
+		selection = " --like " + verdict.ShellWord(cases[0].Name)
+	}
+	switch {
+	case !v.fits(v.acceptCommand(selection)):
+	case mayBeIntended(cases[0]) && len(cases) > 1:
+		return []block{paragraph(v.accept(fmt.Sprintf("Intended in all %d? ", len(cases)), selection)...)}
+	case mayBeIntended(cases[0]):
+		return []block{paragraph(v.accept("Intended? ", selection)...)}
+	case cases[0].Standing() == verdict.StandsFixed:
+		return []block{paragraph(v.accept("Lock the fix, so that it gates: ", selection)...)}
+	}
+	return nil
+}
+
+// accept says, after lead, how to accept a selection of cases.
+func (v *view) accept(lead, selection string) words {
+	command := code(v.acceptCommand(selection))
+	if v.acceptComment == "" {
+		return words{literal(lead), command}
+	}
+	return words{literal(lead + "Comment "), command}
+}
+
+func (v *view) acceptCommand(selection string) string {
+	return cmp.Or(v.acceptComment, "retake accept"+v.flag) + selection
 }
 
 // Advice marks a command by double quotes, or is one from its first word. This

@@ -128,7 +128,7 @@ func (r limits) some(items []block) []block {
 	return items
 }
 
-// nextSteps gives the commands that move the case on.
+// nextSteps says how to settle the case, or to see it again.
 func (v *view) nextSteps(c *verdict.Case) []block {
 	var blocks []block
 	switch next := v.advice(c.Next); {
@@ -137,19 +137,11 @@ func (v *view) nextSteps(c *verdict.Case) []block {
 	case next != "":
 		blocks = append(blocks, paragraph(literal("Next: "), v.sentence(next)))
 	}
-	accept := v.command("accept", c.Name)
-	tooLong := v.chars > 0 && len(accept) > 8*v.chars // a command cannot be clipped
-	if v.result == nil || tooLong {
-		return blocks
-	}
-	reproduce := paragraph(literal("Reproduce: "), code(v.command("run"+baseFlag(v.result), c.Name)))
-	switch standing := c.Standing(); {
-	case mayBeIntended(c):
-		return append(blocks, reproduce, paragraph(literal("Intended? "), code(accept)))
-	case c.Fails(), standing == verdict.StandsSuspect, standing == verdict.StandsInconclusive && c.Next == "":
-		return append(blocks, reproduce)
-	case standing == verdict.StandsFixed:
-		return append(blocks, paragraph(literal("Lock the fix, so that it gates: "), code(accept)))
+	standing := c.Standing()
+	isUnsettled := standing == verdict.StandsSuspect || (standing == verdict.StandsInconclusive && c.Next == "")
+	run := v.command("run"+baseFlag(v.result), c.Name)
+	if v.result != nil && v.fits(run) && (c.Fails() || isUnsettled) {
+		blocks = append(blocks, paragraph(literal("Reproduce: "), code(run)))
 	}
 	return blocks
 }
@@ -159,9 +151,14 @@ func mayBeIntended(c *verdict.Case) bool {
 	return c.Standing() == verdict.StandsRegressed && c.Kind == "baseline" && len(c.Gating) > 0 && c.Acceptable()
 }
 
-// evidence is everything under a case's heading. It leaves out a context that
-// the report shows once for many cases.
+// evidence is everything under the heading of a case that is shown on its own.
 func (v *view) evidence(c *verdict.Case) []block {
+	return append(v.details(c), v.acceptStep(c)...)
+}
+
+// details is a case's evidence without the command that accepts it. It leaves
+// out a context that the report shows once for many cases.
+func (v *view) details(c *verdict.Case) []block {
 	blocks := v.preface(c)
 	if rows := v.decisionRows(c.Diff, c.Gating); rows != nil {
 		blocks = append(blocks, block{rows: rows})

@@ -64,7 +64,7 @@ func HTML(r *verdict.Result) ([]byte, error) {
 			p.add(v.pageCase(c), open)
 		}
 		if g.what != nil {
-			p.Lead += htmlBlocks([]block{paragraph(v.groupHeading(g)...)})
+			p.Lead += htmlBlocks(append([]block{paragraph(v.groupHeading(g)...)}, v.acceptStep(g.cases...)...))
 		}
 	}
 	var out bytes.Buffer
@@ -183,7 +183,7 @@ func (v *view) pageCase(c *verdict.Case) pageCase {
 	}
 	shown.Preface = htmlBlocks(v.preface(&rest))
 	context := v.contextBlocks(c.Context, "", c.Standing() > verdict.StandsSuspect)
-	shown.Findings = htmlBlocks(slices.Concat(v.findings(c), context, v.nextSteps(c)))
+	shown.Findings = htmlBlocks(slices.Concat(v.findings(c), context, v.nextSteps(c), v.acceptStep(c)))
 	if c.Mark != "" {
 		shown.Stats = append(shown.Stats, oneLine(c.Mark))
 	}

@@ -13,6 +13,9 @@ type MarkdownOptions struct {
 	Limit int
 	// MoreURL is where a reader finds what was left out.
 	MoreURL string
+	// AcceptComment is the start of the comment that accepts takes on the pull
+	// request, like "/retake accept 4f2a9c1". If it is empty, the report gives "retake accept".
+	AcceptComment string
 }
 
 // shrinkingLimits are tried in turn until the comment fits.
@@ -34,6 +37,7 @@ var shrinkingLimits = []limits{
 // cuts a block short.
 func Markdown(r *verdict.Result, o MarkdownOptions) []byte {
 	v := newView(r, "this PR")
+	v.acceptComment = o.AcceptComment
 	if o.Limit <= 0 {
 		v.limits = limits{chars: 160, lines: 8}
 		return []byte(comment(v, o.MoreURL))
@@ -83,7 +87,11 @@ func comment(v *view, moreURL string) string {
 	}
 	for standing := range verdict.StandsSame + 1 {
 		if cases := rest[standing]; cases != nil {
-			b := budget.list(restTitle(standing, len(cases)), cases, standing < verdict.StandsLocked)
+			show := v.evidence
+			if standing >= verdict.StandsLocked {
+				show = nil
+			}
+			b := budget.list(restTitle(standing, len(cases)), cases, show)
 			b.under = append(b.under, v.notesOfUnchanged(cases)...)
 			m.section(b)
 		}
@@ -136,8 +144,12 @@ func (b *caseBudget) group(g *group, folded bool) block {
 	}
 	others := g.cases[1:]
 	title := words{literal(fmt.Sprintf("The other %d", len(others)))}
-	list := b.list(title, others, slices.ContainsFunc(others, b.hasOwnEvidence))
-	return block{line: b.groupHeading(g), folded: folded, under: append(b.example(g), list)}
+	show := b.details
+	if !slices.ContainsFunc(others, b.hasOwnEvidence) {
+		show = nil
+	}
+	under := slices.Concat(b.example(g), b.acceptStep(g.cases...), []block{b.list(title, others, show)})
+	return block{line: b.groupHeading(g), folded: folded, under: under}
 }
 
 // hasOwnEvidence reports whether a case in a group has more to show than the group's reason.
@@ -146,11 +158,12 @@ func (v *view) hasOwnEvidence(c *verdict.Case) bool {
 }
 
 // list folds cases under a title: in full while the budget lasts, and then by name.
-func (b *caseBudget) list(title words, cases []*verdict.Case, inFull bool) block {
+// If show is nil, they are only named.
+func (b *caseBudget) list(title words, cases []*verdict.Case, show func(*verdict.Case) []block) block {
 	list := block{line: title, folded: true}
-	if inFull {
+	if show != nil {
 		for len(cases) > 0 && (b.cases == 0 || b.spare > 0) {
-			list.under = append(list.under, block{line: b.heading(cases[0]), under: b.evidence(cases[0])})
+			list.under = append(list.under, block{line: b.heading(cases[0]), under: show(cases[0])})
 			cases = cases[1:]
 			b.spare--
 		}

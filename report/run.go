@@ -84,10 +84,8 @@ func (v *view) outdated() []block {
 	}
 	line := words{literal("This change outdates the recording of " + Plural(v.summary.Touched, "case") +
 		": later runs need saved answers or a live model there.")}
-	accept := "retake accept" + v.flag + " --all"
-	fits := v.chars == 0 || len(accept) < 4*v.chars
-	if v.result.Verdict == verdict.Pass && fits {
-		line = append(line, literal(" To keep the new takes: "), code(accept))
+	if v.result.Verdict == verdict.Pass && v.fits(v.acceptCommand(" --all")) {
+		line = append(line, v.accept(" To keep the new takes: ", " --all")...)
 	}
 	return []block{paragraph(line...)}
 }

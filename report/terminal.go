@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/retake/retake/runner/verdict"
@@ -43,7 +44,8 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 			rest[c.Standing()] = append(rest[c.Standing()], g.cases...)
 		case g.what != nil:
 			others := paragraph(append(words{literal("The others: ")}, v.nameList(g.cases[1:])...)...)
-			p.section(block{line: v.groupHeading(g), under: append(v.example(g), others)})
+			under := slices.Concat(v.example(g), []block{others}, v.acceptStep(g.cases...))
+			p.section(block{line: v.groupHeading(g), under: under})
 		default:
 			p.section(block{line: v.heading(c), under: v.evidence(c)})
 		}

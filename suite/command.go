@@ -14,7 +14,7 @@ import (
 // commandShape is a list of words, or a line that is split into them.
 func commandShape() yamlread.Shape[[]string] {
 	line := yamlread.Then(yamlread.Text(), func(r *yamlread.Reader, n *yaml.Node, line string) []string {
-		words, err := splitWords(line)
+		words, err := SplitWords(line)
 		if err != nil {
 			r.Errorf(n, "the command %s %v", wording.Quote(line), err)
 		}
@@ -62,9 +62,9 @@ func (q quoting) needsShell(c byte, next string) bool {
 	return false
 }
 
-// splitWords splits a line as a shell does, without expanding anything.
+// SplitWords splits a line as a shell does, without expanding anything.
 // An error's text completes the sentence "the command ...".
-func splitWords(line string) (words []string, err error) {
+func SplitWords(line string) (words []string, err error) {
 	var word strings.Builder
 	inWord := false // an empty pair of quotes is a word too
 	quote := unquoted

@@ -180,7 +180,7 @@ func TestCommandLineIsSplitLikeAShells(t *testing.T) {
 		`sh -c 'a | b $C' --x={input} \$HI`: {"sh", "-c", "a | b $C", "--x={input}", "$HI"},
 		"a \\\n  b\n":                       {"a", "b"},
 	} {
-		got, err := splitWords(line)
+		got, err := SplitWords(line)
 		if err != nil {
 			t.Errorf("%s: %v", line, err)
 		}

@@ -11,7 +11,7 @@ func FuzzSplitWords(f *testing.F) {
 	f.Add(`python3 "my agent.py" --say 'a "b"' C:\tools\x a\ b`)
 	f.Add(`a | b "" $HOME`)
 	f.Fuzz(func(t *testing.T, line string) {
-		words, err := splitWords(line)
+		words, err := SplitWords(line)
 		if err != nil {
 			return
 		}
@@ -19,7 +19,7 @@ func FuzzSplitWords(f *testing.F) {
 		for _, word := range words {
 			quoted = append(quoted, "'"+strings.ReplaceAll(word, "'", `'"'"'`)+"'")
 		}
-		if again, err := splitWords(strings.Join(quoted, " ")); err != nil || !slices.Equal(again, words) {
+		if again, err := SplitWords(strings.Join(quoted, " ")); err != nil || !slices.Equal(again, words) {
 			t.Errorf("%q gives %q, and %q gives %q, %v", line, words, quoted, again, err)
 		}
 	})

@@ -28,6 +28,13 @@ jobs:
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
 
+      # Spares the build of Retake, where an earlier job has made it.
+      - uses: actions/cache/restore@v5
+        with:
+          path: ${{ runner.temp }}/retake-build
+          key: retake-build-${{ runner.os }}-${{ runner.arch }}-
+          restore-keys: retake-build-${{ runner.os }}-${{ runner.arch }}-
+
       - uses: retake/retake@main
         with:
           suite: retake.yaml

@@ -32,18 +32,32 @@ jobs:
       - uses: actions/cache/restore@v5
         with:
           path: .retake/answers
-          key: retake-answers-1-${{ github.sha }}
-          restore-keys: retake-answers-1-
+          key: retake-answers-push-1-${{ github.run_id }}
+          restore-keys: retake-answers-push-1-
       - uses: actions/cache/restore@v5
         with:
           path: .retake/answers
-          key: retake-answers-2-${{ github.sha }}
-          restore-keys: retake-answers-2-
+          key: retake-answers-push-2-${{ github.run_id }}
+          restore-keys: retake-answers-push-2-
       - uses: actions/cache/restore@v5
         with:
           path: .retake/answers
-          key: retake-answers-3-${{ github.sha }}
-          restore-keys: retake-answers-3-
+          key: retake-answers-push-3-${{ github.run_id }}
+          restore-keys: retake-answers-push-3-
+      # And this pull request's own.
+      - uses: actions/cache/restore@v5
+        if: ${{ github.event_name == 'pull_request' }}
+        with:
+          path: .retake/answers
+          key: retake-answers-pull_request-${{ matrix.shard }}-${{ github.run_id }}
+          restore-keys: retake-answers-pull_request-${{ matrix.shard }}-
+
+      # Spares the build of Retake, where an earlier job has made it.
+      - uses: actions/cache/restore@v5
+        with:
+          path: ${{ runner.temp }}/retake-build
+          key: retake-build-${{ runner.os }}-${{ runner.arch }}-
+          restore-keys: retake-build-${{ runner.os }}-${{ runner.arch }}-
 
       - id: retake
         uses: retake/retake@main
@@ -61,10 +75,16 @@ jobs:
           overwrite: true
 
       - uses: actions/cache/save@v5
-        if: ${{ !cancelled() && github.event_name == 'push' }}
+        if: ${{ always() && github.event_name != 'merge_group' }}
         with:
           path: .retake/answers
-          key: retake-answers-${{ matrix.shard }}-${{ github.sha }}
+          key: retake-answers-${{ github.event_name }}-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+
+      - uses: actions/cache/save@v5
+        if: ${{ !cancelled() && steps.retake.outputs.build-key && matrix.shard == 1 }}
+        with:
+          path: ${{ runner.temp }}/retake-build
+          key: ${{ steps.retake.outputs.build-key }}
 
   retake:
     needs: shard
@@ -72,6 +92,7 @@ jobs:
     if: ${{ always() }}
     runs-on: ubuntu-latest
     permissions:
+      contents: read # to see whether retake-accept.yml is there
       pull-requests: write
     steps:
       - uses: actions/download-artifact@v8
@@ -80,12 +101,19 @@ jobs:
           pattern: retake-shard-*
           path: ${{ runner.temp }}/shards
 
+      # Spares the build of Retake, where an earlier job has made it.
+      - uses: actions/cache/restore@v5
+        with:
+          path: ${{ runner.temp }}/retake-build
+          key: retake-build-${{ runner.os }}-${{ runner.arch }}-
+          restore-keys: retake-build-${{ runner.os }}-${{ runner.arch }}-
+
       - id: retake
         uses: retake/retake@main
         with:
           results: ${{ runner.temp }}/shards
 
-      # The reports, and the takes for "retake accept --from".
+      # The reports, and the takes that can be accepted.
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.retake.outputs.directory }}
         with:

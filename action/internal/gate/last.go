@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
@@ -79,6 +80,42 @@ func (p *PastRun) learn(r *verdict.Result) {
 // IsOf reports whether the run is of s, and not of another manifest in the same folder.
 func (p *PastRun) IsOf(s *suite.Suite) bool {
 	return filepath.Base(p.Result.Suite) == filepath.Base(s.Path)
+}
+
+// A Selection says which of a run's takes to accept. Its zero value selects every case that the run changed.
+type Selection struct {
+	// Names holds names, globs and paths.
+	Names []string
+	// Like holds cases that each stand for their whole group in the report.
+	Like []string
+}
+
+// IsAll reports whether the selection names no case.
+func (sel Selection) IsAll() bool { return len(sel.Names)+len(sel.Like) == 0 }
+
+// Select returns the selected cases, in the suite's order.
+func (p *PastRun) Select(s *suite.Suite, sel Selection) ([]*suite.Case, error) {
+	if sel.IsAll() {
+		return p.changed(s), nil
+	}
+	names := slices.Clone(sel.Names)
+	for _, example := range sel.Like {
+		group := report.Alike(p.Result, example)
+		if group == nil {
+			return nil, fmt.Errorf("--like: the run has no case %q", example)
+		}
+		names = append(names, group...)
+	}
+	return s.Select(names)
+}
+
+// changed returns the cases that have a new take. It leaves out the failures that still fail: that is no news.
+func (p *PastRun) changed(s *suite.Suite) []*suite.Case {
+	isNews := map[string]bool{}
+	for _, c := range CasesWhere(p.Result, HasTake) {
+		isNews[c.Name] = c.Outcome != verdict.Failing
+	}
+	return slices.DeleteFunc(slices.Clone(s.Cases), func(c *suite.Case) bool { return !isNews[c.Name] })
 }
 
 // LastRun returns the suite's last run on this machine.

@@ -87,7 +87,7 @@ func (c Checkout) obtain(ctx context.Context, e *Event, ref string) (string, err
 
 	_, err = c.git(ctx, nil, fetch...)
 	if err != nil && c.Token != "" && e.ServerURL != "" {
-		_, err = c.git(ctx, c.credentials(e.ServerURL), fetch...)
+		_, err = c.git(ctx, credentials(e.ServerURL, c.Token), fetch...)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot fetch %s: %w", ref, err)
@@ -101,9 +101,9 @@ func (c Checkout) resolve(ctx context.Context, ref string) (string, error) {
 
 // credentials returns the variables that make git send the token to server
 // and to no other. They keep it out of the command line and of .git/config.
-func (c Checkout) credentials(server string) []string {
+func credentials(server, token string) []string {
 	key := "http." + server + "/.extraheader"
-	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.Token))
+	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
 	return []string{
 		"GIT_CONFIG_COUNT=2",
 		"GIT_CONFIG_KEY_0=" + key, "GIT_CONFIG_VALUE_0=", // drops the checkout's own header

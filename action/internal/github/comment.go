@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v93/github"
 )
@@ -33,11 +34,14 @@ type stamp struct {
 
 const stampFormat = "<!-- commit %q run %d attempt %d relayed %t -->\n"
 
+// markerStart begins the first line of each comment that holds a report.
+const markerStart = "<!-- retake "
+
 // marker returns the first line of the comment that key names. The key is
 // hashed so that no text can end the line early or spell another key.
 func marker(key string) string {
 	sum := sha256.Sum256([]byte(key))
-	return fmt.Sprintf("<!-- retake %x -->", sum[:8])
+	return fmt.Sprintf("%s%x -->", markerStart, sum[:8])
 }
 
 func (s stamp) String() string {
@@ -112,6 +116,42 @@ func (c *Client) head(ctx context.Context, pull int) (string, error) {
 	return pr.GetHead().GetSHA(), nil
 }
 
+// A Report is one of Retake's own comments that holds a verdict.
+type Report struct {
+	// Head is the commit that it is about, and Run the run that judged it.
+	Head string
+	Run  Run
+	// Text is what Comment was given.
+	Text    string
+	Written time.Time
+}
+
+// Reports returns the reports that the gate itself has written on a pull request. Relayed ones are left out.
+func (c *Client) Reports(ctx context.Context, pull int) ([]Report, error) {
+	var found []*gh.IssueComment
+	err := c.retry(ctx, func() (err error) {
+		found, err = c.find(ctx, pull, markerStart)
+		return err
+	})
+	var reports []Report
+	for _, comment := range found {
+		if s := readStamp(comment.GetBody()); !s.relayed {
+			_, text, _ := strings.Cut(comment.GetBody(), "\n\n")
+			reports = append(reports, Report{s.head, s.run, text, comment.GetUpdatedAt().Time})
+		}
+	}
+	return reports, err
+}
+
+// Reply adds a new comment to a pull request, and returns its address.
+func (c *Client) Reply(ctx context.Context, pull int, text string) (address string, err error) {
+	err = c.retry(ctx, func() error {
+		address, err = c.write(ctx, pull, nil, text)
+		return err
+	})
+	return address, err
+}
+
 // find returns Retake's own comments that begin with the marker, oldest first.
 func (c *Client) find(ctx context.Context, pull int, marker string) (found []*gh.IssueComment, err error) {
 	options := &gh.IssueListCommentsOptions{ListOptions: gh.ListOptions{PerPage: 100}}
@@ -132,6 +172,12 @@ func (c *Client) find(ctx context.Context, pull int, marker string) (found []*gh
 		}
 	}
 	return found, nil
+}
+
+// HasJobToken reports whether the client's token is the job's own, or cannot be shown to be another.
+func (c *Client) HasJobToken(ctx context.Context) bool {
+	login, err := c.whoAmI(ctx)
+	return err != nil || login == actionsBot
 }
 
 func (c *Client) isSelf(ctx context.Context, login string) (bool, error) {

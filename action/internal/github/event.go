@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/retake/retake/suite/trace"
 )
@@ -37,6 +38,18 @@ type Event struct {
 	Run Run
 	// Source is set under workflow_run.
 	Source *Source
+	// Remark is set under issue_comment, for a new comment on a pull request.
+	Remark *Remark
+}
+
+// A Remark is a comment that somebody made on a pull request.
+type Remark struct {
+	Pull int
+	// Author is a login, and AuthorID that account's number.
+	Author   string
+	AuthorID int64
+	Text     string
+	Made     time.Time
 }
 
 // A Run is one attempt of a workflow run. A later run has a greater ID.
@@ -58,6 +71,7 @@ type Source struct {
 // payload holds only the fields that Retake reads: others change their type
 // from one event to the next.
 type payload struct {
+	Action     string
 	Before     string
 	Ref        string
 	Repository struct {
@@ -72,6 +86,19 @@ type payload struct {
 			Repo repository
 		}
 	} `json:"pull_request"`
+	Issue struct {
+		Number int
+		// PullRequest is nil for an issue that is no pull request.
+		PullRequest *struct{} `json:"pull_request"`
+	}
+	Comment struct {
+		Body      string
+		CreatedAt time.Time `json:"created_at"`
+		User      struct {
+			Login string
+			ID    int64
+		}
+	}
 	MergeGroup struct {
 		HeadSHA string `json:"head_sha"`
 		BaseSHA string `json:"base_sha"`
@@ -128,6 +155,11 @@ func ReadEvent(getenv func(string) string) (*Event, error) {
 		e.Base = pull.Base.SHA
 		// The head's repository is null once a fork is deleted.
 		e.ReadOnly = e.ReadOnly || pull.Head.Repo != pull.Base.Repo
+	case "issue_comment":
+		// An edited comment does not count: anyone with write access can edit another's.
+		if c := p.Comment; p.Action == "created" && p.Issue.PullRequest != nil {
+			e.Remark = &Remark{p.Issue.Number, c.User.Login, c.User.ID, c.Body, c.CreatedAt}
+		}
 	case "merge_group":
 		// A group holds the changes of several pull requests, so its verdict
 		// replaces the comment of none of them.

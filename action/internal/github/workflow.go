@@ -16,6 +16,14 @@ import (
 //go:embed workflow.tmpl
 var workflowText string
 
+// AcceptWorkflow is the workflow that answers "/retake accept". One serves all the suites of a repository.
+//
+//go:embed accept.yml
+var AcceptWorkflow []byte
+
+// AcceptWorkflowPath is where the gate looks for that workflow, from the repository's root.
+const AcceptWorkflowPath = ".github/workflows/retake-accept.yml"
+
 // WorkflowOptions fits the basic workflow to a repository.
 type WorkflowOptions struct {
 	// Manifest is the manifest's path from the repository's root, with

@@ -13,17 +13,19 @@ import (
 	"github.com/retake/retake/action/internal/github/githubtest"
 )
 
-var update = flag.Bool("update", false, "rewrite examples/workflows/retake.yml")
+var update = flag.Bool("update", false, "rewrite the workflows in examples that init writes")
 
 const root = "../../.."
 
-func TestTheExampleWorkflowIsTheOneThatInitWrites(t *testing.T) {
-	path, want := filepath.Join(root, "examples/workflows/retake.yml"), Workflow(WorkflowOptions{})
-	if *update {
-		must(t, os.WriteFile(path, want, 0o644))
-	}
-	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("%s is out of date (%v); run this test with -update", path, err)
+func TestTheExampleWorkflowsAreTheOnesThatInitWrites(t *testing.T) {
+	for name, want := range map[string][]byte{"retake.yml": Workflow(WorkflowOptions{}), "retake-accept.yml": AcceptWorkflow} {
+		path := filepath.Join(root, "examples/workflows", name)
+		if *update {
+			must(t, os.WriteFile(path, want, 0o644))
+		}
+		if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s is out of date (%v); run this test with -update", path, err)
+		}
 	}
 }
 
@@ -47,7 +49,7 @@ func TestWorkflowKeepsUnusualNamesAndSetupSteps(t *testing.T) {
 	must(t, yaml.Unmarshal(Workflow(unusual), &workflow))
 	steps := workflow.Jobs["retake"].Steps
 	if workflow.On.Push.Branches[0] != "1.10" || steps[1].With["python-version"] != "3.13" || steps[2].Run != "pip install ." ||
-		steps[3].With["path"] != "agents/help desk: #2/.retake/answers" || steps[4].With["suite"] != unusual.Manifest {
+		steps[3].With["path"] != "agents/help desk: #2/.retake/answers" || steps[6].With["suite"] != unusual.Manifest {
 		t.Errorf("the workflow is:\n%s", Workflow(unusual))
 	}
 }

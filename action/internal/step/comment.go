@@ -18,10 +18,15 @@ import (
 // waits 7.5 seconds before it insists.
 const cancelGrace = 6 * time.Second
 
+// comments reports whether this step is the one that writes the suite's comment.
+func (st *step) comments() bool {
+	return st.in.Comment && st.in.Shard == "" && st.event.Pull != 0
+}
+
 // comment makes text the suite's comment on the pull request, if there is one.
 // It has already warned of the error that it returns.
 func (st *step) comment(ctx context.Context, text string) error {
-	if !st.in.Comment || st.in.Shard != "" || st.event.Pull == 0 {
+	if !st.comments() {
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -53,13 +58,19 @@ func (st *step) comment(ctx context.Context, text string) error {
 }
 
 // markdown returns the report with the action's own lines around it, in at most limit bytes.
-func (st *step) markdown(r *verdict.Result, limit int) string {
+// The offer is nil if takes cannot be accepted by a comment.
+func (st *step) markdown(r *verdict.Result, o *offer, limit int) string {
+	options := report.MarkdownOptions{MoreURL: st.event.RunURL()}
 	header := st.header(r)
+	if o != nil {
+		header = o.String() + "\n\n" + header
+		options.AcceptComment = o.command(st.event.Head)
+	}
 	var footer string
-	for _, note := range st.footnotes(r) {
+	for _, note := range st.footnotes(r, o) {
 		footer += "\n" + note + "\n"
 	}
-	options := report.MarkdownOptions{Limit: limit - len(header) - len(footer), MoreURL: st.event.RunURL()}
+	options.Limit = limit - len(header) - len(footer)
 	return header + string(report.Markdown(r, options)) + footer
 }
 
@@ -72,7 +83,7 @@ func (st *step) header(r *verdict.Result) string {
 		report.CodeSpan(st.event.Source.Conclusion) + ". Read its log before you merge.\n\n"
 }
 
-func (st *step) footnotes(r *verdict.Result) []string {
+func (st *step) footnotes(r *verdict.Result, o *offer) []string {
 	var notes []string
 	if st.in.Label != "" {
 		notes = append(notes, "Job "+report.CodeSpan(st.in.Label)+".")
@@ -80,7 +91,7 @@ func (st *step) footnotes(r *verdict.Result) []string {
 	if r.Verdict == verdict.Undecided && !r.Interrupted && !st.in.FailOnInconclusive {
 		notes = append(notes, "This workflow lets an inconclusive run pass.")
 	}
-	if st.event.Run.ID != 0 && len(gate.CasesWhere(r, hasNewTake)) > 0 {
+	if o == nil && st.event.Run.ID != 0 && len(gate.CasesWhere(r, hasNewTake)) > 0 {
 		notes = append(notes, st.acceptFromArtifact(r))
 	}
 	if st.relaying() {

@@ -19,7 +19,7 @@ func TestTheCommentOffersToAcceptOnlyWhatIsNew(t *testing.T) {
 	} {
 		r := &verdict.Result{Cases: []verdict.Case{{Name: "denver", Kind: "failure", Outcome: verdict.Fixed, Locked: row.locked}}}
 		r.Decide()
-		if text := st.markdown(r, github.CommentLimit); strings.Contains(text, "gh run download") != row.offered {
+		if text := st.markdown(r, nil, github.CommentLimit); strings.Contains(text, "gh run download") != row.offered {
 			t.Errorf("%s:\n%s", row.why, text)
 		}
 	}

@@ -37,13 +37,15 @@ func (st *step) deliver(ctx context.Context, r *verdict.Result) error {
 		st.job.Output("verdict", string(r.Verdict)),
 		st.job.Output("regressions", strconv.Itoa(len(gate.CasesWhere(r, (*verdict.Case).Fails)))),
 	)
-	st.warnOf(st.writeArtifact(r))
-	st.warnOf(st.job.Summary(st.markdown(r, github.SummaryLimit)))
+	artifact, err := st.writeArtifact(r)
+	st.warnOf(err)
+	st.warnOf(st.job.Summary(st.markdown(r, nil, github.SummaryLimit)))
 	var printErr error
 	st.quoted(func(console *term.Console) { printErr = report.Terminal(console.Stdout, r, report.TerminalOptions{}) })
 	st.warnOf(printErr)
 
-	if err := st.comment(ctx, st.markdown(r, github.CommentLimit)); err != nil && st.relaying() {
+	text := st.markdown(r, st.offer(ctx, r, artifact), github.CommentLimit)
+	if err := st.comment(ctx, text); err != nil && st.relaying() {
 		err = errors.New("the comment, which is this step's whole job, was not written")
 		return &status.Error{Code: status.Usage, Err: err}
 	}
@@ -101,11 +103,11 @@ func (st *step) newArtifact() (string, error) {
 	return dir, errors.Join(st.job.Output("directory", dir), st.job.Output("artifact-name", st.in.artifactName()))
 }
 
-// writeArtifact lays out the reports and the takes as "retake accept --from" reads them.
-func (st *step) writeArtifact(r *verdict.Result) error {
+// writeArtifact lays out the reports and takes as "retake accept --from" reads them, and returns their folder.
+func (st *step) writeArtifact(r *verdict.Result) (string, error) {
 	dir, err := st.newArtifact()
 	if dir == "" {
-		return err
+		return "", err
 	}
 	files := outputs.Files{
 		JSON:     filepath.Join(dir, gate.ResultFile),
@@ -125,7 +127,10 @@ func (st *step) writeArtifact(r *verdict.Result) error {
 			errs = append(errs, copyTake(st.takesFrom[c.Name], dir, c.Name))
 		}
 	}
-	return errors.Join(errs...)
+	if r.Shard != nil && st.tracesInGit {
+		errs = append(errs, trace.ReplaceFile(filepath.Join(dir, tracesInGitFile), nil))
+	}
+	return dir, errors.Join(errs...)
 }
 
 func copyTake(from, to, name string) error {

@@ -23,10 +23,10 @@ type Inputs struct {
 	// Manifest is the path to open, and Suite the same from the repository's root.
 	Manifest, Suite string
 
-	Token, Base, Label, Shard, Results string
-	Cases                              []string
-	FailOnInconclusive, Comment        bool
-	Settings                           settings.Given
+	Token, Base, Label, Shard, Results  string
+	Cases                               []string
+	FailOnInconclusive, Comment, Accept bool
+	Settings                            settings.Given
 }
 
 // ReadInputs reports all bad inputs at once. It gives each its default all the
@@ -34,12 +34,12 @@ type Inputs struct {
 func ReadInputs(getenv func(string) string, defaultSuite string) (Inputs, error) {
 	input := github.NewJob(getenv, io.Discard).Input
 	var bad []error
-	enabled := func(name string) bool {
-		value := cmp.Or(input(name), "true")
+	enabled := func(name string, byDefault bool) bool {
+		value := cmp.Or(input(name), strconv.FormatBool(byDefault))
 		on, err := strconv.ParseBool(value)
 		if err != nil {
 			bad = append(bad, fmt.Errorf("input %q: bad value %q; use true or false", name, value))
-			return true
+			return byDefault
 		}
 		return on
 	}
@@ -50,8 +50,9 @@ func ReadInputs(getenv func(string) string, defaultSuite string) (Inputs, error)
 		Label:              input("label"),
 		Shard:              input("shard"),
 		Results:            input("results"),
-		FailOnInconclusive: enabled("fail-on-inconclusive"),
-		Comment:            enabled("comment"),
+		FailOnInconclusive: enabled("fail-on-inconclusive", true),
+		Comment:            enabled("comment", true),
+		Accept:             enabled("accept", false),
 		Settings:           settings.Given{Inputs: map[string]string{}},
 	}
 	in.Suite = fromRoot(in.Manifest, getenv("GITHUB_WORKSPACE"))

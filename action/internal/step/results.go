@@ -12,6 +12,7 @@ import (
 	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -50,6 +51,7 @@ func (st *step) mergeResults() (*verdict.Result, error) {
 	}
 	var parts []*verdict.Result
 	var others []string
+	st.tracesInGit = true
 	for _, file := range files {
 		part, err := gate.ReadResult(file)
 		if err != nil {
@@ -65,6 +67,9 @@ func (st *step) mergeResults() (*verdict.Result, error) {
 				file, part.Commit, st.event.Head)
 		}
 		parts = append(parts, part)
+		if !paths.Exists(filepath.Join(filepath.Dir(file), tracesInGitFile)) {
+			st.tracesInGit = false
+		}
 		for _, c := range part.Cases {
 			st.takesFrom[c.Name] = filepath.Dir(file)
 		}

@@ -30,6 +30,8 @@ type step struct {
 	suite *suite.Suite
 	// takesFrom holds, by case, the folder that has the case's take.
 	takesFrom map[string]string
+	// tracesInGit says that an accepted take would be a plain file of this repository, in the suite's folder.
+	tracesInGit bool
 }
 
 // Run does the step. manifest is the value of -c, which the input "suite" outranks.
@@ -43,6 +45,9 @@ func Run(ctx context.Context, console *term.Console, manifest string) error {
 		st.note(github.Warning, "%v; running without a base and a comment", badEvent)
 	}
 
+	if in.Accept {
+		return st.accept(ctx, badInput)
+	}
 	if st.relaying() {
 		found, err := st.findSourcePull(ctx)
 		if err != nil {
@@ -115,6 +120,7 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 		result.Warnings = append(result.Warnings, warning)
 		st.note(github.Warning, "%s", warning)
 	}
+	st.tracesInGit = st.checkTracesInGit(ctx)
 	result.Suite = st.in.Suite
 	if st.event.Pull != 0 && st.event.Head != "" { // HEAD is GitHub's test merge, which no reviewer knows
 		result.Commit = st.event.Head

@@ -86,6 +86,26 @@ func WorkflowRun(p Pull, id int64, conclusion string) Event {
 	return event("workflow_run", object{"action": "completed", "workflow": workflow, "workflow_run": run})
 }
 
+// IssueComment is the event of a new comment on p.
+func IssueComment(p Pull, c Comment) Event {
+	root := fmt.Sprintf("%s/repos/%s/issues/%d", apiRoot, Repository, p.Number)
+	reactions := object{"url": root + "/reactions"}
+	fill(reactions, 0, "total_count +1 -1 laugh confused heart hooray eyes rocket")
+	pull := object{"url": root}
+	link(pull, root, "diff html patch")
+	issue := object{
+		"id": p.Number, "node_id": "PR_1", "number": p.Number, "title": "Change the agent", "url": root,
+		"user": user("contributor"), "author_association": "CONTRIBUTOR", "state": "open", "locked": false,
+		"comments": 1, "reactions": reactions, "pull_request": pull,
+	}
+	link(issue, root, "comments events html labels repository")
+	fill(issue, moment, "created_at updated_at")
+	fill(issue, nil, "active_lock_reason assignee body closed_at milestone")
+	fill(issue, []any{}, "assignees labels")
+	comment := with(c.object(), object{"performed_via_github_app": nil, "reactions": reactions})
+	return event("issue_comment", object{"action": "created", "issue": issue, "comment": comment})
+}
+
 // File writes the payload to a temporary file and returns its path.
 func (e Event) File(t testing.TB) string {
 	t.Helper()

@@ -55,6 +55,8 @@ type Fault struct {
 // edit anyone's comment.
 type Server struct {
 	APIURL, GraphQLURL string
+	// GitURL is the GITHUB_SERVER_URL for a job that fetches from, or pushes to, the repository given to Host.
+	GitURL string
 
 	repoPath string
 	mux      *http.ServeMux
@@ -64,6 +66,11 @@ type Server struct {
 	lastID   int64
 	faults   []*Fault
 	requests []string
+
+	permissions map[string]string
+	files       map[string]bool
+	artifacts   []artifact
+	git         http.HandlerFunc
 }
 
 // Start returns a server that lives until the end of the test.
@@ -87,7 +94,20 @@ func start(t testing.TB, apiPath, graphQLPath string, pulls []Pull) *Server {
 	s.mux.HandleFunc("POST "+repoPath+"/issues/{number}/comments", s.createComment)
 	s.mux.HandleFunc("PATCH "+repoPath+"/issues/comments/{id}", s.updateComment)
 	s.mux.HandleFunc("DELETE "+repoPath+"/issues/comments/{id}", s.deleteComment)
-	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	s.mux.HandleFunc("GET "+repoPath+"/collaborators/{login}/permission", s.permission)
+	s.mux.HandleFunc("GET "+repoPath+"/contents/{path...}", s.content)
+	s.mux.HandleFunc("GET "+repoPath+"/actions/runs/{run}/artifacts", s.listArtifacts)
+	s.mux.HandleFunc("GET "+repoPath+"/actions/artifacts/{id}/zip", s.downloadArtifact)
+	s.permissions = map[string]string{}
+	s.files = map[string]bool{}
+	s.git = http.NotFound
+
+	services := http.NewServeMux()
+	services.HandleFunc("/", s.serve)
+	services.HandleFunc("/"+Repository+".git/", s.serveGit)
+	services.HandleFunc("GET /storage/{id}", s.serveStorage)
+	server := httptest.NewServer(services)
+	s.GitURL = server.URL
 	t.Cleanup(server.Close)
 	s.APIURL = server.URL + apiPath
 	s.GraphQLURL = server.URL + graphQLPath

@@ -96,6 +96,8 @@ func TestRepliesFollowTheOpenAPIDescription(t *testing.T) {
 			spec, s := loadSpec(t, name), Start(t, fork)
 			s.AddComment(7, "", "by a deleted account")
 			id := fmt.Sprint(s.AddComment(7, "reviewer", "Looks fine").ID)
+			s.AddFile("README.md")
+			s.Upload(t, 40, "takes", t.TempDir())
 			for _, c := range []struct {
 				method, route, number, token, body string
 				status                             int
@@ -113,10 +115,15 @@ func TestRepliesFollowTheOpenAPIDescription(t *testing.T) {
 				{"POST", repo + "/issues/{issue_number}/comments", "7", Token, strings.Repeat("x", maxBody+1), 422},
 				{"PATCH", repo + "/issues/comments/{comment_id}", id, Token, "edited", 200},
 				{"PATCH", repo + "/issues/comments/{comment_id}", id, Token, "", 422},
+				{"GET", repo + "/collaborators/{username}/permission", "reviewer", Token, "", 200},
+				{"GET", repo + "/contents/{path}", "README.md", Token, "", 200},
+				{"GET", repo + "/contents/{path}", "absent.md", Token, "", 404},
+				{"GET", repo + "/actions/runs/{run_id}/artifacts", "40", Token, "", 200},
 				{"DELETE", repo + "/issues/comments/{comment_id}", id, Token, "", 204},
 			} {
 				path := strings.NewReplacer("{owner}/{repo}", Repository, "{pull_number}", c.number,
-					"{issue_number}", c.number, "{comment_id}", c.number).Replace(c.route)
+					"{issue_number}", c.number, "{comment_id}", c.number,
+					"{username}", c.number, "{path}", c.number, "{run_id}", c.number).Replace(c.route)
 				req, err := http.NewRequest(c.method, s.APIURL+path, strings.NewReader(fmt.Sprintf(`{"body":%q}`, c.body)))
 				if err != nil {
 					t.Fatal(err)
@@ -142,6 +149,7 @@ func TestRepliesFollowTheOpenAPIDescription(t *testing.T) {
 var events = map[string]Event{
 	"pull-request-synchronize":     PullRequest(fork),
 	"merge-group-checks-requested": MergeGroup(fork, fork.Head),
+	"issue-comment-created":        IssueComment(fork, Comment{ID: 1, Pull: 7, Author: "reviewer", Body: "/retake accept"}),
 	"push":                         Push("main", fork.Base, fork.Head),
 	"workflow-run-completed":       WorkflowRun(fork, 40, "failure"),
 }
@@ -177,7 +185,9 @@ func TestEventsHaveNoFieldThatTheWebhookExamplesLack(t *testing.T) {
 		shapes(ours, e.Name, e.value(t))
 		for shape := range ours {
 			// The description requires has_discussions, which is newer than the examples.
-			if !published[shape] && !strings.HasSuffix(shape, ".has_discussions bool") {
+			// It also describes issue.pull_request, but every example of a comment is on a plain issue.
+			described := strings.HasSuffix(shape, ".has_discussions bool") || strings.HasPrefix(shape, "issue_comment.issue.pull_request")
+			if !published[shape] && !described {
 				t.Errorf("no example has %s", shape)
 			}
 		}
