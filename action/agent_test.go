@@ -143,9 +143,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// interrupt INT|TERM FILE PROGRAM [ARG...] signals the program once FILE exists, and exits as it does.
+// interrupt INT|TERM|HUP FILE PROGRAM [ARG...] signals the program once FILE exists, and exits as it does.
 func interruptProgram() {
-	signal := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[os.Args[1]]
+	signal := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP}[os.Args[1]]
 	cmd := exec.Command(os.Args[3], os.Args[4:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	must(0, cmd.Start())

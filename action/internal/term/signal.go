@@ -18,13 +18,16 @@ const (
 	signalGrace = 15 * time.Second
 )
 
-// WatchSignals returns a context that SIGINT or SIGTERM cancels. A second
-// signal, or a command that does not wind up, ends the process as undecided.
+// WatchSignals returns a context that SIGINT, SIGTERM or SIGHUP cancels. A
+// second signal, or a command that does not wind up, ends the process as undecided.
 func (c *Console) WatchSignals() (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 1)
 	done := make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		select {
 		case <-signals:
