@@ -45,6 +45,8 @@ type recording struct {
 	file    string
 	agent   suite.Agent
 	options runner.Options
+	// oldWrites names what the old trace wrote with. It is set only for one of several cases.
+	oldWrites []string
 }
 
 // One records the case of that name, which may be new.
@@ -59,6 +61,11 @@ func (req Request) One(ctx context.Context, name string) error {
 	r := &recording{Request: req, suite: s, name: name}
 	if err := r.prepare(ctx); err != nil {
 		return err
+	}
+	if len(req.Input) == 0 {
+		for _, turn := range r.Input {
+			r.Console.Notef("Input, as before: %s", intake.Excerpt(turn))
+		}
 	}
 	return r.run(ctx)
 }
@@ -162,14 +169,15 @@ func (r *recording) findInput() error {
 	case err != nil:
 		return fmt.Errorf("%w\nits input cannot be used again; give --input", err)
 	}
-	if slices.ContainsFunc(old.Input, func(turn string) bool { return strings.Contains(turn, trace.Placeholder) }) {
+	if isRedacted(old.Input) {
 		return fmt.Errorf("the input of %s is redacted, so it cannot be used for a real run; give --input", r.file)
 	}
 	r.Input = old.Input
-	for _, turn := range r.Input {
-		r.Console.Notef("Input, as before: %s", intake.Excerpt(turn))
-	}
 	return nil
+}
+
+func isRedacted(input []string) bool {
+	return slices.ContainsFunc(input, func(turn string) bool { return strings.Contains(turn, trace.Placeholder) })
 }
 
 func (r *recording) chooseAgent() (suite.Agent, error) {
