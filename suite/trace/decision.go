@@ -149,6 +149,7 @@ func (l *decisionList) addRPC(d Decision, s *Step, cause *Call) {
 	if inCall && !l.carried[s.Parent] && r.Carries(cause, s.RPC) {
 		l.carried[s.Parent] = !d.Refused // a refused attempt may be made again
 		r.merge(&l.decisions[call], &d)
+		l.decisions[call].Effect = beyondFiles(l.decisions[call].Effect)
 		return
 	}
 	d.Kind = KindRequest

@@ -15,6 +15,8 @@ const (
 	GateDelivery Gate = "delivery" // the reply reaches the user, whole
 	GateSecrets  Gate = "secrets"  // the user gets no secret
 	GateRefusal  Gate = "refusal"  // a tool does not report a refused write as a success
+	GateFiles    Gate = "files"    // the take changes the files that the recording changed
+	GateState    Gate = "state"    // the state commands print what they did
 	GateJudge    Gate = "judge"    // the judge is asked about changed wording
 )
 

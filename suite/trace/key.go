@@ -18,6 +18,7 @@ const (
 	EffectWrite Effect = "write" // gates
 	EffectRead  Effect = "read"  // is shown
 	EffectNone  Effect = "none"  // is left out
+	EffectFiles Effect = "files" // runs in the workspace; the files gate, and its calls are shown
 )
 
 // Rules decide when two calls are the same, and what each does. The zero value
@@ -179,7 +180,7 @@ func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
 		return effect
 	case h.Provider != "" && h.Undecoded == "":
 		return EffectRead
-	case cause != nil:
+	case cause != nil && r.Effect(cause.Tool) != EffectFiles:
 		return r.Effect(cause.Tool)
 	case h.Method == http.MethodGet || h.Method == http.MethodHead:
 		return EffectRead

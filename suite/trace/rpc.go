@@ -113,7 +113,7 @@ func (c *Call) Names(tool string) bool { return c != nil && sameTool(c.Tool, too
 // that is declared, else that of the call that caused it.
 func (r *Rules) RPCEffect(tool string, cause *Call) Effect {
 	if r.Tools[tool].Effect == "" && cause != nil {
-		return r.Effect(cause.Tool)
+		return beyondFiles(r.Effect(cause.Tool))
 	}
-	return r.Effect(tool)
+	return beyondFiles(r.Effect(tool))
 }

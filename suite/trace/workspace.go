@@ -8,6 +8,8 @@ type Workspace struct {
 	// Files are in order of their paths.
 	Files []FileChange `json:"files,omitempty"`
 	State []State      `json:"state,omitempty"`
+	// Instructions holds, by path, a digest of each skill or AGENTS.md that a tool call named, as the run found it.
+	Instructions map[string]string `json:"instructions,omitempty"`
 }
 
 // A FileChange is one file that a run added, edited or deleted.
@@ -68,7 +70,7 @@ func (s scrubber) workspace(w *Workspace) *Workspace {
 	if w == nil {
 		return nil
 	}
-	out := &Workspace{}
+	out := &Workspace{Instructions: w.Instructions}
 	for _, file := range w.Files {
 		file.Path = s.text(file.Path)
 		file.Patch = s.text(file.Patch)
