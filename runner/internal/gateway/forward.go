@@ -34,7 +34,9 @@ func (f *Forwarder) forward(r *request) (*http.Response, error) {
 	if r.direct {
 		target = f.withRealKeys(target)
 		for _, values := range header {
-			values[0] = f.withRealKeys(values[0])
+			for i, value := range values {
+				values[i] = f.withRealKeys(value)
+			}
 		}
 	}
 	if r.provider != nil {
