@@ -77,7 +77,8 @@ func passes(t *trace.Trace, ceiling int, cost func(*trace.Model) int) int {
 
 func matches(p *suite.Pattern) func(trace.Decision) bool {
 	return func(d trace.Decision) bool {
-		return d.Kind != trace.KindReply && !early(&d) && p.Match(d.Tool, d.Whole)
+		named := func(name string) bool { return p.Match(name, d.Whole) }
+		return d.Kind != trace.KindReply && !early(&d) && (named(d.Tool) || slices.ContainsFunc(d.Formerly, named))
 	}
 }
 

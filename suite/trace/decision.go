@@ -33,6 +33,8 @@ type Decision struct {
 	PassesOn int `json:"-"`
 	// Tool is a tool's name, or a request's method and URL.
 	Tool string `json:"tool,omitempty"`
+	// Formerly lists the names that a renamed tool had before.
+	Formerly []string `json:"-"`
 	// Args holds the arguments that count, in canonical form.
 	Args JSON `json:"args,omitempty"`
 	// Whole also holds those that the rules ignore, for expectations.
@@ -49,6 +51,9 @@ type Decision struct {
 // Decisions lists what the agent decided, in order, those with EffectNone too.
 // A call that shows both in model traffic and as an RPC is listed once.
 func (r *Rules) Decisions(t *Trace) []Decision {
+	if r.shown == nil {
+		r = r.For(t)
+	}
 	l := decisionList{rules: r, calls: map[int]int{}, carried: map[int]bool{}}
 	for _, s := range t.Steps {
 		if s.Wrapped {
@@ -107,7 +112,8 @@ func (l *decisionList) addReply(d Decision, m *Model, cause *Call) {
 
 func (l *decisionList) addCall(d Decision, c *Call, parent *Step) {
 	d.Kind = KindCall
-	d.Tool = c.Tool
+	d.Tool = l.rules.Name(c.Tool)
+	d.Formerly = l.rules.FormerNames(c.Tool)
 	d.Args = l.rules.Args(c.Tool, c.Args)
 	d.Whole = c.Args
 	d.Result = c.Result
@@ -129,7 +135,7 @@ func (l *decisionList) addRequest(d Decision, h *HTTP, cause *Call) {
 	d.Kind = KindRequest
 	d.Effect = r.RequestEffect(h, cause)
 	d.Tool, d.Args = r.RequestIn(h, cause)
-	toolIgnores := cause != nil && len(r.Tools[cause.Tool].Ignore) > 0
+	toolIgnores := cause != nil && len(r.Tool(cause.Tool).Ignore) > 0
 	if toolIgnores || len(r.Service(h).Ignore) > 0 {
 		_, d.Whole = request(h, nil)
 	}
@@ -153,7 +159,8 @@ func (l *decisionList) addRPC(d Decision, s *Step, cause *Call) {
 		return
 	}
 	d.Kind = KindRequest
-	d.Tool = tool
+	d.Tool = r.Name(tool)
+	d.Formerly = r.FormerNames(tool)
 	d.Args = r.RPCArgs(tool, args, cause)
 	d.Effect = r.RPCEffect(tool, cause)
 	if s.RPC.Method != ToolsCall {
@@ -182,7 +189,7 @@ func (r *Rules) RefusedStep(s *Step) bool {
 // callEffect returns a call's effect. A provider's own tool changes nothing of the
 // user's unless the manifest says so.
 func (r *Rules) callEffect(c *Call) Effect {
-	if c.Provider && r.Tools[c.Tool].Effect == "" {
+	if c.Provider && r.Tool(c.Tool).Effect == "" {
 		return EffectRead
 	}
 	return r.Effect(c.Tool)

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -31,6 +30,9 @@ type Rules struct {
 	Errors *regexp.Regexp
 	// Skip lists the default gates that are off for the whole suite.
 	Skip []Gate
+
+	// shown is set by For.
+	shown *shown
 }
 
 // ToolRule is what the manifest says about one tool.
@@ -71,7 +73,7 @@ type ServiceRule struct {
 
 // Effect returns the tool's effect. An undeclared tool is a write.
 func (r *Rules) Effect(tool string) Effect {
-	if effect := r.Tools[tool].Effect; effect != "" {
+	if effect := r.Tool(tool).Effect; effect != "" {
 		return effect
 	}
 	return EffectWrite
@@ -82,13 +84,13 @@ func (r *Rules) Args(tool string, args JSON) JSON {
 	if len(args) == 0 {
 		return JSON("{}")
 	}
-	return rawjson.AppendCanonical(nil, args, r.Tools[tool].Ignore)
+	return rawjson.AppendCanonical(nil, args, r.Tool(tool).Ignore)
 }
 
 // Key is equal for two calls exactly when they are the same call. Lookup and
 // diff both use it.
 func (r *Rules) Key(tool string, args JSON) string {
-	return tool + " " + string(r.Args(tool, args))
+	return r.Name(tool) + " " + string(r.Args(tool, args))
 }
 
 // Refused reports whether the result says that its call did not take effect.
@@ -151,7 +153,7 @@ func (r *Rules) RequestIn(h *HTTP, cause *Call) (name string, args JSON) {
 	if cause == nil {
 		return r.Request(h)
 	}
-	return request(h, slices.Concat(r.Service(h).Ignore, r.Tools[cause.Tool].Ignore))
+	return request(h, slices.Concat(r.Service(h).Ignore, r.Tool(cause.Tool).Ignore))
 }
 
 func request(h *HTTP, ignore []string) (name string, args JSON) {
@@ -170,20 +172,4 @@ func request(h *HTTP, ignore []string) (name string, args JSON) {
 		}
 	}
 	return h.Method + " " + anyCredential(address), MapStrings(o.JSON(), anyCredential)
-}
-
-// RequestEffect returns the effect of a request that the given call caused;
-// cause is nil where none did.
-func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
-	switch effect := r.Service(h).Effect; {
-	case effect != "":
-		return effect
-	case h.Provider != "" && h.Undecoded == "":
-		return EffectRead
-	case cause != nil && r.Effect(cause.Tool) != EffectFiles:
-		return r.Effect(cause.Tool)
-	case h.Method == http.MethodGet || h.Method == http.MethodHead:
-		return EffectRead
-	}
-	return EffectWrite
 }

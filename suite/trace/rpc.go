@@ -100,7 +100,7 @@ func (r *Rules) RPCArgs(tool string, args JSON, cause *Call) JSON {
 
 // RPCName returns the name whose rules apply to a tool that was called by RPC.
 func (r *Rules) RPCName(tool string, cause *Call) string {
-	if _, declared := r.Tools[tool]; !declared && cause.Names(tool) {
+	if _, declared := r.Tools[r.Name(tool)]; !declared && cause.Names(tool) {
 		return cause.Tool
 	}
 	return tool
@@ -112,7 +112,7 @@ func (c *Call) Names(tool string) bool { return c != nil && sameTool(c.Tool, too
 // RPCEffect returns the effect of a tool that was called by RPC: its own where
 // that is declared, else that of the call that caused it.
 func (r *Rules) RPCEffect(tool string, cause *Call) Effect {
-	if r.Tools[tool].Effect == "" && cause != nil {
+	if r.Tool(tool).Effect == "" && cause != nil {
 		return beyondFiles(r.Effect(cause.Tool))
 	}
 	return beyondFiles(r.Effect(tool))

@@ -117,8 +117,18 @@ func (inv *inventory) neverMatches(pattern *suite.Pattern) string {
 	return ""
 }
 
+// rename adds what is known of each renamed tool under its present name.
+func (inv *inventory) rename(rules *trace.Rules) {
+	for _, tools := range []map[string]bool{inv.offered, inv.called} {
+		for tool := range maps.Clone(tools) {
+			tools[rules.Name(tool)] = true
+		}
+	}
+}
+
 // checkExpectations finds expectations that cannot fail. It needs the tools of every recording.
 func (a *audit) checkExpectations() {
+	a.tools.rename(&a.suite.Rules)
 	for _, c := range a.suite.Cases {
 		for _, e := range c.Expect {
 			if why := a.cannotFail(e); why != "" {
@@ -146,7 +156,7 @@ func (a *audit) checkToolCoverage() {
 		known[name] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if !a.tools.called[name] && a.suite.Rules.Effect(name) != trace.EffectNone {
+		if !a.tools.called[a.suite.Rules.Name(name)] && a.suite.Rules.Effect(name) != trace.EffectNone {
 			a.advise("tools that no case exercises",
 				"record a run that uses each; if one is gone or misspelled, correct the manifest's tools", name)
 		}

@@ -125,14 +125,14 @@ func (l *loop) recordedTools(model *trace.Step) []string {
 	for _, step := range l.recording.Inside(model.N) {
 		calls = append(calls, step.Call)
 	}
-	return toolsToRun(calls)
+	return l.toolsToRun(calls)
 }
 
 // toolsToRun lists, sorted, the tools of the calls that the provider did not run itself.
-func toolsToRun(calls []*trace.Call) (tools []string) {
+func (l *loop) toolsToRun(calls []*trace.Call) (tools []string) {
 	for _, call := range calls {
 		if !call.Provider {
-			tools = append(tools, call.Tool)
+			tools = append(tools, l.recording.Name(call.Tool))
 		}
 	}
 	slices.Sort(tools)
@@ -170,7 +170,7 @@ func (l *loop) play(ctx context.Context, turn recordedTurn) bool {
 		if move == nil {
 			return false
 		}
-		tools := toolsToRun(move.Calls)
+		tools := l.toolsToRun(move.Calls)
 		following = following && slices.Equal(tools, l.recordedTools(turn[at]))
 		atRecordedEnd := following && at == len(turn)-1
 		if tools == nil || move.Final || atRecordedEnd || l.calledFinalTool(turn, tools) {
@@ -197,7 +197,8 @@ func (l *loop) play(ctx context.Context, turn recordedTurn) bool {
 // ended without any result, as a structured answer does.
 func (l *loop) calledFinalTool(turn recordedTurn, tools []string) bool {
 	return slices.ContainsFunc(l.recording.Inside(turn[len(turn)-1].N), func(step *trace.Step) bool {
-		return step.Call.Result == nil && slices.Contains(tools, step.Call.Tool) && l.recording.Final(step)
+		called := slices.Contains(tools, l.recording.Name(step.Call.Tool))
+		return step.Call.Result == nil && called && l.recording.Final(step)
 	})
 }
 

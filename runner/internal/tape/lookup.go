@@ -128,7 +128,8 @@ func (t *Tape) Causes(q Query) []*trace.Step {
 func (r *Recording) Stub(q Query) *suite.Stub {
 	for i := range r.stubs {
 		stub := &r.stubs[i]
-		if stub.Match(q.Name, q.Args) || (q.alias != "" && stub.Match(q.alias, q.Args)) {
+		matches := func(name string) bool { return stub.Match(name, q.Args) }
+		if matches(q.Name) || slices.ContainsFunc(q.aliases, matches) {
 			return stub
 		}
 	}

@@ -26,8 +26,9 @@ type Query struct {
 	family string
 	// server is the MCP server that an RPC is for.
 	server string
-	// alias is another name by which a stub may know it, such as the one under which the model called an RPC's tool.
-	alias string
+	// aliases are other names by which a stub may know it: a tool's former ones, or that under which the model called
+	// an RPC's tool.
+	aliases []string
 }
 
 func (q Query) key() string {
@@ -51,13 +52,15 @@ func (q Query) String() string {
 
 // CallQuery returns the query of a model's tool call.
 func (r *Recording) CallQuery(c *trace.Call) Query {
-	return Query{channel: calls, Name: c.Tool, Args: r.rules.Args(c.Tool, c.Args), family: c.Tool}
+	name := r.rules.Name(c.Tool)
+	args := r.rules.Args(name, c.Args)
+	return Query{channel: calls, Name: name, Args: args, family: name, aliases: r.rules.FormerNames(name)}
 }
 
 // RequestQuery returns the query of a redacted request that was sent inside the call cause, which may be nil.
 func (r *Recording) RequestQuery(h *trace.HTTP, cause *trace.Call) Query {
 	name, args := r.rules.RequestIn(h, cause)
-	return Query{channel: requests, Name: h.Provider + name, Args: args, family: endpoint(name), alias: name}
+	return Query{channel: requests, Name: h.Provider + name, Args: args, family: endpoint(name), aliases: []string{name}}
 }
 
 // endpoint is equal for the names of requests whose paths differ only in their ids.
@@ -78,10 +81,11 @@ func (r *Recording) RPCQuery(c *trace.RPC, cause *trace.Call) Query {
 	name, args, decides := c.Decision()
 	switch {
 	case decides:
-		q.Name = name
+		q.Name = r.rules.Name(name)
+		q.aliases = r.rules.FormerNames(name)
 		q.Args = r.rules.RPCArgs(name, args, cause)
 		if cause.Names(name) {
-			q.alias = cause.Tool
+			q.aliases = append(q.aliases, cause.Tool)
 		}
 	case !Handshake(c.Method): // a handshake's arguments only describe the client
 		q.Args = c.Question()

@@ -56,6 +56,9 @@ func Open(t *trace.Trace, rules *trace.Rules, stubs []suite.Stub) (*Recording, e
 // Conversation returns the request of a model step.
 func (r *Recording) Conversation(s *trace.Step) *wire.Conversation { return r.conversations[s.N] }
 
+// Name returns the name that a tool has now.
+func (r *Recording) Name(tool string) string { return r.rules.Name(tool) }
+
 // Inside returns the steps whose parent is step n: a model's calls, or what a call caused.
 func (r *Recording) Inside(n int) []*trace.Step { return r.children[n] }
 

@@ -83,7 +83,7 @@ func (r *Replay) lacksResponse(c *call) bool {
 	case r.take.Prompt:
 		return true
 	}
-	return r.rules.Tools[c.recorded.Call.Tool].Result != "computed" && !r.tape.Dropped(c.recorded)
+	return r.rules.Tool(c.recorded.Call.Tool).Result != "computed" && !r.tape.Dropped(c.recorded)
 }
 
 // repeatCall answers a call that a recorded answer made: it is that very call.
@@ -96,7 +96,11 @@ func (r *Replay) repeatCall(recorded *trace.Step) *call {
 
 // answerCall asks the sources about a redacted call.
 func (r *Replay) answerCall(asked *trace.Call) *call {
-	a := ask(r.tape, query{r.tape.CallQuery(asked), r.rules.Effect(asked.Tool), r.rules.Tools[asked.Tool].Nearest})
+	a := ask(r.tape, query{
+		Query:         r.tape.CallQuery(asked),
+		effect:        r.rules.Effect(asked.Tool),
+		nearestWillDo: r.rules.Tool(asked.Tool).Nearest,
+	})
 	var result trace.Result
 	switch {
 	case a.from == trace.FromRecording, a.from == trace.FromRepeat:

@@ -35,6 +35,8 @@ type Replay struct {
 	*Journal
 	config ReplayConfig
 	tape   *tape.Tape
+	// effects says what each request does.
+	effects effects
 	// calls holds the model's tool calls, by their step in the take.
 	calls map[int]*call
 	// substitutes are the results that replace the agent's own in every later request.

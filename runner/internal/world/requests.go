@@ -29,6 +29,7 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 	if !r.interceptRequest(h, cause, host) {
 		r.note(r.answerRequest(h, callOf(cause)))
 		r.addEvent(trace.Step{HTTP: h, Wrapped: r.wasWrapped(h.From, h.Like)}, cause)
+		r.effects.logged(callOf(cause), h.Method)
 		if cause == nil {
 			name, _ := r.rules.Request(h)
 			r.account(name, handlingOf(h.From))
@@ -108,8 +109,12 @@ func (r *Replay) isNewRead(step *trace.Step) bool {
 
 // answerRequest fills in the sources' response to a redacted request, and returns their note. cause may be nil.
 func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Call) (note string) {
-	nearestWillDo := r.rules.Service(h).Nearest || (cause != nil && r.rules.Tools[cause.Tool].Nearest)
-	a := ask(r.tape, query{r.tape.RequestQuery(h, cause), r.rules.RequestEffect(h, cause), nearestWillDo})
+	a := ask(r.tape, query{
+		Query:         r.tape.RequestQuery(h, cause),
+		effect:        r.requestEffect(h, cause),
+		nearestWillDo: r.rules.Service(h).Nearest || (cause != nil && r.rules.Tool(cause.Tool).Nearest),
+		grant:         h.Grant(),
+	})
 	h.From = a.from
 	h.Like = a.like()
 	switch {

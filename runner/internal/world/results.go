@@ -96,7 +96,7 @@ func (r *Replay) chooseResult(step *trace.Step, own trace.Result) *trace.Result 
 
 func (r *Replay) choose(step *trace.Step, own trace.Result) choice {
 	c := r.calls[step.N]
-	declared := r.rules.Tools[step.Call.Tool].Result
+	declared := r.rules.Tool(step.Call.Tool).Result
 	hadTraffic := r.log.Touched(step.N)
 	switch {
 	case c.result == nil, declared == "computed" && !c.stopped:

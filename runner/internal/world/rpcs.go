@@ -43,6 +43,7 @@ func (r *Replay) RPC(sent *trace.RPC) (RPCAnswer, bool) {
 		c.Params = sent.Params // so that it still is the model's call, even where only that holds a secret
 	}
 	r.addEvent(trace.Step{RPC: c, Wrapped: r.wasWrapped(c.From, c.Like)}, cause)
+	r.effects.logged(callOf(cause), name)
 	if !carried && !c.Interim() && !callOf(cause).Names(name) {
 		r.account(name, handlingOf(c.From))
 	}
@@ -146,7 +147,7 @@ func (r *Replay) interceptRPC(c *trace.RPC, cause *trace.Step) bool {
 // answer, or nil, and the sources' note. cause may be nil.
 func (r *Replay) answerRPC(c *trace.RPC, cause *trace.Call) (recorded *trace.RPC, note string) {
 	q := query{Query: r.tape.RPCQuery(c, cause), effect: trace.EffectRead}
-	q.nearestWillDo = r.rules.Tools[r.rules.RPCName(q.Name, cause)].Nearest
+	q.nearestWillDo = r.rules.Tool(r.rules.RPCName(q.Name, cause)).Nearest
 	if c.Method == trace.ToolsCall {
 		q.effect = r.rules.RPCEffect(q.Name, cause)
 	}

@@ -15,6 +15,8 @@ type query struct {
 	effect trace.Effect
 	// nearestWillDo says that a read outside the recording may get the answer of the nearest recorded one.
 	nearestWillDo bool
+	// grant is the type of a request for an OAuth token, and else empty.
+	grant string
 }
 
 // An answer is what a source has for a query. Each kind of query gives it its own shape.
@@ -44,7 +46,7 @@ func (a answer) like() int {
 type source func(*tape.Tape, query) (answer, bool)
 
 // sources are asked in this order, for every kind of query. What none of them answers gets an error.
-var sources = []source{fromRecording, fromStub, fromNearestRead, fromStandIn}
+var sources = []source{fromRecording, fromStub, fromLogin, fromNearestRead, fromStandIn}
 
 // ask returns the answer of the first source that has one.
 func ask(t *tape.Tape, q query) answer {
@@ -71,6 +73,18 @@ func fromRecording(t *tape.Tape, q query) (answer, bool) {
 func fromStub(t *tape.Tape, q query) (answer, bool) {
 	stub := t.Stub(q.Query)
 	return answer{from: trace.FromStub, stub: stub}, stub != nil
+}
+
+// fromLogin gives the recorded token to a client that refreshes it, as a client does once time has passed.
+func fromLogin(t *tape.Tape, q query) (answer, bool) {
+	if q.grant != "refresh_token" {
+		return answer{}, false
+	}
+	login := t.NearestSuccess(q.Query)
+	if login == nil || login.Step.HTTP.Grant() == "" {
+		return answer{}, false
+	}
+	return answer{from: trace.FromRepeat, step: login.Step}, true
 }
 
 func fromNearestRead(t *tape.Tape, q query) (answer, bool) {

@@ -18,7 +18,7 @@ func (r *Replay) guardUnsealed(steps []*trace.Step) {
 	for _, step := range steps {
 		tool := step.Call.Tool
 		writes := !step.Call.Provider && r.rules.Effect(tool) == trace.EffectWrite
-		if !writes || r.rules.Tools[tool].Unsealed || r.passesThroughRetake(tool) {
+		if !writes || r.rules.Tool(tool).Unsealed || r.passesThroughRetake(tool) {
 			continue
 		}
 		step.Call.Result = r.calls[step.N].result
@@ -36,7 +36,7 @@ func (r *Replay) passesThroughRetake(tool string) bool {
 	for _, step := range r.tape.Trace.Steps {
 		cause := r.tape.CauseOf(step)
 		isEvent := step.HTTP != nil || step.RPC != nil
-		if !isEvent || step.Wrapped || cause == nil || cause.Tool != tool {
+		if !isEvent || step.Wrapped || cause == nil || !r.sameTool(cause.Tool, tool) {
 			continue
 		}
 		// Under the seal, a request is seen whether or not its client follows proxy variables.
@@ -48,6 +48,8 @@ func (r *Replay) passesThroughRetake(tool string) bool {
 	}
 	return seen
 }
+
+func (r *Replay) sameTool(a, b string) bool { return r.rules.Name(a) == r.rules.Name(b) }
 
 // seesMore reports whether this take is sealed, and its recording was not.
 func (r *Replay) seesMore() bool {
@@ -71,7 +73,7 @@ func (r *Replay) unseenTool(tool string) bool {
 	}
 	called := false
 	for _, step := range r.tape.Trace.Steps {
-		if step.Call == nil || step.Call.Tool != tool {
+		if step.Call == nil || !r.sameTool(step.Call.Tool, tool) {
 			continue
 		}
 		if len(r.tape.Inside(step.N)) > 0 {

@@ -233,7 +233,7 @@ func TestLoginReplaysAndNoSecretIsKept(t *testing.T) {
 	p.contains(p.read("traces/case.jsonl"), "Ada", `\"access_token\": \"REDACTED`)
 	p.replay(verdict.Same, "SHOP_LOGIN=1")
 	p.replay(verdict.Same, "SHOP_LOGIN=2")
-	p.edit("get_profile: {effect: read}", "get_profile: {effect: write}")
+	p.add("services: {GET shop.test/me: {effect: write}}")
 	p.replay(verdict.Regressed, "SHOP_LOGIN=3", "QUERY=?all=1&api_key=canary-new-5")
 	p.hides("canary-")
 }
