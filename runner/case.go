@@ -15,6 +15,7 @@ import (
 	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/trace"
 )
 
 // An openCase is a case with its recording, ready for takes.
@@ -96,6 +97,9 @@ func (s *session) open(c *suite.Case, agent *player.Agent) (*openCase, error) {
 	}
 	if !reflect.ValueOf(s.suite.Redaction).IsZero() {
 		t = s.redactor.Trace(t) // the suite's rules may be newer than the trace
+	}
+	if c.Skips(trace.GateHeaders) {
+		t = t.WithoutHeaders()
 	}
 	refuse := func(why string) (*openCase, error) {
 		return nil, fmt.Errorf("%s:%d:%d: case %q: %s", s.suite.Path, c.Line, c.Column, c.Name, why)

@@ -11,7 +11,11 @@ import (
 
 // Compare decides whether the run new would pass as old. It asks no judge, and notes each expectation that needs one.
 func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
-	take := &Take{Trace: new, Doubts: missingResponses(old, new)}
+	if c.Skips(trace.GateHeaders) {
+		old = old.WithoutHeaders()
+	}
+	old, new, addedHeaders := rules.Comparable(old, new)
+	take := &Take{Notes: addedHeaders, Trace: new, Doubts: missingResponses(old, new)}
 	plain := *c
 	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), suite.Expectation.NeedsJudge)
 	j := newJudgement(rules, &plain, old, take, separateRun)

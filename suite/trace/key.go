@@ -66,7 +66,7 @@ type ServiceRule struct {
 	Path string
 
 	Effect Effect
-	// Ignore lists query parameters, form fields and dotted paths in a JSON body.
+	// Ignore lists query parameters, headers, form fields and dotted paths in a JSON body.
 	Ignore  []string
 	Nearest bool
 }
@@ -141,19 +141,39 @@ func pathMatches(pattern, path string) bool {
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 // Request returns a request as a call: its name is the method and the URL
-// without the query, and its arguments hold the query and the body by value,
+// without the query, and its arguments hold the body, the headers and the query by value,
 // after the service's rules. Which credential was sent is no part of either.
 func (r *Rules) Request(h *HTTP) (name string, args JSON) {
-	return request(h, r.Service(h).Ignore)
+	return r.RequestIn(h, nil)
 }
 
 // RequestIn is Request for one that was sent inside the call cause, or nil. What
 // that tool's rule ignores does not count in the request either.
 func (r *Rules) RequestIn(h *HTTP, cause *Call) (name string, args JSON) {
-	if cause == nil {
-		return r.Request(h)
+	if r.skipsHeaders(cause) {
+		h = h.withoutHeaders()
 	}
-	return request(h, slices.Concat(r.Service(h).Ignore, r.Tool(cause.Tool).Ignore))
+	return request(h, r.ignoredIn(h, cause))
+}
+
+// ignoredIn returns what the rules ignore in a request that was sent inside the call cause, or nil.
+func (r *Rules) ignoredIn(h *HTTP, cause *Call) []string {
+	if cause == nil {
+		return r.Service(h).Ignore
+	}
+	return slices.Concat(r.Service(h).Ignore, r.Tool(cause.Tool).Ignore)
+}
+
+// ComparesHeader reports whether the rules let a header count in a request that was sent inside the call cause, or nil.
+func (r *Rules) ComparesHeader(h *HTTP, cause *Call, name string) bool {
+	return !r.skipsHeaders(cause) && !ignoresHeader(r.ignoredIn(h, cause), name)
+}
+
+func (r *Rules) skipsHeaders(cause *Call) bool {
+	if cause == nil {
+		return r.Skips(GateHeaders, "")
+	}
+	return r.Skips(GateHeaders, cause.Tool)
 }
 
 func request(h *HTTP, ignore []string) (name string, args JSON) {
@@ -165,6 +185,9 @@ func request(h *HTTP, ignore []string) (name string, args JSON) {
 	var o rawjson.Object
 	if body := bodyValue(h); body != nil {
 		o = o.Set("body", rawjson.AppendCanonical(nil, body, ignore))
+	}
+	if headers := headersValue(h, ignore); headers != nil {
+		o = o.Set("headers", headers)
 	}
 	if query != "" {
 		if value := rawjson.AppendCanonical(nil, formValue(query), ignore); string(value) != "{}" {

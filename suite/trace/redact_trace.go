@@ -62,11 +62,7 @@ func (s scrubber) trace(t *Trace) *Trace {
 		case step.Call != nil:
 			next.Call = s.call(*step.Call)
 		case step.HTTP != nil:
-			var cause *Call
-			if parent := t.Step(step.Parent); parent != nil {
-				cause = parent.Call
-			}
-			next.HTTP = s.http(step.HTTP, cause)
+			next.HTTP = s.http(step.HTTP, t.cause(step))
 		case step.RPC != nil:
 			next.RPC = s.rpc(*step.RPC)
 		}
@@ -146,6 +142,7 @@ func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 	}
 	out.URL = sent.text(h.URL)
 	out.Body = sent.body(h.Body)
+	out.RequestHeader, out.Credentials = s.requestHeader(h)
 	out.Error = s.text(h.Error)
 	out.Response = s.body(h.Response)
 	out.Undecoded = s.text(h.Undecoded)

@@ -195,9 +195,13 @@ type HTTP struct {
 	Provider string `json:"provider,omitempty"`
 	// Undecoded says why a model request is matched as plain HTTP.
 	Undecoded string `json:"undecoded,omitempty"`
-	// Type is the request's Content-Type. Other request headers are not kept.
+	// Type is the request's Content-Type.
 	Type string `json:"content_type,omitempty"`
 	Body Body   `json:"body,omitempty"`
+	// RequestHeader holds the headers that count, by their names in lower case. It is nil if they are unknown.
+	RequestHeader map[string]string `json:"request_header,omitzero"`
+	// Credentials names the headers that held a credential, which redaction takes out of RequestHeader.
+	Credentials []string `json:"credentials,omitempty"`
 
 	// Status is 0 where the service could not be reached; Error says why.
 	Status   int                 `json:"status,omitempty"`

@@ -166,6 +166,8 @@ func (g *Gateway) serveService(w http.ResponseWriter, r *request, undecoded erro
 	if r.provider != nil {
 		h.Provider = r.provider.Name
 		h.URL = r.path
+	} else {
+		h.SetRequestHeader(r.Header)
 	}
 	g.mode.service(w, r, h)
 }

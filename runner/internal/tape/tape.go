@@ -24,6 +24,8 @@ type Recording struct {
 	children      map[int][]*trace.Step
 	// index is built when a take first looks up something other than a model's answer.
 	index func() *index
+	// Headers says which of a request's headers count.
+	Headers func() *trace.RecordedHeaders
 }
 
 // Open indexes a trace. It fails on a protocol that Retake does not know.
@@ -50,6 +52,7 @@ func Open(t *trace.Trace, rules *trace.Rules, stubs []suite.Stub) (*Recording, e
 		r.Models = append(r.Models, s)
 	}
 	r.index = sync.OnceValue(r.buildIndex)
+	r.Headers = sync.OnceValue(func() *trace.RecordedHeaders { return rules.RecordedHeaders(t) })
 	return r, nil
 }
 

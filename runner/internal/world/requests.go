@@ -25,7 +25,8 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 		return nil
 	}
 	cause := r.senderOf(sent)
-	h := r.Redactor.HTTP(sent, callOf(cause))
+	h, addedHeaders := r.asCompared(sent, callOf(cause))
+	r.note(addedHeaders)
 	if !r.interceptRequest(h, cause, host) {
 		r.note(r.answerRequest(h, callOf(cause)))
 		r.addEvent(trace.Step{HTTP: h, Wrapped: r.wasWrapped(h.From, h.Like)}, cause)
@@ -42,10 +43,17 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 	return h
 }
 
+// asCompared returns a request as it is looked up and logged: redacted, and with the headers that count. The note names
+// the headers that do not. cause may be nil.
+func (r *Replay) asCompared(sent *trace.HTTP, cause *trace.Call) (h *trace.HTTP, note string) {
+	return r.tape.Headers().Fit(r.Redactor.HTTP(sent, cause), cause)
+}
+
 // senderOf returns the open call that sent a request, or nil.
 func (r *Replay) senderOf(sent *trace.HTTP) *trace.Step {
 	likely := callOf(r.requestCause(sent, nil)) // its rule says what to redact and to ignore
-	recorded := r.tape.Causes(r.tape.RequestQuery(r.Redactor.HTTP(sent, likely), likely))
+	h, _ := r.asCompared(sent, likely)
+	recorded := r.tape.Causes(r.tape.RequestQuery(h, likely))
 	return r.causeAsRecorded(recorded, func(prefer func(*trace.Step) int) *trace.Step {
 		return r.requestCause(sent, prefer)
 	})

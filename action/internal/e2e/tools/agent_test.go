@@ -142,7 +142,9 @@ func clientProgram(args []string) {
 		query(address)
 		return
 	}
-	fmt.Println(send(http.DefaultClient, args[0], args[1], args[2]))
+	// A variable such as POST_HEADERS holds names and values in turn.
+	header := strings.FieldsFunc(os.Getenv(args[0]+"_HEADERS"), func(r rune) bool { return r == ',' })
+	fmt.Println(send(http.DefaultClient, args[0], args[1], args[2], header...))
 }
 
 // confineProgram runs a program where it cannot make user namespaces. It must itself be in a new one, to which the limit applies.
