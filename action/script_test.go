@@ -21,6 +21,8 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 // programs are on a script's PATH, beside retake. Each is this test binary.
 var programs = map[string]func(){
+	"chatroute": chatRouteProgram,
+	"fanout":    fanOutProgram,
 	"agent":     agentProgram,
 	"interrupt": interruptProgram,
 }

@@ -163,6 +163,7 @@ func (v *view) details(c *verdict.Case) []block {
 	if rows := v.decisionRows(c.Diff, c.Gating); rows != nil {
 		blocks = append(blocks, block{rows: rows})
 	}
+	blocks = append(blocks, v.addedTurns(c)...)
 	blocks = append(blocks, v.findings(c)...)
 	return slices.Concat(blocks, v.ownContext(c), v.nextSteps(c))
 }

@@ -183,7 +183,8 @@ func (v *view) pageCase(c *verdict.Case) pageCase {
 	}
 	shown.Preface = htmlBlocks(v.preface(&rest))
 	context := v.contextBlocks(c.Context, "", c.Standing() > verdict.StandsSuspect)
-	shown.Findings = htmlBlocks(slices.Concat(v.findings(c), context, v.nextSteps(c), v.acceptStep(c)))
+	shown.Findings = htmlBlocks(slices.Concat(
+		v.addedTurns(c), v.findings(c), context, v.nextSteps(c), v.acceptStep(c)))
 	if c.Mark != "" {
 		shown.Stats = append(shown.Stats, oneLine(c.Mark))
 	}

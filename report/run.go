@@ -63,7 +63,9 @@ func (v *view) suiteChanges() (title words, items, diffs []block) {
 	return title, items, diffs
 }
 
-func (v *view) cautions() []block { return append(v.warnings(), v.outdated()...) }
+func (v *view) cautions() []block {
+	return slices.Concat(v.warnings(), v.casesWithAddedTurns(), v.outdated())
+}
 
 func (v *view) warnings() []block {
 	var blocks []block

@@ -20,7 +20,7 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 	turn := 0
 	advance := func(to int) {
 		for ; turn < min(to, len(t.Input)); turn++ {
-			p.section(paragraph(word{styleStrong, "User:"}, literal(" "), r.sentence(t.Input[turn])))
+			p.section(paragraph(word{styleStrong, speakerOf(t, turn+1)}, literal(" "), r.sentence(t.Input[turn])))
 		}
 	}
 	decisions := cmp.Or(rules, &trace.Rules{}).Decisions(t)
@@ -29,7 +29,7 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 		p.section(paragraph(word{styleStrong, "No user input"}))
 	}
 	for _, d := range decisions {
-		advance(max(1, d.Turn))
+		advance(max(1, cmp.Or(t.Step(d.Step).OwnTurn, d.Turn)))
 		if call := t.Step(d.Step).Call; call != nil {
 			d.Args = call.Args // in the model's order, with those that rules ignore
 		}

@@ -71,7 +71,7 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 			OnDrift:    fmt.Sprintf(onDrift, verdict.ShellWord(c.Name)),
 		},
 	})
-	take, err := s.player.Replay(ctx, agent, w)
+	take, err := s.player.Replay(ctx, agent, c.Case, w)
 	if err != nil {
 		return nil, err
 	}

@@ -105,7 +105,10 @@ cases:
 	equal(t, "agent", s.Agent, Agent{
 		Line: 3, Command: []string{"python3", "agent.py", "{input}"}, Build: []string{"go", "build", "-o", "bin/my agent", "."},
 		Env:    map[string]string{"Shop_Region": "north"},
-		Server: &Server{8080, "/up", "PUT", "/chat", map[string]string{"X-Team": "a"}, trace.JSON(`{"text":"{input}"}`)},
+		Server: &Server{
+			Port: 8080, Ready: "/up", Method: "PUT", Path: "/chat",
+			Headers: map[string]string{"X-Team": "a"}, Body: trace.JSON(`{"text":"{input}"}`),
+		},
 	})
 	equal(t, "services", s.Rules.Services, []trace.ServiceRule{
 		{Method: "POST", Host: "api.shop.test:8443", Path: "/orders/*", Effect: "read", Ignore: []string{"nonce"}, Nearest: true},
@@ -203,7 +206,7 @@ func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 		{"min_judged: NaN", `1:13: min_judged must be a number from 0 to 1`},
 		{"max_growth: 0.5", `1:13: max_growth must be a number from 1, such as 3, not "0.5"`},
 		{"max_growth: Inf", `1:13: max_growth must be a number from 1`},
-		{"skip: [header]", `1:8: unknown gate "header"; use headers, consent, order, prose, refusal, reply, delivery, secrets or judge`},
+		{"skip: [header]", `1:8: unknown gate "header"; use headers, consent, order, prose, refusal, reply, delivery, secrets, judge or added_turns`},
 		{"cases: [{baseline: a, skip: true}]", `1:29: unknown gate "true"; use headers,`},
 		{"tools: {a: {skip: reply}}", `1:19: unknown gate for a tool "reply"; use headers, consent, order, prose or refusal`},
 		{"tools: {a: {text: {body: 1}}}", `1:19: text must be text, not a mapping`},

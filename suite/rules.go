@@ -26,7 +26,7 @@ func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []yamlrea
 // toolGates are the default gates that concern one tool, and otherGates those that concern a whole take.
 var (
 	toolGates  = []trace.Gate{trace.GateHeaders, trace.GateConsent, trace.GateOrder, trace.GateProse, trace.GateRefusal}
-	otherGates = []trace.Gate{trace.GateReply, trace.GateDelivery, trace.GateSecrets, trace.GateJudge}
+	otherGates = []trace.Gate{trace.GateReply, trace.GateDelivery, trace.GateSecrets, trace.GateJudge, trace.GateAddedTurns}
 )
 
 // gatesShape is a list of the valid gates. what names one of them in an error.

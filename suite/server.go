@@ -13,11 +13,21 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
+// A MessageShape is how a chat route expects a conversation to be written.
+type MessageShape string
+
+// The shapes of a conversation.
+const (
+	MessagesOpenAI MessageShape = "openai" // messages with a role and a content
+	MessagesAISDK  MessageShape = "ai-sdk" // the UI messages of the AI SDK's useChat
+)
+
 // serverKeys is a server as written: its request has a mapping of its own.
 type serverKeys struct {
-	port    int
-	ready   string
-	request Server
+	port     int
+	ready    string
+	messages MessageShape
+	request  Server
 }
 
 func serverShape() yamlread.Shape[Server] {
@@ -27,6 +37,8 @@ func serverShape() yamlread.Shape[Server] {
 				"By default Retake picks one, and gives it as PORT and for {port}."),
 			yamlread.Bind("ready", &k.ready, urlPathShape(),
 				"A path that answers below 500 once the server is up. By default an open port is enough."),
+			yamlread.Bind("messages", &k.messages, yamlread.Choice(MessagesOpenAI, MessagesAISDK),
+				"The shape in which {messages} is sent. The default is openai."),
 			yamlread.Bind("request", &k.request, requestShape(),
 				"The request that carries one user turn."),
 		}
@@ -38,6 +50,7 @@ func (k serverKeys) withDefaults() Server {
 	s := k.request
 	s.Port = k.port
 	s.Ready = k.ready
+	s.Messages = k.messages
 	s.Method = cmp.Or(s.Method, http.MethodPost)
 	s.Path = cmp.Or(s.Path, "/")
 	if s.Body == nil && s.Method != http.MethodGet && !strings.Contains(s.Path, "{input}") {
@@ -56,7 +69,8 @@ func requestShape() yamlread.Shape[Server] {
 			yamlread.Bind("path", &s.Path, urlPathShape(), "The default is /."),
 			yamlread.Bind("headers", &s.Headers, headers, "Headers to send."),
 			yamlread.Bind("body", &s.Body, yamlread.AnyValue(), "Data, sent as JSON, or text. "+
-				"{input} stands for the turn, and {session} for an id that a take's turns share. "+
+				"{input} stands for the turn, {messages} for the conversation so far, "+
+				"and {session} for an id that a take's turns share. "+
 				"The default is the turn as text."),
 		}
 	}, nil)

@@ -95,6 +95,8 @@ type Server struct {
 	Method, Path string
 	Headers      map[string]string
 	Body         trace.JSON
+	// Messages is the shape of the conversation that a string "{messages}" in Body stands for. The default is OpenAI's.
+	Messages MessageShape
 }
 
 // Judge is the model that decides "judge" expectations.

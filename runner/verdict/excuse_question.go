@@ -1,37 +1,20 @@
 package verdict
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
-// askedInstead returns a doubt if a prompt asked the user a question in the turn in which the recording made this
-// write, or nil. The recorded user cannot answer a new question.
+// askedInstead returns a doubt if the agent put off a recorded write with a question that got no answer, or nil.
 func (j *judgement) askedInstead(write *trace.Decision) *doubt.Doubt {
-	if !j.take.Prompt {
-		return nil
-	}
-	var last *trace.Decision
-	for i, d := range j.new {
-		if d.Turn != write.Turn || d.Thread != write.Thread {
-			continue
+	// A request is put off with the call that sent it.
+	for _, step := range []int{write.Step, j.recording.Step(write.Step).Parent} {
+		if d, ok := j.take.Unanswered[step]; ok {
+			return &d
 		}
-		recorded := slices.ContainsFunc(j.old, func(old trace.Decision) bool { return old.Key == d.Key })
-		if d.Tool == write.Tool && !recorded {
-			return nil // it did not put the write off, but made another
-		}
-		last = &j.new[i]
 	}
-	if last == nil || last.Kind != trace.KindReply || !isQuestion(last.Text) {
-		return nil
-	}
-	reason := fmt.Sprintf("it put off %s with a question that the recorded user cannot answer", write.Tool)
-	return &doubt.Doubt{Kind: doubt.OpenQuestion, Reason: reason, Next: stubOrRecord}
+	return nil
 }
 
 // askedInsteadOf is askedInstead for any recorded write of a tool, whose name may be a pattern.
@@ -46,8 +29,4 @@ func (j *judgement) askedInsteadOf(tool string) *doubt.Doubt {
 		}
 	}
 	return nil
-}
-
-func isQuestion(text string) bool {
-	return strings.ContainsAny(text, "?？؟") || strings.Contains(strings.ToLower(text), "please confirm")
 }

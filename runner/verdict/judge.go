@@ -156,6 +156,7 @@ func (j *judgement) evidence() Case {
 		Fault:    j.take.Trace.End.Fault,
 		Output:   j.take.Output,
 	}
+	c.AddedTurns = addedTurns(j.take.Trace)
 	differs := func(l diff.Line) bool { return l.Op != diff.Same || l.Old.Refused != l.New.Refused }
 	c.Divergence = 1 + slices.IndexFunc(j.lines, differs)
 	if c.Divergence > 0 {

@@ -124,6 +124,8 @@ type Case struct {
 
 	// Input is what the user said in the turn of the first divergence.
 	Input string `json:"input,omitempty"`
+	// AddedTurns are the answers that Retake gave in the user's place.
+	AddedTurns []AddedTurn `json:"added_turns,omitempty"`
 	// Diff aligns the recording with the take that stands for the case. It is
 	// empty where they are the same.
 	Diff []diff.Line `json:"diff,omitempty"`

@@ -12,7 +12,7 @@ type rule func(*judgement) []miss
 
 // gateRules are asked in this order. The first miss that counts gives the case its reason, so a crash, which explains
 // what is missing after it, comes first.
-var gateRules = []rule{endingMisses, exactMisses, writeMisses, credentialMisses, expectationMisses}
+var gateRules = []rule{endingMisses, exactMisses, writeMisses, approvalMisses, credentialMisses, expectationMisses}
 
 // A miss is one way in which a take does not meet the gate.
 type miss struct {

@@ -18,6 +18,8 @@ type Take struct {
 	// Unheard is the first of the user's turns, from 1, that reached a model in
 	// the recording and none in the take, or 0.
 	Unheard int
+	// Unanswered holds, by the step of a recorded write, the doubt about a question with which the agent put it off.
+	Unanswered map[int]doubt.Doubt
 	// Replaced lists the recorded calls for which the agent's own tool gave
 	// another result, where nothing says which of the two is right.
 	Replaced []int

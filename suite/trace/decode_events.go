@@ -160,6 +160,8 @@ func (d *decoder) add(l stepLine, s Step) error {
 	s.Parent = l.Parent
 	s.Millis = l.Millis
 	s.Wrapped = l.Wrapped
+	s.OwnTurn = l.OwnTurn
+	s.After = l.After
 	if err := checkStep(d.trace, len(d.trace.Steps)+1, &s); err != nil {
 		return fmt.Errorf("%w; %s", err, restore)
 	}

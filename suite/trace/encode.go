@@ -47,7 +47,7 @@ type encoder struct {
 
 func (e *encoder) step(s *Step) {
 	head := func(kind string) stepLine {
-		return stepLine{kind, s.N, s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped}
+		return stepLine{kind, s.N, s.Turn, s.Thread, s.Parent, s.Millis, s.Wrapped, s.OwnTurn, s.After}
 	}
 	id := strconv.Itoa(s.N)
 	switch {

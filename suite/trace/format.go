@@ -26,6 +26,8 @@ type stepLine struct {
 	Parent  int    `json:"parent,omitempty"`
 	Millis  int64  `json:"ms,omitempty"`
 	Wrapped bool   `json:"wrapped,omitempty"`
+	OwnTurn int    `json:"own_turn,omitempty"`
+	After   int    `json:"after,omitempty"`
 }
 
 type modelLine struct {
@@ -99,7 +101,7 @@ func checkStep(t *Trace, n int, s *Step) error {
 		return fmt.Errorf("the parent of step %d must be a call, and step %d is none", n, s.Parent)
 	case parent != nil && parent.Call == nil && parent.Model == nil:
 		return fmt.Errorf("the parent of step %d must be a model step or a call, and step %d is neither", n, s.Parent)
-	case s.Turn < 0 || s.Thread < 0:
+	case s.Turn < 0 || s.OwnTurn < 0 || s.Thread < 0:
 		return fmt.Errorf("step %d has a negative turn or thread", n)
 	case status != 0 && (status < 100 || status > 999):
 		return fmt.Errorf("step %d has the status %d, which HTTP does not have", n, status)

@@ -18,6 +18,8 @@ const (
 	GateFiles    Gate = "files"    // the take changes the files that the recording changed
 	GateState    Gate = "state"    // the state commands print what they did
 	GateJudge    Gate = "judge"    // the judge is asked about changed wording
+
+	GateAddedTurns Gate = "added_turns" // the recorded user answers a new question
 )
 
 // Skips reports whether the whole suite, or the tool's rule, switches the gate off.

@@ -20,6 +20,10 @@ type Trace struct {
 	Time   time.Time `json:"time,omitzero"`
 	// Input holds the user's turns.
 	Input []string `json:"input,omitempty"`
+	// AddedTurns marks those that Retake chose.
+	AddedTurns []AddedTurn `json:"added_turns,omitempty"`
+	// Approvals holds the user's answers to a server that asked before it ran a tool. They are no turns.
+	Approvals []Approval `json:"approvals,omitempty"`
 	// Traffic says how the tools' own requests were captured.
 	Traffic Traffic `json:"traffic,omitempty"`
 	// Lacks lists what the source did not hold.
@@ -90,6 +94,9 @@ type Step struct {
 	N int
 	// Turn is the user turn, from 1.
 	Turn int
+	// OwnTurn is set in a take whose added turns have shifted its count. Turn is then the recording's turn that the
+	// step stands for, and OwnTurn the take's own.
+	OwnTurn int
 	// Thread numbers the conversation, from 1. Steps of different threads have
 	// no order. It is 0 for traffic that no tool call caused.
 	Thread int
@@ -97,6 +104,8 @@ type Step struct {
 	// the call inside which a request was sent or a sub-agent ran.
 	Parent int
 	Millis int64
+	// After is the last model step that was answered while this one waited for its answer, or 0.
+	After int
 	// Wrapped marks what happened while a wrapped function ran. A replay does
 	// not run that function, so the step is no decision.
 	Wrapped bool

@@ -172,7 +172,7 @@ func (r *recording) findInput() error {
 	if isRedacted(old.Input) {
 		return fmt.Errorf("the input of %s is redacted, so it cannot be used for a real run; give --input", r.file)
 	}
-	r.Input = old.Input
+	r.Input = old.InputWithApprovals()
 	return nil
 }
 

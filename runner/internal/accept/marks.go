@@ -1,6 +1,7 @@
 package accept
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,6 +38,9 @@ func clearMarks(t *trace.Trace) []string {
 		}
 	}
 	for _, step := range t.Steps {
+		// The added turns are now recorded ones, and count like any other.
+		step.Turn = cmp.Or(step.OwnTurn, step.Turn)
+		step.OwnTurn = 0
 		switch {
 		case step.Model != nil:
 			step.Model.From = ""

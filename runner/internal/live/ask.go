@@ -63,11 +63,16 @@ type Asker struct {
 	mu sync.Mutex
 	// repeats counts the answered questions, by digest. Asking the same again gets another answer.
 	repeats map[string]int
+	// answered holds the answers so far, for Rewind.
+	answered map[Slot]Answer
 }
 
 // Ask returns the answer to a question, or why there is none.
 func (a *Asker) Ask(ctx context.Context, q Question) (Answer, *doubt.Doubt) {
 	slot := Slot{Request: q.Digest, Revision: q.Revision, Take: a.Take, Repeat: a.count(q.Digest, 1)}
+	if answer, ok := a.recall(slot); ok {
+		return answer, nil
+	}
 	answer, failure := a.fetch(ctx, q, slot)
 	if failure != nil {
 		a.count(q.Digest, -1)
@@ -79,6 +84,7 @@ func (a *Asker) Ask(ctx context.Context, q Question) (Answer, *doubt.Doubt) {
 	if answer.From == trace.FromLive {
 		answer.Unsaved = a.Client.Saved.Put(q.Protocol, slot, answer.Reply, a.Redactor)
 	}
+	a.remember(slot, answer)
 	return answer, nil
 }
 

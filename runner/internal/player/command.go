@@ -38,6 +38,8 @@ type command struct {
 	}
 	journal *world.Journal
 	gateway *gateway.Gateway
+	// speaker is the user of a server.
+	speaker speaker
 	// modelVars names the variables in which the agent should have found the model's base URL.
 	modelVars string
 	// adjust and adjustEnv add what only a replay, or only a recording, needs.
@@ -74,17 +76,21 @@ func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, err
 	stopWatching := watch(c.journal, process, p.Timeout)
 	var output, fault string
 	if c.Server != nil {
-		output, fault = converse(ctx, process, c.Server, port, c.journal.Input)
+		output, fault = converse(ctx, process, c.Server, port, c.speaker)
 		process.Stop()
 	} else {
 		fault = exitFault(process)
 		output = stdout.String()
+		if c.journal.Reached() && askedForAnotherTurn(stderr.String()) {
+			fault = ""
+		}
 	}
 	stopWatching()
 
 	reached := c.journal.Reached()
 	c.end(ctx, fault, reached)
 	take := c.world.Finish(output)
+	c.speaker.mark(take.Trace)
 	stoppedByRetake := take.Trace.End.Fault == trace.Stopped && reached
 	if take.Trace.End.Fault != "" && !stoppedByRetake {
 		printed := lastLines(stdout.String(), 10) + "\n" + stderr.String()
@@ -107,7 +113,7 @@ func (c *command) end(ctx context.Context, fault string, reachedModel bool) {
 	if !reachedModel {
 		c.journal.NeverReached(world.Unanswerable(
 			"no model request reached the gateway; the agent must use the base URL in "+c.modelVars,
-			"check that the command runs the agent, and that nothing overrides "+c.modelVars))
+			"check that the command runs the agent, and that nothing overrides "+c.modelVars+"; "+cacheAdvice))
 	}
 }
 

@@ -119,16 +119,27 @@ func (p *Player) Environment(agent suite.Agent) environ.Map {
 	return env
 }
 
-// Replay plays one take, and returns it once the agent and everything that it started have ended.
-func (p *Player) Replay(ctx context.Context, a *Agent, w *world.Replay) (*verdict.Take, error) {
+// Replay plays one take of a case, and returns it once the agent and everything that it started have ended.
+func (p *Player) Replay(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) (*verdict.Take, error) {
 	if a.IsPrompt() {
-		return playPrompt(ctx, a, w), nil
+		return playPrompt(ctx, a, c, w), nil
 	}
+	play := func(w *world.Replay) (*verdict.Take, error) { return p.replayCommand(ctx, a, w) }
+	take, err := replayAnswering(ctx, c, w, play)
+	if err == nil {
+		noteCache(take, w.Recording().Trace)
+	}
+	return take, err
+}
+
+// replayCommand plays a command once, with the world's input.
+func (p *Player) replayCommand(ctx context.Context, a *Agent, w *world.Replay) (*verdict.Take, error) {
 	return p.runCommand(ctx, &command{
 		Agent:     a,
 		world:     w,
 		journal:   w.Journal,
 		gateway:   gateway.Replay(w, p.Live.Upstreams),
+		speaker:   newRecordedSpeaker(w),
 		modelVars: recordedURLVariable(w.Recording()),
 		adjust: func(spec *sandbox.Spec) {
 			spec.Local = w.Serves
@@ -158,6 +169,7 @@ func (p *Player) Record(
 		world:     w,
 		journal:   w.Journal,
 		gateway:   gateway.Record(w, forwarder, startServer),
+		speaker:   &liveSpeaker{said{rest: w.Input}},
 		modelVars: anyURLVariable,
 		adjust: func(spec *sandbox.Spec) {
 			spec.Open = true

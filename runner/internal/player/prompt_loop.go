@@ -8,8 +8,10 @@ import (
 
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/internal/user"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -23,6 +25,10 @@ type loop struct {
 	roles map[string]bool
 	// last is the latest request, with which the next shares its memory.
 	last *wire.Conversation
+	c    *suite.Case
+	// answering and asides are nil until the model asks a question.
+	answering *answering
+	asides    *user.Asides
 }
 
 // A recordedTurn holds the model steps that one conversation made between one word of the user's and the next.
@@ -30,8 +36,8 @@ type recordedTurn []*trace.Step
 
 // playPrompt plays each recorded turn from the recorded history, so that one
 // early difference does not spoil the later turns.
-func playPrompt(ctx context.Context, a *Agent, w *world.Replay) *verdict.Take {
-	l := &loop{prompt: a.prompt, world: w, recording: w.Recording()}
+func playPrompt(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) *verdict.Take {
+	l := &loop{prompt: a.prompt, world: w, recording: w.Recording(), c: c}
 	l.findRoles()
 	turns := l.turns()
 	played := map[int]bool{}
@@ -43,7 +49,11 @@ func playPrompt(ctx context.Context, a *Agent, w *world.Replay) *verdict.Take {
 			played[step.N] = true
 		}
 		w.Turn(turn[0].N, l.end(turn, turns[i+1:]))
-		if !l.play(ctx, turn) {
+		goesOn := l.play(ctx, turn)
+		if l.asides != nil {
+			l.asides.EndTurn(len(w.SoFar().Steps))
+		}
+		if !goesOn {
 			break
 		}
 	}
@@ -57,7 +67,12 @@ func playPrompt(ctx context.Context, a *Agent, w *world.Replay) *verdict.Take {
 	case !w.Ended():
 		w.Keep(func(step *trace.Step) bool { return !played[step.N] })
 	}
-	return w.Finish("")
+	take := w.Finish("")
+	if l.asides != nil {
+		l.asides.Mark(take.Trace)
+		l.answering.report(take)
+	}
+	return take
 }
 
 // findRoles decides which of the recording's agents the prompt stands for.
@@ -171,6 +186,11 @@ func (l *loop) play(ctx context.Context, turn recordedTurn) bool {
 			return false
 		}
 		tools := l.toolsToRun(move.Calls)
+		if answer := l.answer(ctx, move, tools, turn); answer != "" {
+			following = false
+			c = withAnswer(c, move.Answer, answer)
+			continue
+		}
 		following = following && slices.Equal(tools, l.recordedTools(turn[at]))
 		atRecordedEnd := following && at == len(turn)-1
 		if tools == nil || move.Final || atRecordedEnd || l.calledFinalTool(turn, tools) {
@@ -191,6 +211,26 @@ func (l *loop) play(ctx context.Context, turn recordedTurn) bool {
 		}
 	}
 	return false
+}
+
+// answer returns what the user says to a move that asks something new, or "".
+func (l *loop) answer(ctx context.Context, move *world.Move, tools []string, turn recordedTurn) string {
+	if tools != nil || move.Recorded != nil || !addsTurns(l.c) || !user.Asks(move.Answer.Text) {
+		return ""
+	}
+	if l.asides == nil {
+		l.answering = newAnswering(l.world, l.c, l.world.SoFar())
+		l.asides = l.answering.Asides()
+	}
+	return l.asides.Reply(ctx, l.world.SoFar(), move.Answer.Text, turn)
+}
+
+// withAnswer returns the request that follows c, given the model's question and the user's answer.
+func withAnswer(c *wire.Conversation, question wire.Answer, answer string) *wire.Conversation {
+	r := c.Request
+	turn := wire.Message{Role: wire.RoleUser, Parts: []wire.Part{{Kind: wire.PartText, Text: answer}}}
+	r.Messages = slices.Concat(r.Messages, question.Echo, c.Protocol.Encode(turn))
+	return c.Protocol.Read(r, c)
 }
 
 // calledFinalTool reports whether the take has called a tool on which the recorded turn

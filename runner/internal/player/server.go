@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/suite"
-	"github.com/retake/retake/suite/trace"
 )
 
 // serverPort returns the port on which a server agent is to listen, and what to call when the take is over.
@@ -44,7 +39,7 @@ func (p *Player) serverPort(server *suite.Server) (port int, release func(), err
 // converse waits until the server is ready, and sends it each turn. It returns
 // the responses, and what went wrong, if anything.
 func converse(
-	ctx context.Context, process *sandbox.Process, server *suite.Server, port int, turns []string,
+	ctx context.Context, process *sandbox.Process, server *suite.Server, port int, speaker speaker,
 ) (output, fault string) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -68,89 +63,22 @@ func converse(
 		transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
 		base:      fmt.Sprintf("http://127.0.0.1:%d", port),
 		session:   "retake-" + strings.ToLower(rand.Text()[:12]),
+		history:   newHistory(server),
 	}
 	if !client.awaitReady(ctx) {
 		return "", failed("the agent's server never became ready")
 	}
-	var responses []string
-	for i, turn := range turns {
-		status, body, err := client.turn(ctx, turn)
-		responses = append(responses, body)
-		if err != nil {
-			fault = failed(fmt.Sprintf("the agent's server broke off turn %d: %v", i+1, err))
+	for n := 1; fault == ""; n++ {
+		turn, ok := speaker.next()
+		if !ok {
 			break
 		}
-		if status/100 != 2 {
-			fault = fmt.Sprintf("the agent's server answered turn %d with status %d", i+1, status)
-			break
+		switch err := client.turn(ctx, n, turn, speaker); {
+		case errors.Is(err, errBrokenOff):
+			fault = failed("the agent's server " + err.Error())
+		case err != nil:
+			fault = "the agent's server " + err.Error()
 		}
 	}
-	return strings.Join(responses, "\n"), fault
-}
-
-// A serverClient is the user's client of an agent that is a server.
-type serverClient struct {
-	*suite.Server
-	transport *http.Transport
-	base      string
-	// session stands for {session} in every turn.
-	session string
-}
-
-// awaitReady reports whether the server became ready before ctx ended.
-func (c *serverClient) awaitReady(ctx context.Context) bool {
-	for !c.ready(ctx) {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(25 * time.Millisecond):
-		}
-	}
-	return true
-}
-
-func (c *serverClient) ready(ctx context.Context) bool {
-	if c.Ready == "" {
-		conn, err := c.transport.DialContext(ctx, "", "")
-		return err == nil && conn.Close() == nil
-	}
-	status, _, err := c.send(ctx, http.MethodGet, c.Ready, http.Header{}, "")
-	return err == nil && status < http.StatusInternalServerError
-}
-
-func (c *serverClient) turn(ctx context.Context, input string) (status int, response string, err error) {
-	fill := strings.NewReplacer("{input}", input, "{session}", c.session)
-	header := http.Header{}
-	body := trace.MapStrings(c.Body, fill.Replace)
-	if text := gjson.ParseBytes(body); text.Type == gjson.String {
-		body = []byte(text.Str)
-		header.Set("Content-Type", "text/plain; charset=utf-8")
-	} else if body != nil {
-		header.Set("Content-Type", "application/json")
-	}
-	for name, value := range c.Headers {
-		header.Set(name, fill.Replace(value))
-	}
-	escaped := strings.ReplaceAll(url.QueryEscape(input), "+", "%20")
-	target := strings.NewReplacer("{input}", escaped, "{session}", c.session).Replace(c.Path)
-	return c.send(ctx, cmp.Or(c.Method, http.MethodPost), target, header, string(body))
-}
-
-func (c *serverClient) send(
-	ctx context.Context, method, target string, header http.Header, body string,
-) (status int, response string, err error) {
-	address := c.base + "/" + strings.TrimPrefix(target, "/")
-	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
-	if err != nil {
-		return 0, "", err
-	}
-	request.Header = header
-	got, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return 0, "", err
-	}
-	defer got.Body.Close()
-	text := &tail{limit: keptOutput}
-	_, err = io.Copy(text, got.Body)
-	return got.StatusCode, text.String(), err
+	return strings.Join(client.responses, "\n"), fault
 }

@@ -63,9 +63,6 @@ func writeTools(recording *tape.Recording, rules *trace.Rules) []string {
 	return names
 }
 
-// Turns returns the recorded turns.
-func (s *Script) Turns() Turns { return s.turns }
-
 // text returns what the user said in a recorded turn, or "" if there is no such turn.
 func (s *Script) text(turn int) string {
 	if turn < 1 || turn > len(s.turns) {

@@ -14,6 +14,8 @@ type Turn struct {
 	Text string
 	// First and Last bound its steps. Both are 0 if no model heard it.
 	First, Last int
+	// Number is the Turn of the step that replied, which counts the turns in its request.
+	Number int
 	// Reply is the last thing that the agent said in it.
 	Reply string
 }
@@ -51,6 +53,7 @@ func ReadTurns(run *tape.Recording) Turns {
 		hasTools := step.Model.Request.Tools != nil
 		if hasTools || !repliedWithTools {
 			current.Reply = step.Model.Text
+			current.Number = step.Turn
 			repliedWithTools = hasTools
 		}
 	}

@@ -44,8 +44,16 @@ type Answer struct {
 	Text string
 	// Turn is the recorded turn that Text is, or 0.
 	Turn int
-	// Question holds the sentences of the reply that ask.
+}
+
+// An Open question is one that got no answer. The writes that it held up prove nothing if they are not made.
+type Open struct {
+	// Tool is that of the write.
+	Tool string
+	// Question holds the sentences that ask.
 	Question string
+	// Unheard says that there was an answer, and the agent did not take it.
+	Unheard bool
 }
 
 // A Moment is the point at which an agent has replied, and waits for the user.
@@ -73,15 +81,28 @@ func (m Moment) overdue() []Write {
 type User struct {
 	script *Script
 	pick   Picker
+	// silent says that the user answers no new question.
+	silent bool
 	// added counts the turns that were added, by the writes that were pending then.
 	added map[string]int
 	// repeats counts how often each recorded turn was chosen.
 	repeats map[int]int
+	// open holds, by the step of a recorded write, the question that last held it up.
+	open map[int]Open
+	// exhausted says that the agent still asked after MaxAdded answers.
+	exhausted bool
 }
 
 // New returns the user for one take. pick settles what code cannot, and may be nil.
 func New(script *Script, pick Picker) *User {
-	return &User{script: script, pick: pick, added: map[string]int{}, repeats: map[int]int{}}
+	return &User{script: script, pick: pick, added: map[string]int{}, repeats: map[int]int{}, open: map[int]Open{}}
+}
+
+// NewSilent returns a user who notes each new question, and answers none.
+func NewSilent(script *Script) *User {
+	u := New(script, nil)
+	u.silent = true
+	return u
 }
 
 // Answer chooses what to say at a moment.
@@ -93,18 +114,42 @@ func (u *User) Answer(ctx context.Context, m Moment) Answer {
 	if !q.asks() || u.nextTurnFits(q, m) {
 		return Answer{}
 	}
-	progress := fmt.Sprint(Steps(m.Pending))
+	progress := fmt.Sprint(stepsOf(m.Pending))
 	if u.added[progress] == MaxAdded {
-		return Answer{Kind: Exhausted, Question: q.asking}
+		u.exhausted = true
+		u.close(m.Pending)
+		return Answer{Kind: Exhausted}
 	}
 	answer := u.choose(ctx, q, m)
-	answer.Question = q.asking
-	if answer.Text != "" {
+	switch {
+	case answer.Kind == NoFit:
+		u.leaveOpen(m.Pending, Open{Question: q.asking})
+	case answer.Text != "":
 		u.added[progress]++
 		u.repeats[answer.Turn]++
+		u.close(m.Pending)
 	}
 	return answer
 }
+
+func (u *User) leaveOpen(writes []Write, question Open) {
+	for _, w := range writes {
+		question.Tool = w.Tool
+		u.open[w.Step] = question
+	}
+}
+
+func (u *User) close(writes []Write) {
+	for _, w := range writes {
+		delete(u.open, w.Step)
+	}
+}
+
+// OpenQuestions returns, by the step of a recorded write, the unanswered question that held it up.
+func (u *User) OpenQuestions() map[int]Open { return u.open }
+
+// Exhausted reports whether the agent still asked, and did not write, after MaxAdded answers.
+func (u *User) Exhausted() bool { return u.exhausted }
 
 // nextTurnFits reports whether the recording answers the question as it stands.
 func (u *User) nextTurnFits(q question, m Moment) bool {
@@ -127,7 +172,7 @@ func (u *User) nextTurnFits(q question, m Moment) bool {
 // choose answers a new question: in code if the answer is plain, and else through the model.
 func (u *User) choose(ctx context.Context, q question, m Moment) Answer {
 	agreement, write := u.script.agreement(q, m.Pending)
-	if agreement == contradicted {
+	if u.silent || agreement == contradicted {
 		return Answer{Kind: NoFit}
 	}
 	if agreement == plain && !q.wantsFact {

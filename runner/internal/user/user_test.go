@@ -210,20 +210,24 @@ func TestPending(t *testing.T) {
 		{"another tool stands for none", `! close_account {}`, []int{2, 4}},
 	} {
 		take := run(t, "> Go.", row.call).Trace
-		if got := Steps(script.Pending(take, len(take.Steps))); !slices.Equal(got, row.want) {
+		if got := stepsOf(script.Pending(take, len(take.Steps))); !slices.Equal(got, row.want) {
 			t.Errorf("%s: the steps %v are pending, want %v", row.why, got, row.want)
 		}
 	}
 }
 
 func TestReadTurns(t *testing.T) {
-	for why, lines := range map[string][]string{
-		"an agent that keeps its history": {"> Hello", "One", "> Yes", `! refund {}`, "Two"},
-		"an agent that keeps none":        {"> Hello", "One", "forget", "> Yes", `! refund {}`, "Two"},
+	for _, row := range []struct {
+		why    string
+		lines  []string
+		number int
+	}{
+		{"an agent that keeps its history", []string{"> Hello", "One", "> Yes", `! refund {}`, "Two"}, 2},
+		{"an agent that keeps none", []string{"> Hello", "One", "forget", "> Yes", `! refund {}`, "Two"}, 1},
 	} {
-		want := Turns{{"Hello", 1, 1, "One"}, {"Yes", 2, 4, "Two"}}
-		if got := ReadTurns(run(t, lines...)); !slices.Equal(got, want) {
-			t.Errorf("%s: got %v, want %v", why, got, want)
+		want := Turns{{"Hello", 1, 1, 1, "One"}, {"Yes", 2, 4, row.number, "Two"}}
+		if got := ReadTurns(run(t, row.lines...)); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", row.why, got, want)
 		}
 	}
 }

@@ -11,13 +11,14 @@ type Write struct {
 	// Step is its step in the trace. Turn is the user's turn, from 1, that led to it.
 	Step, Turn int
 	Tool       string
+	// parent is the step that caused it, which for a call is the model's answer.
+	parent int
 	// keys and args hold the call's, and then those of its requests.
 	keys []string
 	args []trace.JSON
 }
 
-// Steps returns the steps of some writes.
-func Steps(writes []Write) []int {
+func stepsOf(writes []Write) []int {
 	var steps []int
 	for _, w := range writes {
 		steps = append(steps, w.Step)
@@ -32,11 +33,12 @@ func writesOf(t *trace.Trace, decisions []trace.Decision) []Write {
 		if d.Effect != trace.EffectWrite || d.Refused {
 			continue
 		}
-		i, carriesCall := byStep[t.Step(d.Step).Parent]
+		parent := t.Step(d.Step).Parent
+		i, carriesCall := byStep[parent]
 		if !carriesCall {
 			i = len(writes)
 			byStep[d.Step] = i
-			writes = append(writes, Write{Step: d.Step, Tool: d.Tool})
+			writes = append(writes, Write{Step: d.Step, Tool: d.Tool, parent: parent})
 		}
 		writes[i].keys = append(writes[i].keys, d.Key)
 		writes[i].args = append(writes[i].args, d.Whole)

@@ -39,7 +39,11 @@ func (r *Replay) Model(ctx context.Context, q live.Question, host string) (*trac
 	if len(r.Input) > 1 {
 		r.heard = append(r.heard, conversation)
 	}
+	since := len(r.log.Trace.Steps)
 	a := r.answerModel(ctx, conversation, q)
+	if a != nil {
+		r.awaitOrder(ctx, a.recorded)
+	}
 	if a == nil || r.ended() {
 		return nil, nil
 	}
@@ -55,6 +59,7 @@ func (r *Replay) Model(ctx context.Context, q live.Question, host string) (*trac
 	for _, step := range steps {
 		step.Wrapped = a.recorded != nil && a.recorded.Wrapped
 	}
+	r.noteOrder(steps[0], a.recorded, since)
 	r.lookUpCalls(steps[1:], a.recorded)
 	r.guardUnsealed(steps[1:])
 	if r.ended() {

@@ -127,6 +127,7 @@ func (r *Replay) copyInside(from, to int, wanted func(*trace.Step) bool) {
 // is part of the recorded world by now.
 func unmarked(step *trace.Step) trace.Step {
 	next := *step
+	next.After = 0
 	switch {
 	case step.Call != nil && step.Call.Result != nil:
 		next.Call = new(*step.Call)

@@ -19,6 +19,8 @@ type Recording struct {
 	unanswered []unanswered
 	// wrapped are the calls of wrapped functions, in the order of their start.
 	wrapped []*wrappedRun
+	// asked holds the number of steps that the trace had when each open model request came.
+	asked map[*wire.Exchange]int
 }
 
 type unanswered struct {
@@ -28,7 +30,7 @@ type unanswered struct {
 
 // Record starts a recording.
 func Record(config Config) *Recording {
-	return &Recording{Journal: newJournal(config, "record")}
+	return &Recording{Journal: newJournal(config, "record"), asked: map[*wire.Exchange]int{}}
 }
 
 // OpenModel logs the start of a model request. It returns nil if the take has ended, and an error for a request
@@ -40,6 +42,7 @@ func (r *Recording) OpenModel(p *wire.Protocol, request trace.Request, t wire.Tr
 	if err != nil || !r.admitModel() {
 		return nil, err
 	}
+	r.asked[x] = len(r.log.Trace.Steps)
 	return x, nil
 }
 
@@ -64,6 +67,8 @@ func (r *Recording) CloseModel(x *wire.Exchange, m trace.Model, took time.Durati
 		return
 	}
 	steps[0].Millis = took.Milliseconds()
+	steps[0].After = r.overtakenBy(steps[0], r.asked[x])
+	delete(r.asked, x)
 }
 
 // ModelFailed notes that a model request got no answer.

@@ -49,6 +49,7 @@ type Replay struct {
 	heard []*wire.Conversation
 	// earlierTurns counts the steps that a prompt made before its present turn.
 	earlierTurns int
+	order        answerOrder
 }
 
 // NewReplay starts a take.
@@ -61,6 +62,7 @@ func NewReplay(config ReplayConfig) *Replay {
 		substitutes: map[string]*trace.Result{},
 		givenUp:     map[string]bool{},
 		routes:      map[*wire.Protocol]live.Question{},
+		order:       newAnswerOrder(),
 	}
 	config.Asker.Redactor = r.Redactor
 	// A take lives in the recorded world: it has that world's time, and sees no traffic that the recording did not.
