@@ -116,9 +116,24 @@ func (a *app) options(cmd *cobra.Command, s *suite.Suite) (runner.Options, error
 
 // ready resolves the settings, selects cases, and fetches their traces.
 func (a *app) ready(cmd *cobra.Command, s *suite.Suite, names []string) (runner.Options, []*suite.Case, error) {
+	return a.readyAgainst(cmd, s, names, "")
+}
+
+// readyAgainst prepares a run that tests a change against a base, which may be empty.
+func (a *app) readyAgainst(
+	cmd *cobra.Command, s *suite.Suite, names []string, base string,
+) (runner.Options, []*suite.Case, error) {
 	o, err := a.options(cmd, s)
 	if err != nil {
 		return o, nil, err
+	}
+	o.Base = base
+	warnings, err := gate.GuardKeys(cmd.Context(), a.Console, s, &o, gate.ReviewedAt(base))
+	if err != nil {
+		return o, nil, err
+	}
+	for _, warning := range warnings {
+		a.Warnf("%s", warning)
 	}
 	cases, err := s.Select(names)
 	if err != nil {

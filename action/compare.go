@@ -70,14 +70,13 @@ func (a *app) compare(cmd *cobra.Command, names, caseNames []string, base string
 	if err != nil {
 		return nil, err
 	}
-	o, cases, err := a.ready(cmd, s, caseNames)
+	o, cases, err := a.readyAgainst(cmd, s, caseNames, base)
 	if err != nil {
 		return nil, err
 	}
 	progress, stop := a.ShowProgress(len(cases) * len(candidates))
 	defer stop()
 	done := 0
-	o.Base = base
 	o.Progress = func(_, _ int, c *verdict.Case) {
 		done++
 		progress.Add(done, len(cases)*len(candidates), c)

@@ -38,6 +38,7 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 				return err
 			}
 			req.Names = args
+			req.Reviewed = gate.ReviewedAt(req.Base)
 			req.Settings.Flags = cmd.Flags()
 			result, err := gate.Run(cmd.Context(), a.Console, s, req)
 			if err != nil {

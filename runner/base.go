@@ -25,7 +25,7 @@ func (s *session) findBase(ctx context.Context) error {
 	if s.Base == "" {
 		return nil
 	}
-	checkout, err := base.Find(ctx, s.suite, s.Base)
+	checkout, err := base.Find(ctx, s.suite, s.Base, s.gitEnviron())
 	if err != nil {
 		return err
 	}
@@ -55,6 +55,8 @@ func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
 	if err := s.player.Build(ctx, home.Dir, home.Agent, s.suite.BaseSetup); err != nil {
 		return nil, fmt.Errorf("the setup command failed: %w", err)
 	}
+	env := s.player.Environment(home.Agent)
+	home.Agent = base.WithOwnPackages(home, env.PathName(), env[env.PathName()])
 	agent, err := s.player.Prepare(ctx, home, home.Agent)
 	if err != nil {
 		return nil, err

@@ -46,6 +46,8 @@ type Options struct {
 
 	// Base is the git ref of the control.
 	Base string
+	// GitEnviron is the environment in which git checks the base out, if not Environ. No agent gets it.
+	GitEnviron []string
 	// The budgets for live models.
 	MaxRequests, MaxTokens, MaxTakes int
 	MaxTime                          time.Duration
@@ -62,6 +64,13 @@ type Options struct {
 
 // alwaysLive reports whether neither a recorded nor a saved answer may be served.
 func (o Options) alwaysLive() bool { return o.Mode == "live" }
+
+func (o Options) gitEnviron() []string {
+	if o.GitEnviron != nil {
+		return o.GitEnviron
+	}
+	return o.Environ
+}
 
 // offline says why no live request may be made, or returns nil.
 func (o Options) offline() *doubt.Doubt {

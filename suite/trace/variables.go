@@ -19,10 +19,24 @@ func (r *Redactor) LearnVariable(name, value string) {
 	}
 	// A default such as "postgres" would be redacted from ordinary text.
 	isDefault := plainWord(value) && value == strings.ToLower(value)
-	isPath := strings.HasPrefix(value, "/")
-	if SecretVariable(name) && !isDefault && !isPath {
+	if SecretVariable(name) && !isDefault && !isFilePath(value) {
 		r.Learn(value)
 	}
+}
+
+// isFilePath tells the place of a secret, such as /run/secrets/db_password, from
+// a secret that starts with a slash: a path has a folder, and no long generated word.
+func isFilePath(value string) bool {
+	const longestOddWord = 8
+	if !strings.HasPrefix(value, "/") || strings.Count(value, "/") < 2 {
+		return false
+	}
+	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune("/._- ", r) }) {
+		if len(word) > longestOddWord && !plainWord(word) {
+			return false
+		}
+	}
+	return true
 }
 
 // learnWebhook learns the generated parts of a webhook's URL, which is all that it takes to post there.

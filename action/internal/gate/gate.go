@@ -28,12 +28,21 @@ type Request struct {
 	Failed   bool
 	DryRun   bool
 	Settings settings.Given
+	// Reviewed is nil if no change is under test.
+	Reviewed Reviewed
+	// GitEnviron is the environment in which git fetches the base's files. If it is nil, it is the console's.
+	GitEnviron []string
 }
 
 // Run judges the selected cases and keeps the result in the scratch folder. Both
 // "run" and "action" go through it.
 func Run(ctx context.Context, console *term.Console, s *suite.Suite, req Request) (*verdict.Result, error) {
 	o, err := settings.Options(console, req.Settings, s)
+	if err != nil {
+		return nil, err
+	}
+	o.GitEnviron = req.GitEnviron
+	warnings, err := GuardKeys(ctx, console, s, &o, req.Reviewed)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +69,7 @@ func Run(ctx context.Context, console *term.Console, s *suite.Suite, req Request
 		}
 	}
 	manifest.Label(result, s)
+	result.Warnings = append(result.Warnings, warnings...)
 	result.Commit = commit
 	result.Shard = shard
 	result.Decide()

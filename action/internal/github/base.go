@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -97,6 +99,48 @@ func (c Checkout) obtain(ctx context.Context, e *Event, ref string) (string, err
 
 func (c Checkout) resolve(ctx context.Context, ref string) (string, error) {
 	return c.git(ctx, nil, "rev-parse", "--verify", "--quiet", ref+"^{commit}")
+}
+
+// offeredCredentials returns environ with the variables that make git, and Git LFS, send the token to server and
+// to no other, if it asks for a password. They keep the token out of
+// the command line and of .git/config.
+func offeredCredentials(environ []string, server, token string) []string {
+	helper := "credential." + server + ".helper"
+	settings := [][2]string{
+		{helper, ""}, // drops the helpers that would store the token
+		{helper, `!f() { echo username=x-access-token; echo "password=$RETAKE_GIT_TOKEN"; }; f`},
+	}
+	if u, err := url.Parse(server); err == nil { // a submodule's address is often written for SSH
+		settings = append(settings, [2]string{"url." + server + "/.insteadOf", "git@" + u.Host + ":"})
+	}
+	return append(withSettings(environ, settings), "RETAKE_GIT_TOKEN="+token)
+}
+
+// withSettings returns environ with more of git's settings, after those that it has.
+func withSettings(environ []string, settings [][2]string) []string {
+	count := 0
+	for _, pair := range environ {
+		if value, ok := strings.CutPrefix(pair, "GIT_CONFIG_COUNT="); ok {
+			count, _ = strconv.Atoi(value)
+		}
+	}
+	environ = slices.Clone(environ)
+	for _, setting := range settings {
+		environ = append(environ,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
+		count++
+	}
+	return append(environ, fmt.Sprint("GIT_CONFIG_COUNT=", count))
+}
+
+// GitEnviron returns the environment in which git can fetch what the base lacks,
+// from the event's server: a partial clone's files, submodules and Git LFS files.
+func (c Checkout) GitEnviron(e *Event) []string {
+	if c.Token == "" || e.ServerURL == "" {
+		return c.Environ
+	}
+	return offeredCredentials(c.Environ, e.ServerURL, c.Token)
 }
 
 // credentials returns the variables that make git send the token to server

@@ -16,6 +16,8 @@ type Agent struct {
 	// File is the source that the guess rests on.
 	File           string
 	Build, Command []string
+	// Setup installs what it needs in the base's checkout.
+	Setup []string
 	// Steps holds the workflow steps, in YAML, that install what it needs.
 	Steps []string
 }
@@ -71,10 +73,14 @@ func Detect(dir fs.FS) Agent {
 func ForCommand(dir fs.FS, command []string) Agent {
 	for _, word := range command {
 		if l := languageOf(word); l != nil {
-			return Agent{Command: command, Steps: l.agent(dir, word).Steps}
+			return l.agent(dir, word).startedAs(command)
 		}
 	}
-	return Agent{Command: command, Steps: Detect(dir).Steps}
+	return Detect(dir).startedAs(command)
+}
+
+func (a Agent) startedAs(command []string) Agent {
+	return Agent{Command: command, Setup: a.Setup, Steps: a.Steps}
 }
 
 func sources(dir fs.FS) []source {

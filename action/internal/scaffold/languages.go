@@ -60,21 +60,30 @@ func python(dir fs.FS, file string) Agent {
 		module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(file, "src/"), ".py"), "/__main__")
 		program = []string{"-m", strings.ReplaceAll(module, "/", ".")}
 	}
-	interpreter := []string{"python3"}
-	steps := []string{"uses: actions/setup-python@v6\nwith:\n  python-version: '3.x'"}
+	agent := Agent{
+		Command: []string{"python3"},
+		Steps:   []string{"uses: actions/setup-python@v6\nwith:\n  python-version: '3.x'"},
+	}
+	pip := func(what string) {
+		agent.Steps = append(agent.Steps, "run: pip install "+what)
+		agent.Setup = []string{"sh", "-c", "python3 -m venv .venv && .venv/bin/pip install " + what}
+	}
 	switch {
 	case has(dir, "uv.lock"):
-		interpreter = []string{"uv", "run", "--no-sync", "python"}
-		steps = append(steps, "run: pip install uv && uv sync --locked")
+		agent.Command = []string{"uv", "run", "--no-sync", "python"}
+		agent.Steps = append(agent.Steps, "run: pip install uv && uv sync --locked")
+		agent.Setup = []string{"uv", "sync", "--locked"}
 	case has(dir, "poetry.lock"):
-		interpreter = []string{"poetry", "run", "python"}
-		steps = append(steps, "run: pipx install poetry && poetry install")
+		agent.Command = []string{"poetry", "run", "python"}
+		agent.Steps = append(agent.Steps, "run: pipx install poetry && poetry install")
+		agent.Setup = []string{"poetry", "install"}
 	case has(dir, "requirements.txt"):
-		steps = append(steps, "run: pip install -r requirements.txt")
+		pip("-r requirements.txt")
 	case has(dir, "pyproject.toml"):
-		steps = append(steps, "run: pip install .")
+		pip(".")
 	}
-	return Agent{Command: append(interpreter, program...), Steps: steps}
+	agent.Command = append(agent.Command, program...)
+	return agent
 }
 
 func node(dir fs.FS, file string) Agent {
@@ -85,16 +94,21 @@ func node(dir fs.FS, file string) Agent {
 	if strings.HasSuffix(file, "ts") && strings.Contains(read(dir, "package.json"), `"tsx"`) {
 		agent.Command = []string{"node", "--import", "tsx", file}
 	}
+	enable := ""
 	switch {
 	case has(dir, "pnpm-lock.yaml"):
-		agent.Steps = append(agent.Steps, "run: npx --yes pnpm install --frozen-lockfile")
+		agent.Setup = []string{"npx", "--yes", "pnpm", "install", "--frozen-lockfile"}
 	case has(dir, "yarn.lock"):
-		agent.Steps = append(agent.Steps, "run: corepack enable && yarn install")
+		enable = "corepack enable && "
+		agent.Setup = []string{"yarn", "install"}
 	case has(dir, "package-lock.json"):
-		agent.Steps = append(agent.Steps, "run: npm ci")
+		agent.Setup = []string{"npm", "ci"}
 	case has(dir, "package.json"):
-		agent.Steps = append(agent.Steps, "run: npm install")
+		agent.Setup = []string{"npm", "install"}
+	default:
+		return agent
 	}
+	agent.Steps = append(agent.Steps, "run: "+enable+strings.Join(agent.Setup, " "))
 	return agent
 }
 

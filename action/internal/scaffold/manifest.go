@@ -43,6 +43,10 @@ func Manifest(agent Agent) []byte {
 		}
 		block += "  command: " + flowList(agent.Command) + "\n"
 	}
+	if len(agent.Setup) > 0 {
+		block += "\n# Installs the base's own packages, in its checkout, when a case needs the base.\n"
+		block += "setup: " + flowList(agent.Setup) + "\n"
+	}
 	return fmt.Appendf(nil, manifestText, block)
 }
 

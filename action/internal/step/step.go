@@ -107,8 +107,17 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 	if err != nil {
 		return nil, err
 	}
-	base, noBase := st.base(ctx)
-	request := gate.Request{Names: st.in.Cases, Base: base, Shard: st.in.Shard, Settings: st.in.Settings}
+	st.warnOf(st.trustWorkspace(ctx))
+	checkout := github.Checkout{Dir: st.suite.Dir, Environ: st.console.Environ, Token: st.in.Token}
+	base, noBase := st.base(ctx, checkout)
+	request := gate.Request{
+		Names:      st.in.Cases,
+		Base:       base,
+		Shard:      st.in.Shard,
+		Settings:   st.in.Settings,
+		Reviewed:   st.reviewed(checkout, base),
+		GitEnviron: checkout.GitEnviron(st.event),
+	}
 	st.quoted(func(console *term.Console) { result, err = gate.Run(ctx, console, st.suite, request) })
 	if err != nil {
 		return nil, err
@@ -133,7 +142,7 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 	return result, nil
 }
 
-func (st *step) base(ctx context.Context) (string, error) {
+func (st *step) base(ctx context.Context, checkout github.Checkout) (string, error) {
 	ref := st.in.Base
 	switch ref {
 	case "none":
@@ -141,8 +150,20 @@ func (st *step) base(ctx context.Context) (string, error) {
 	case "auto":
 		ref = ""
 	}
-	checkout := github.Checkout{Dir: st.suite.Dir, Environ: st.console.Environ, Token: st.in.Token}
 	return checkout.Base(ctx, st.event, ref)
+}
+
+// reviewed finds the commit whose manifest says where keys may go. For a pull
+// request that is its base, even in a run that samples against no base.
+func (st *step) reviewed(checkout github.Checkout, base string) gate.Reviewed {
+	isMerged := st.event.Name == "push" && st.event.Base != "" // only a push to the default branch has a base
+	switch {
+	case isMerged:
+		return nil
+	case base == "" && st.event.Pull != 0:
+		return func(ctx context.Context) (string, error) { return checkout.Base(ctx, st.event, "") }
+	}
+	return gate.ReviewedAt(base)
 }
 
 // quoted runs work with all of its output on one stream, where the runner obeys none of it.

@@ -37,15 +37,16 @@ func (c *Checkout) comesFromChange(line diff.TextLine, hunks []diff.Hunk) bool {
 	}
 	switch line.Op {
 	case diff.Added:
-		return strings.Contains(c.edits().added, text) && !occursIn(c.worktree, text)
+		return strings.Contains(c.edits().added, text) && !c.occursIn(c.worktree, text)
 	case diff.Removed:
-		return strings.Contains(c.edits().removed, text) && !wasMoved(text, hunks) && !occursIn(c.root, text)
+		return strings.Contains(c.edits().removed, text) && !wasMoved(text, hunks) && !c.occursIn(c.root, text)
 	}
 	return false
 }
 
-func occursIn(checkout, text string) bool {
-	files, _ := runGit(context.Background(), checkout, "grep", "-lF", "-e", text, "--", ".", notTraces)
+func (c *Checkout) occursIn(checkout, text string) bool {
+	files, _ := c.git(context.Background(), checkout, "grep", "--recurse-submodules", "-lF", "-e", text,
+		"--", ".", notTraces)
 	return files != ""
 }
 

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/retake/retake/suite"
-	"github.com/retake/retake/suite/git"
 )
 
 // gitLimit ends a checkout that waits for a remote, as one with Git LFS or of a partial clone may.
@@ -31,6 +30,12 @@ type Checkout struct {
 	root, prefix string
 	commit       string
 	worktree     string
+	// worktrees are the trees that their repositories know of: the base's, and then its submodules'.
+	worktrees []tree
+	// incomplete says why the worktree lacks files that its agent may need, or is nil.
+	incomplete error
+	// gitEnv is git's whole environment, or nil for this process's.
+	gitEnv []string
 	// manifest returns the base's suite. Its Path is empty if the base has no manifest.
 	manifest func() (*suite.Suite, error)
 	// edits returns the lines that the change adds and removes.
@@ -39,17 +44,20 @@ type Checkout struct {
 
 // Find looks up the commit that ref names, in the repository of the suite under
 // test. Later work on the checkout also ends with ctx. The caller must call Remove.
-func Find(ctx context.Context, changed *suite.Suite, ref string) (*Checkout, error) {
-	place, err := runGit(ctx, changed.Dir, "rev-parse", "--show-toplevel", "--show-prefix")
+func Find(ctx context.Context, changed *suite.Suite, ref string, gitEnv []string) (*Checkout, error) {
+	c := &Checkout{changed: changed, gitEnv: gitEnv}
+	place, err := c.git(ctx, changed.Dir, "rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
 		return nil, fmt.Errorf("--base needs a git repository: %w", err)
 	}
 	root, prefix, _ := strings.Cut(place, "\n")
-	commit, err := runGit(ctx, root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	commit, err := c.git(ctx, root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return nil, fmt.Errorf("the base %q is no commit of this repository; fetch it, or name another", ref)
 	}
-	c := &Checkout{changed: changed, root: root, prefix: prefix, commit: commit}
+	c.root = root
+	c.prefix = prefix
+	c.commit = commit
 	c.manifest = sync.OnceValues(func() (*suite.Suite, error) { return c.checkOut(ctx) })
 	c.edits = sync.OnceValue(func() patch { return c.patch(ctx, ".", notTraces) })
 	return c, nil
@@ -61,9 +69,11 @@ func (c *Checkout) checkOut(ctx context.Context) (*suite.Suite, error) {
 		return nil, err
 	}
 	c.worktree = worktree
-	if _, err := runGit(ctx, c.root, "worktree", "add", "--quiet", "--detach", worktree, c.commit); err != nil {
+	whole := tree{source: c.root, commit: c.commit, dir: worktree}
+	if err := c.addTree(ctx, whole); err != nil {
 		return nil, fmt.Errorf("it cannot be checked out: %w", err)
 	}
+	c.incomplete = c.complete(ctx, whole) // the edits to the suite can be listed all the same
 	dir := filepath.Join(worktree, filepath.FromSlash(c.prefix))
 	s, err := suite.Load(filepath.Join(dir, filepath.Base(c.changed.Path)))
 	if errors.Is(err, fs.ErrNotExist) { // the change adds the suite
@@ -79,6 +89,9 @@ func (c *Checkout) Home() (*suite.Suite, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.incomplete != nil {
+		return nil, c.incomplete
+	}
 	if _, err := os.Stat(home.Dir); err != nil {
 		return nil, fmt.Errorf("it has no folder %s", c.prefix)
 	}
@@ -88,13 +101,29 @@ func (c *Checkout) Home() (*suite.Suite, error) {
 	return home, nil
 }
 
+// WithOwnPackages returns the base's agent. If its setup has made a Python
+// environment in .venv, that comes first on searchPath, the agent's PATH.
+func WithOwnPackages(home *suite.Suite, pathName, searchPath string) suite.Agent {
+	agent := home.Agent
+	for _, programs := range []string{"bin", "Scripts"} {
+		if dir := filepath.Join(home.Dir, ".venv", programs); exists(dir) {
+			agent.Env = map[string]string{}
+			maps.Copy(agent.Env, home.Agent.Env)
+			agent.Env[pathName] = dir + string(filepath.ListSeparator) + searchPath
+		}
+	}
+	return agent
+}
+
 // Remove deletes the worktree, if there is one.
 func (c *Checkout) Remove(ctx context.Context) {
 	if c.worktree == "" {
 		return
 	}
-	// The second --force removes a worktree that an interrupted checkout left locked.
-	_, _ = runGit(ctx, c.root, "worktree", "remove", "--force", "--force", c.worktree)
+	for _, t := range slices.Backward(c.worktrees) {
+		// The second --force removes a worktree that an interrupted checkout left locked.
+		_, _ = c.git(ctx, t.source, "worktree", "remove", "--force", "--force", t.dir)
+	}
 	_ = os.RemoveAll(c.worktree)
 }
 
@@ -123,8 +152,8 @@ type patch struct{ added, removed string }
 
 // patch returns the change's edits to the files that the pathspecs name.
 func (c *Checkout) patch(ctx context.Context, pathspecs ...string) patch {
-	args := []string{"diff", "--no-color", "--no-ext-diff", "--unified=0", c.commit, "--"}
-	text, _ := runGit(ctx, c.root, append(args, pathspecs...)...)
+	args := []string{"diff", "--no-color", "--no-ext-diff", "--submodule=diff", "--unified=0", c.commit, "--"}
+	text, _ := c.git(ctx, c.root, append(args, pathspecs...)...)
 	var added, removed strings.Builder
 	for line := range strings.Lines(text) {
 		switch line[0] {
@@ -139,13 +168,9 @@ func (c *Checkout) patch(ctx context.Context, pathspecs ...string) patch {
 
 // firstEdited names a file that the change edits among those that the pathspecs name, or returns "".
 func (c *Checkout) firstEdited(ctx context.Context, pathspecs []string) string {
-	names, _ := runGit(ctx, c.root, append([]string{"diff", "--name-only", c.commit, "--"}, pathspecs...)...)
+	names, _ := c.git(ctx, c.root, append([]string{"diff", "--name-only", c.commit, "--"}, pathspecs...)...)
 	first, _, _ := strings.Cut(names, "\n")
 	return first
-}
-
-func runGit(ctx context.Context, dir string, args ...string) (string, error) {
-	return git.Repo{Dir: dir, Timeout: gitLimit}.Run(ctx, args...)
 }
 
 // assignments returns variables as NAME=value, sorted by name.

@@ -1,6 +1,7 @@
 package base
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -74,7 +75,7 @@ func (r *review) add(kind, caseName, format string, args ...any) {
 }
 
 func (c *Checkout) deletedManifests(ctx context.Context) []string {
-	deleted, _ := runGit(ctx, c.root, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", c.commit,
+	deleted, _ := c.git(ctx, c.root, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", c.commit,
 		"--", "*retake*.yaml", "*retake*.yml")
 	return slices.DeleteFunc(strings.Split(deleted, "\x00"), func(name string) bool {
 		return name == "" || strings.HasPrefix(name, ".github/") // a workflow is often named after Retake too
@@ -84,11 +85,11 @@ func (c *Checkout) deletedManifests(ctx context.Context) []string {
 // editedFiles returns the files that differ from the base's, by path from the
 // manifest. For a trace that is kept in a store, the lock file tells.
 func (c *Checkout) editedFiles(ctx context.Context, old *suite.Suite) (map[string]bool, error) {
-	tracked, err := runGit(ctx, c.root, "diff", "-z", "--name-only", "--no-renames", c.commit)
+	tracked, err := c.git(ctx, c.root, "diff", "-z", "--name-only", "--no-renames", c.commit)
 	if err != nil {
 		return nil, err
 	}
-	untracked, err := runGit(ctx, c.root, "ls-files", "-z", "--others", "--exclude-standard")
+	untracked, err := c.git(ctx, c.root, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
 	}
@@ -130,10 +131,23 @@ func (r *review) cases(ctx context.Context) {
 		}
 		r.caseSettings(old, c)
 		r.expectations(old, c)
-		if old.Recording() != c.Recording() || r.edited[path.Clean(c.Recording())] {
+		if old.Recording() != c.Recording() || r.isEdited(c.Recording()) {
 			r.recording(ctx, old, c)
 		}
 	}
+}
+
+// isEdited reports whether a file differs from the base's. Of a submodule, git names only the folder.
+func (r *review) isEdited(file string) bool {
+	file = path.Clean(file)
+	for dir := path.Dir(file); dir != path.Dir(dir); dir = path.Dir(dir) {
+		if r.edited[dir] {
+			before, _ := os.ReadFile(r.old.Abs(file)) // a file that is absent differs
+			after, _ := os.ReadFile(r.new.Abs(file))
+			return !bytes.Equal(before, after)
+		}
+	}
+	return r.edited[file]
 }
 
 // recording shows what a case's new recording decides differently.

@@ -45,35 +45,23 @@ func (env Map) PathName() string {
 // jobFiles are the variables through which a step steers its Actions job.
 var jobFiles = []string{"GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"}
 
-// ForAgent returns what a program of the agent's may have of Retake's own environment: no model key, and nothing that
-// steers the Actions job.
+func (env Map) inJob() bool { return env["GITHUB_ACTIONS"] == "true" }
+
+// ForAgent returns what a program of the agent's may have of Retake's own environment: no model key and no token of
+// the Actions job, whichever variable holds it, and nothing that steers that job.
 func ForAgent(own []string, upstreams map[string]live.Upstream) Map {
 	env := Of(own)
-	inJob := env["GITHUB_ACTIONS"] == "true"
+	inJob := env.inJob()
+	secrets := secretsIn(env, upstreams)
 	for name, value := range env {
 		ofJob := inJob && (strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "ACTIONS_"))
 		if ofJob || strings.HasPrefix(name, "INPUT_GITHUB") || slices.Contains(jobFiles, name) {
 			delete(env, name)
-		} else if provider := keyOwner(name, value, upstreams); provider != "" {
-			env[name] = live.DummyKey(provider)
+		} else {
+			env[name] = withoutSecrets(name, value, secrets)
 		}
 	}
 	return env
-}
-
-// keyOwner returns the provider whose key a variable holds, or "".
-func keyOwner(name, value string, upstreams map[string]live.Upstream) string {
-	// A shorter key, such as a local server's "none", may be another variable's value by chance.
-	const shortestRealKey = 16
-	if value == "" || (!trace.SecretVariable(name) && len(value) < shortestRealKey) {
-		return ""
-	}
-	for _, provider := range slices.Sorted(maps.Keys(upstreams)) {
-		if value == upstreams[provider].Key {
-			return provider
-		}
-	}
-	return ""
 }
 
 // LearnSecrets teaches a redactor the values of the variables that hold secrets. Retake's own dummies are none.
