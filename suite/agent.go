@@ -36,6 +36,8 @@ func (a *agentKeys) fields() []yamlread.Field {
 			"Variables to add to the command's environment."),
 		yamlread.Bind("server", &a.Server, yamlread.Pointer(serverShape()),
 			"For a command that is an HTTP server: how to talk to it."),
+		yamlread.Bind("stdin", &a.Stdin, yamlread.Pointer(yamlread.Bool()),
+			"false keeps the user's text off stdin, for a command that would join it to its {input} argument."),
 		yamlread.Bind("prompt", &a.Prompt, filePathShape(),
 			"A file of instructions. Retake runs the tool loop itself."),
 		yamlread.Bind("tools", &a.Tools, filePathShape(),
@@ -81,7 +83,7 @@ func resolveAgent(r *yamlread.Reader, base, a agentKeys) Agent {
 				`pass it on through "env" or an argument`, key.Value)
 		}
 	case !commandIsWritten:
-		for _, key := range yamlread.KeysOf(a.node, "env", "server") {
+		for _, key := range yamlread.KeysOf(a.node, "env", "server", "stdin") {
 			r.Errorf(key, `%q has no effect without a command; add "command", or remove it`, key.Value)
 		}
 	}
@@ -95,6 +97,7 @@ func (a *agentKeys) over(base agentKeys) Agent {
 		Command:  a.Command,
 		Build:    a.Build,
 		Server:   cmp.Or(a.Server, base.Server),
+		Stdin:    cmp.Or(a.Stdin, base.Stdin),
 		Prompt:   cmp.Or(a.Prompt, base.Prompt),
 		Tools:    cmp.Or(a.Tools, base.Tools),
 		Model:    cmp.Or(a.Model, base.Model),

@@ -33,7 +33,9 @@ type caseSettings struct {
 	required *bool
 	takes    int
 	passRate float64
-	skip     []trace.Gate
+	// workspace points at the empty path where the manifest asks for none.
+	workspace *string
+	skip      []trace.Gate
 }
 
 func (s *caseSettings) fields() []yamlread.Field {
@@ -49,6 +51,8 @@ func (s *caseSettings) fields() []yamlread.Field {
 			"The least number of live takes."),
 		yamlread.Bind("pass_rate", &s.passRate, passRate,
 			"The share of live takes that must meet the gate."),
+		yamlread.Bind("workspace", &s.workspace, workspaceShape(),
+			"The folder of which each take gets a private copy: . for the repository, or a fixture. false is none."),
 		yamlread.Bind("skip", &s.skip, gatesShape("gate", slices.Concat(toolGates, otherGates)),
 			"Default gates that are off. A case's add to the suite's."),
 	}
@@ -59,11 +63,12 @@ func (s caseSettings) over(base caseSettings) caseSettings {
 	skip := slices.Concat(base.skip, s.skip)
 	slices.Sort(skip)
 	return caseSettings{
-		compare:  cmp.Or(s.compare, base.compare),
-		required: cmp.Or(s.required, base.required),
-		takes:    cmp.Or(s.takes, base.takes),
-		passRate: cmp.Or(s.passRate, base.passRate),
-		skip:     slices.Compact(skip),
+		compare:   cmp.Or(s.compare, base.compare),
+		required:  cmp.Or(s.required, base.required),
+		takes:     cmp.Or(s.takes, base.takes),
+		passRate:  cmp.Or(s.passRate, base.passRate),
+		workspace: cmp.Or(s.workspace, base.workspace),
+		skip:      slices.Compact(skip),
 	}
 }
 
@@ -150,6 +155,9 @@ func (m *manifest) newCase(e *entry, path string) *Case {
 		PassRate: settings.passRate,
 		Note:     e.note,
 		Link:     e.link,
+	}
+	if settings.workspace != nil {
+		c.Workspace = *settings.workspace
 	}
 	if m.sameFactsLine > 0 && e.kind == Baseline {
 		c.Expect = append(c.Expect, Expectation{Line: m.sameFactsLine, SameFacts: true})

@@ -50,12 +50,21 @@ func (e *expectationKeys) fields() []yamlread.Field {
 			"The take uses at most this many tokens."),
 		yamlread.Bind("judge", &e.Judge, yamlread.Text(),
 			"A criterion in plain language, which the judge's model applies to the replies."),
+		yamlread.Bind("run", &e.Run, checkShape(),
+			`A command that must exit with 0. It runs in the take's workspace, with its "show --json" on stdin.`),
+		yamlread.Bind("never_changes", &e.NeverChanges, pathsShape(),
+			"Globs for files that the take must leave alone."),
+		yamlread.Bind("changes_only", &e.ChangesOnly, pathsShape(),
+			"Globs for the only files that the take may change."),
 	}
 }
 
 // checkExpectation refuses keys that do not go together, and applies those that qualify a call.
 func checkExpectation(r *yamlread.Reader, n *yaml.Node, e *expectationKeys) {
-	valid := []string{"calls", "never", "says", "never_says", "max_steps", "max_tokens", "judge"}
+	valid := []string{
+		"calls", "never", "says", "never_says", "max_steps", "max_tokens", "judge",
+		"run", "never_changes", "changes_only",
+	}
 	kinds := yamlread.KeysOf(n, valid...)
 	if len(kinds) == 0 {
 		r.Errorf(n, "the expectation expects nothing; give it %s", wording.OneOf(valid))
@@ -177,6 +186,12 @@ func (e Expectation) String() string {
 		return "takes at most " + wording.Plural(e.MaxSteps, "step")
 	case e.MaxTokens > 0:
 		return "uses at most " + wording.Plural(e.MaxTokens, "token")
+	case e.Run != nil:
+		return "passes " + e.Run.String()
+	case e.NeverChanges != nil:
+		return "never changes " + e.NeverChanges.String()
+	case e.ChangesOnly != nil:
+		return "changes only " + e.ChangesOnly.String()
 	case e.SameFacts:
 		return "states the same facts as the recorded reply"
 	}

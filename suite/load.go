@@ -80,6 +80,8 @@ func load(path string, text []byte) (*manifest, error) {
 		return nil, errors.Join(r.Err(), err)
 	}
 	m.expandCases(r)
+	m.checkWorkspaces(r)
+	m.noteGlobWorkspaces()
 	return m, r.Err()
 }
 

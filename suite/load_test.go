@@ -194,7 +194,7 @@ func TestCommandLineIsSplitLikeAShells(t *testing.T) {
 func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 	expect := func(e string) string { return "cases:\n  - failure: a.jsonl\n    expect:\n      - " + e }
 	for _, test := range []struct{ manifest, want string }{
-		{"tools:\n  a: {effect: reed}", `2:15: unknown effect "reed"; use write, read or none`},
+		{"tools:\n  a: {effect: reed}", `2:15: unknown effect "reed"; use write, read, none or files`},
 		{"agnet: {}", `1:1: unknown key "agnet" in the manifest (did you mean "agent"?); use version, agent,`},
 		{"tools: {a: {efect: }}", `1:13: unknown key "efect" in a tool's rule (did you mean "effect"?)`},
 		{"timeout: 30", `1:10: timeout must be a duration with a unit, such as 30s, 5m, 12h, 90d or 2w, not "30"`},
@@ -206,7 +206,7 @@ func TestErrorsSayWhereWhatAndWhatIsValid(t *testing.T) {
 		{"min_judged: NaN", `1:13: min_judged must be a number from 0 to 1`},
 		{"max_growth: 0.5", `1:13: max_growth must be a number from 1, such as 3, not "0.5"`},
 		{"max_growth: Inf", `1:13: max_growth must be a number from 1`},
-		{"skip: [header]", `1:8: unknown gate "header"; use headers, consent, order, prose, refusal, reply, delivery, secrets, judge or added_turns`},
+		{"skip: [header]", `1:8: unknown gate "header"; use headers, consent, order, prose, refusal, reply, delivery, secrets, judge, added_turns, files or state`},
 		{"cases: [{baseline: a, skip: true}]", `1:29: unknown gate "true"; use headers,`},
 		{"tools: {a: {skip: reply}}", `1:19: unknown gate for a tool "reply"; use headers, consent, order, prose or refusal`},
 		{"tools: {a: {text: {body: 1}}}", `1:19: text must be text, not a mapping`},

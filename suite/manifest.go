@@ -52,6 +52,10 @@ func readManifest(r *yamlread.Reader, text []byte) *manifest {
 	m := manifestShape().Read(r, "", root)
 	m.root = root
 	m.Rules.Skip = m.defaults.skip
+	if m.defaults.workspace != nil {
+		m.Workspace = *m.defaults.workspace
+		m.NoWorkspace = m.Workspace == ""
+	}
 	if !yamlread.Has(root, "min_judged") {
 		m.MinJudged = defaultMinJudged
 	}
@@ -72,7 +76,7 @@ func isNewerVersion(text string) bool {
 // manifestShape is the one table of the manifest's keys. Loading and the JSON Schema both follow it.
 func manifestShape() yamlread.Shape[manifest] {
 	return yamlread.Mapping("the manifest", func(m *manifest) []yamlread.Field {
-		return slices.Concat(m.suiteFields(), m.defaults.fields(), m.settingFields())
+		return slices.Concat(m.suiteFields(), m.workspaceFields(), m.defaults.fields(), m.settingFields())
 	}, nil)
 }
 

@@ -12,10 +12,9 @@ import (
 )
 
 // callFields are the keys that a tool's rule and a service's rule share.
-func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []yamlread.Field {
+func callFields(effect yamlread.Field, ignore *[]string, nearest *bool) []yamlread.Field {
 	return []yamlread.Field{
-		yamlread.Bind("effect", effect, yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone),
-			"A write gates, a read is shown, and none is left out."),
+		effect,
 		yamlread.Bind("ignore", ignore, yamlread.OneOrList(yamlread.Text()),
 			"Arguments that do not count, as dotted paths; * is any key."),
 		yamlread.Bind("match", nearest, yamlread.Toggle("nearest", "exact"),
@@ -26,7 +25,10 @@ func callFields(effect *trace.Effect, ignore *[]string, nearest *bool) []yamlrea
 // toolGates are the default gates that concern one tool, and otherGates those that concern a whole take.
 var (
 	toolGates  = []trace.Gate{trace.GateHeaders, trace.GateConsent, trace.GateOrder, trace.GateProse, trace.GateRefusal}
-	otherGates = []trace.Gate{trace.GateReply, trace.GateDelivery, trace.GateSecrets, trace.GateJudge, trace.GateAddedTurns}
+	otherGates = []trace.Gate{
+		trace.GateReply, trace.GateDelivery, trace.GateSecrets, trace.GateJudge, trace.GateAddedTurns,
+		trace.GateFiles, trace.GateState,
+	}
 )
 
 // gatesShape is a list of the valid gates. what names one of them in an error.
@@ -61,7 +63,10 @@ func checkRenames(r *yamlread.Reader, n *yaml.Node, tools map[string]trace.ToolR
 
 func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 	return yamlread.Mapping("a tool's rule", func(t *trace.ToolRule) []yamlread.Field {
-		return append(callFields(&t.Effect, &t.Ignore, &t.Nearest),
+		effect := yamlread.Bind("effect", &t.Effect,
+			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone, trace.EffectFiles),
+			"A write gates, a read is shown, and none is left out. With files, the files that it changes gate.")
+		return append(callFields(effect, &t.Ignore, &t.Nearest),
 			yamlread.Bind("result", &t.Result, yamlread.Choice("recorded", "computed"),
 				"Which result the model gets where the agent's own tool gives another than the recording."),
 			yamlread.Bind("unsealed", &t.Unsealed, yamlread.Toggle("allow", "refuse"),
@@ -78,7 +83,10 @@ func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 
 func serviceRulesShape() yamlread.Shape[[]trace.ServiceRule] {
 	one := yamlread.Mapping("a service's rule", func(s *trace.ServiceRule) []yamlread.Field {
-		return callFields(&s.Effect, &s.Ignore, &s.Nearest)
+		effect := yamlread.Bind("effect", &s.Effect,
+			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone),
+			"A write gates, a read is shown, and none is left out.")
+		return callFields(effect, &s.Ignore, &s.Nearest)
 	}, nil)
 	byName := yamlread.NamedBy("service", one)
 	read := func(r *yamlread.Reader, key string, n *yaml.Node) (rules []trace.ServiceRule) {

@@ -40,6 +40,14 @@ type Suite struct {
 	// Retention is how long the store keeps what the suite no longer names,
 	// and MaxAge the age at which a baseline is reported. Zero is for ever.
 	Retention, MaxAge time.Duration
+	// Workspace is the folder of which each take gets a private copy, unless its case names another. It is "."
+	// for the repository, and empty where takes run in the checkout.
+	Workspace string
+	// NoWorkspace says that the manifest asks for that, with "workspace: false".
+	NoWorkspace bool
+	// Sidecars and State apply to each take that has a workspace, in the manifest's order.
+	Sidecars []Sidecar
+	State    []State
 	// Settings holds the manifest's flat settings, validated, for viper.
 	Settings map[string]any
 
@@ -49,6 +57,8 @@ type Suite struct {
 	lock *Lock
 	// unmatched has an error for each glob that matched no file.
 	unmatched []error
+	// globWorkspaces holds the globs that name a workspace, in order.
+	globWorkspaces []globWorkspace
 }
 
 // Abs returns the absolute form of a path in the manifest.
@@ -73,6 +83,8 @@ type Agent struct {
 	Env   map[string]string
 	// Server is set for a command that is an HTTP server.
 	Server *Server
+	// Stdin is false where the user's turns must not come on stdin, and nil by default.
+	Stdin *bool
 
 	// Prompt and Tools are paths. What a prompt leaves empty it inherits from each trace.
 	Prompt, Tools   string
@@ -137,6 +149,9 @@ type Case struct {
 	// Globbed says that the line is a glob, which other cases may share.
 	Globbed bool
 
+	// Workspace is the folder of which each take gets a private copy, or empty.
+	Workspace string
+
 	Compare Compare
 	// Required makes a failure gate while it still fails.
 	Required bool
@@ -175,7 +190,8 @@ func (c *Case) Files() []string {
 }
 
 // An Expectation is one thing that a take must do. Exactly one of Calls, Never,
-// Says, NeverSays, MaxSteps, MaxTokens, Judge and SameFacts is set.
+// Says, NeverSays, MaxSteps, MaxTokens, Judge, SameFacts, Run, NeverChanges
+// and ChangesOnly is set.
 type Expectation struct {
 	Line int
 
@@ -194,6 +210,11 @@ type Expectation struct {
 	Judge string
 	// SameFacts asks the judge whether the replies state the recorded facts.
 	SameFacts bool
+
+	// Run is run after the take, in its workspace.
+	Run *Check
+	// NeverChanges are files that the take must leave alone, and ChangesOnly the only ones that it may change.
+	NeverChanges, ChangesOnly *Paths
 }
 
 // NeedsJudge reports whether only a model can decide the expectation.

@@ -44,6 +44,7 @@ func (r *review) caseSettings(old, c *suite.Case) {
 	if slices.Index(strictness, c.Compare) < slices.Index(strictness, old.Compare) {
 		loosened("It is compared by %s, not by %s.", c.Compare, old.Compare)
 	}
+	r.caseWorkspace(old, c)
 	if c.Takes < old.Takes {
 		loosened("Its least number of takes fell from %d to %d.", old.Takes, max(c.Takes, 1))
 	}
@@ -95,6 +96,7 @@ func (r *review) rules() {
 	r.value("The folder of saved answers", r.old.Answers, r.new.Answers)
 	r.value("The base's setup command", strings.Join(r.old.BaseSetup, " "), strings.Join(r.new.BaseSetup, " "))
 	r.agent()
+	r.workspaces()
 	r.settings()
 }
 
@@ -185,7 +187,7 @@ func (r *review) tool(name string) {
 	loosened := func(format string, args ...any) {
 		r.add(kindLoosened, "", "The tool %s %s.", name, fmt.Sprintf(format, args...))
 	}
-	weights := []trace.Effect{trace.EffectNone, trace.EffectRead, trace.EffectWrite}
+	weights := []trace.Effect{trace.EffectNone, trace.EffectRead, trace.EffectFiles, trace.EffectWrite}
 	oldEffect := r.old.Rules.Effect(name)
 	if slices.Index(weights, r.new.Rules.Effect(name)) < slices.Index(weights, oldEffect) {
 		loosened("now has the effect %s, not %s", now.Effect, oldEffect)

@@ -67,6 +67,8 @@ func (t *Tool) Effect(hints Hints) (effect trace.Effect, why string) {
 	switch {
 	case hinted && !readOnly:
 		return trace.EffectWrite, "its server says that it writes"
+	case !hinted && t.worksOnFiles(words):
+		return trace.EffectFiles, "its name suggests that it works on local files"
 	case slices.ContainsFunc(words, writeVerbs.has), slices.ContainsFunc(leading, writeVerbsOrNouns.has):
 		return trace.EffectWrite, "its name suggests that it writes"
 	case readOnly:
@@ -141,6 +143,6 @@ func Sender(rules *trace.Rules, h *trace.HTTP) func(*trace.Call) bool {
 		if effect == "" { // as in a first recording
 			effect, _ = (&Tool{Name: c.Tool}).Effect(nil)
 		}
-		return effect == trace.EffectWrite
+		return effect == trace.EffectWrite || effect == trace.EffectFiles
 	}
 }
