@@ -117,9 +117,14 @@ func TestAnImportReplaysAsTheSameUnlessItLacksAResponse(t *testing.T) {
 
 func TestAnImportGatesAPromptChange(t *testing.T) {
 	exports := slices.Concat(importExports(t, "langfuse-*", "exports/langfuse/openai-agents.json"), importExports(t, "otel-[ot][te]*", "exports/otel-genai/jaeger-adk-helm.json"))
+	exports = slices.Concat(exports, importExports(t, "codex.jsonl"), importExports(t, "mlflow.json"), importExports(t, "inspect.json"))
+	tools := filepath.Join(t.TempDir(), "tools.json") // for Codex, whose log holds none
+	if err := os.WriteFile(tools, []byte(`[{"name":"tide","parameters":{"type":"object"}}]`), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	for _, export := range exports {
 		t.Run(filepath.Base(export), func(t *testing.T) {
-			s := importSuite(t, export)
+			s := importSuite(t, export, "--tools", tools)
 			if s == nil {
 				t.Fatal("refused")
 			}

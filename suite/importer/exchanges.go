@@ -1,74 +1,57 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/retake/retake/suite"
+	"github.com/retake/retake/suite/internal/guess"
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
 
-// An exchange is an HTTP request with its response, as a cassette or a HAR file has it.
-type exchange struct {
-	method, url       string
-	request, response httpMessage
-	status            int
-	start             time.Time
-	duration          time.Duration
-
-	// protocol is set for a model request, with what it asked and its answer or its failure.
-	protocol  *wire.Protocol
-	asked     trace.Request
-	transport wire.Transport
-	answer    trace.JSON
-	failure   error
-	// undecoded says why a request to a model's path is none.
-	undecoded string
-}
-
-type httpMessage struct {
-	header http.Header
-	body   []byte
-	// absent says that the source left the body out.
-	absent bool
-}
-
-// decode undoes the content coding. Many recorders have done so already, and kept the header.
-func (m *httpMessage) decode() error {
-	coding := m.header.Get("Content-Encoding")
-	if bytes.HasPrefix(m.body, []byte("\x1f\x8b")) && (coding != "" || strings.Contains(m.header.Get("Content-Type"), "json")) {
-		coding = "gzip"
-	} else if coding == "" || utf8.Valid(m.body) {
-		return nil
-	}
-	body, err := wire.Decompress(coding, m.body)
-	if err == nil {
-		m.body = body
-	} else if coding != "gzip" || !bytes.HasPrefix(m.body, []byte("\x1f\x8b")) {
-		return nil
-	}
-	return err
-}
-
 // exchanges builds a run from its HTTP traffic.
 func (b *builder) exchanges(all []exchange) error {
+	if err := b.prepareExchanges(all); err != nil {
+		return err
+	}
+	lastAnswer := -1
+	for i := range all {
+		if all[i].answer != nil {
+			lastAnswer = i
+		}
+	}
+	if lastAnswer < 0 {
+		return whyNoAnswer(all)
+	}
+	l := newRequestLog(b)
+	for i := range all {
+		x := &all[i]
+		if x.protocol == nil {
+			l.serviceExchange(x, i+1)
+		} else if err := l.modelExchange(x, i+1, i < lastAnswer); err != nil {
+			return fmt.Errorf("request %d: %w", i+1, err)
+		}
+	}
+	l.finish()
+	b.markLastCalls()
+	b.trace.Traffic = trace.TrafficProxy
+	b.trace.Time = all[0].start
+	return nil
+}
+
+// prepareExchanges checks the exchanges, unpacks their bodies, and finds the model requests among them.
+func (b *builder) prepareExchanges(all []exchange) error {
 	if len(all) > maxRows {
 		return fmt.Errorf("the run is past the limit of %d requests", maxRows)
 	}
-	b.trace.Traffic = trace.TrafficProxy
-	lastAnswer, size := -1, 0
-	var failure error
+	size := 0
 	for i := range all {
 		x := &all[i]
 		switch {
@@ -77,206 +60,182 @@ func (b *builder) exchanges(all []exchange) error {
 		case x.status != 0 && (x.status < 100 || x.status > 999):
 			return fmt.Errorf("request %d has the status %d, which HTTP does not have", i+1, x.status)
 		}
-		b.headers = append(b.headers, x.request.header, x.response.header, queryOf(x.url))
+		b.headers = append(b.headers, x.request.header, x.response.header, x.keyInQuery())
 		if err := cmp.Or(x.request.decode(), x.response.decode()); err != nil {
 			return fmt.Errorf("request %d: a body cannot be unpacked: %w", i+1, err)
 		}
-		if size += len(x.request.body) + len(x.response.body); size > maxRecord {
+		size += len(x.request.body) + len(x.response.body)
+		if size > maxRecord {
 			return fmt.Errorf("its bodies unpack to more than the limit of %d MiB", maxRecord>>20)
 		}
-		if x.interpret(); x.answer != nil {
-			lastAnswer = i
-		}
-		failure = cmp.Or(x.failure, failure)
+		x.interpret()
 	}
-	if lastAnswer < 0 && failure != nil {
-		return fmt.Errorf("it holds only failed model requests, so there is nothing to replay; the last: %w", failure)
-	}
-	for i := range all {
-		var err error
-		if x := &all[i]; x.protocol != nil {
-			err = b.modelExchange(x, i+1, i < lastAnswer)
-		} else {
-			b.serviceExchange(x, i+1)
-		}
-		if err != nil {
-			return fmt.Errorf("request %d: %w", i+1, err)
-		}
-	}
-	if lastAnswer < 0 {
-		return errors.New("it holds no model request that Retake can read, so there is nothing to replay")
-	}
-	// All traffic is here, so the agent stopped at the calls of a conversation's last answer.
-	last := map[int]int{}
-	for _, s := range slices.Backward(b.trace.Steps) {
-		if s.Call != nil {
-			b.final[s.N] = last[s.Thread] == 0
-		} else if s.Model != nil {
-			last[s.Thread] = s.N
-		}
-	}
-	b.trace.Time = all[0].start
 	return nil
 }
 
-// queryOf returns a URL's key as a header, so that it is learnt like one.
-func queryOf(address string) http.Header {
-	_, query, _ := strings.Cut(address, "?")
-	values, _ := url.ParseQuery(query)
-	return http.Header{"X-Api-Key": values["key"]}
-}
+var (
+	errNoModelRequest = errors.New("it holds no model request that Retake can read, so there is nothing to replay")
+	errOnlyFailures   = errors.New("it holds only failed model requests, so there is nothing to replay")
+)
 
-// target splits the URL. Recorders put placeholders such as <API_BASE> in place of a host.
-func (x *exchange) target() (host, path string) {
-	if u, err := url.Parse(x.url); err == nil && u.Host != "" {
-		return u.Hostname(), u.RequestURI()
-	}
-	_, rest, _ := strings.Cut(x.url, "://")
-	_, path, _ = strings.Cut(cmp.Or(rest, x.url), "/")
-	return "", "/" + path
-}
-
-// interpret finds out whether x is a model request, and how it ended.
-func (x *exchange) interpret() {
-	host, path := x.target()
-	route, _, _ := strings.Cut(path, "?")
-	p := wire.Route(x.method, route)
-	if p == nil {
-		return
-	}
-	var err error
-	if x.asked, x.transport, err = p.ParseRequest(path, x.request.body); err != nil {
-		x.undecoded = err.Error()
-		return
-	}
-	if x.asked.Model == "" && wire.ProviderAt(host) == nil && !strings.HasSuffix(route, "/chat/completions") {
-		return // a service's own /messages or /responses
-	}
-	x.asked = p.Significant(x.asked, x.request.header)
-	switch x.protocol = p; {
-	case x.status == 0:
-		x.failure = errors.New("it got no response")
-	case x.status >= 300:
-		x.failure = fmt.Errorf("status %d: %s", x.status, wire.ReadFailure(x.status, x.response.header, x.response.body).Message)
-	case len(x.response.body) == 0:
-		x.failure = errors.New("the source did not keep the response's body")
-	default:
-		answer, err := p.Assemble(x.response.header.Get("Content-Type"), x.response.body)
-		if err == nil {
-			_, err = p.Answer(answer)
-		}
-		if x.failure = err; err == nil {
-			x.answer = answer
+func whyNoAnswer(all []exchange) error {
+	for _, x := range slices.Backward(all) {
+		if x.failure != nil {
+			return fmt.Errorf("%w; the last: %w", errOnlyFailures, x.failure)
 		}
 	}
+	for i, x := range all {
+		if why := x.whyUnread(); why != "" {
+			return fmt.Errorf("%w; request %d: %s", errNoModelRequest, i+1, why)
+		}
+	}
+	return errNoModelRequest
 }
 
-// transient reports whether a client would simply try again.
-func (x *exchange) transient() bool {
-	return x.status == 0 || x.status == http.StatusRequestTimeout || x.status == http.StatusTooManyRequests || x.status >= 500 || x.status/100 == 3
+// markLastCalls marks the calls of each conversation's last answer as final.
+// All traffic is in the source, so the agent stopped there.
+func (b *builder) markLastCalls() {
+	goesOn := map[int]bool{}
+	for _, s := range slices.Backward(b.trace.Steps) {
+		if s.Call != nil {
+			b.final[s.N] = !goesOn[s.Thread]
+		} else if s.Model != nil {
+			goesOn[s.Thread] = true
+		}
+	}
 }
 
 // modelExchange logs request n; wentOn says that a later one was answered.
-func (b *builder) modelExchange(x *exchange, n int, wentOn bool) error {
+func (l *requestLog) modelExchange(x *exchange, n int, wentOn bool) error {
 	if x.failure != nil && wentOn && x.transient() {
 		return nil
 	}
-	open, err := b.open(x.protocol, x.asked, x.transport, fmt.Sprintf("request %d", n))
+	open, err := l.open(x.protocol, x.asked, x.transport, fmt.Sprintf("request %d", n))
 	if err != nil {
 		return err
 	}
 	m := trace.Model{Answer: x.answer, Served: wire.ServedBy(x.response.header)}
+	bodyNotKept := len(x.response.body) == 0 && x.status < 300
 	switch {
 	case x.failure == nil:
-	case !wentOn || len(x.response.body) == 0 && x.status < 300:
-		b.lack(trace.LacksText, 0, fmt.Sprintf("request %d has no answer: %v", n, x.failure))
+	case !wentOn || bodyNotKept:
+		l.lack(trace.LacksText, 0, fmt.Sprintf("request %d has no answer: %v", n, x.failure))
 		return nil
 	case x.status >= 400 && trace.Valid(x.response.body) == nil:
-		m.Status, m.Answer = x.status, x.response.body
+		m.Status = x.status
+		m.Answer = x.response.body
 	default:
 		m.Status = max(x.status, http.StatusBadRequest)
 		m.Answer = x.protocol.Refusal(m.Status, x.failure.Error())
 	}
-	steps, err := b.close(open, m)
+	steps, err := l.close(open, m)
 	if err != nil {
 		return err
 	}
 	steps[0].Millis = x.duration.Milliseconds()
 	for _, call := range steps[1:] {
-		b.unanswered[call.N] = fmt.Sprintf("no request after request %d carries its result", n)
+		l.unanswered[call.N] = fmt.Sprintf("no request after request %d carries its result", n)
 	}
 	return nil
 }
 
 // serviceExchange keeps what is no model request: a tool's traffic, or another endpoint of a provider.
-func (b *builder) serviceExchange(x *exchange, n int) {
+func (l *requestLog) serviceExchange(x *exchange, n int) {
 	host, path := x.target()
-	if route, _, _ := strings.Cut(path, "?"); wire.Telemetry(host, route) {
+	if wire.Telemetry(host, withoutQuery(path)) {
 		return
 	}
+	if x.status/100 == 2 {
+		l.log.Observe(x.method, path, x.request.body, x.response.body)
+	}
+	h := x.asHTTP()
+	step := trace.Step{Turn: l.turn, Millis: x.duration.Milliseconds()}
+	switch rpc, isMCP := x.asMCP(); {
+	case !isMCP:
+		step.HTTP = h
+	case rpc == nil:
+		return
+	default:
+		step.RPC = rpc
+	}
+	if why := x.whyUnread(); why != "" && step.HTTP != nil {
+		l.note("request %d is kept as plain HTTP, so its decisions are not judged: %s", n, why)
+	}
+	if cause := l.log.Cause(x.url+" "+string(x.request.body), nil, guess.Sender(&trace.Rules{}, h)); cause != nil {
+		step.Turn = cause.Turn
+		step.Thread = cause.Thread
+		step.Parent = cause.N
+		l.log.Touch(cause.N)
+	}
+	added := l.trace.Add(step)
+	if x.response.absent {
+		l.lack(trace.LacksResult, added.N, fmt.Sprintf("the source did not keep the response's body for request %d", n))
+	}
+}
+
+// transportHeaders describe how a response travelled, which a replay does anew.
+var transportHeaders = []string{"Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Keep-Alive"}
+
+func (x *exchange) asHTTP() *trace.HTTP {
 	h := &trace.HTTP{
 		Method: x.method, URL: x.url, Type: x.request.header.Get("Content-Type"), Body: x.request.body,
 		Status: x.status, Header: x.response.header.Clone(), Response: x.response.body,
 	}
-	for _, name := range []string{"Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Keep-Alive"} {
+	for _, name := range transportHeaders {
 		delete(h.Header, name)
 	}
 	if x.status == 0 {
 		h.Error = "the source holds no response"
 	}
+	host, path := x.target()
 	if provider := wire.ProviderAt(host); provider != nil {
-		h.Provider, h.URL, h.Undecoded = provider.Name, path, x.undecoded
+		h.Provider = provider.Name
+		h.URL = path
+		h.Undecoded = x.undecoded
 	}
-	if x.status/100 == 2 {
-		b.log.Observe(x.method, path, x.request.body, x.response.body)
-	}
-	step := trace.Step{Turn: b.turn, Millis: x.duration.Milliseconds(), HTTP: h}
-	if rpc, ok := mcpExchange(x); ok && rpc == nil {
-		return
-	} else if ok {
-		step.HTTP, step.RPC = nil, rpc
-	}
-	if cause := b.log.Cause(x.url+" "+string(x.request.body), nil, suite.Sender(&trace.Rules{}, h)); cause != nil {
-		step.Turn, step.Thread, step.Parent = cause.Turn, cause.Thread, cause.N
-		b.log.Touch(cause.N)
-	}
-	if added := b.trace.Add(step); x.response.absent {
-		b.lack(trace.LacksResult, added.N, fmt.Sprintf("the source did not keep the response's body for request %d", n))
-	}
+	return h
 }
 
-// mcpExchange reads an exchange with an MCP server. It returns no RPC for one
-// that only keeps the session up.
-func mcpExchange(x *exchange) (rpc *trace.RPC, ok bool) {
+// asMCP reads an exchange with an MCP server. It returns no RPC for one that only keeps the session up.
+func (x *exchange) asMCP() (rpc *trace.RPC, isMCP bool) {
 	request := gjson.ParseBytes(x.request.body)
-	method := request.Get("method").Str
-	session := x.request.header.Get("Mcp-Session-Id") != "" || x.request.header.Get("Mcp-Protocol-Version") != ""
+	inSession := x.request.header.Get("Mcp-Session-Id") != "" || x.request.header.Get("Mcp-Protocol-Version") != ""
 	if trace.Valid(x.request.body) != nil || request.Get("jsonrpc").Str != "2.0" {
-		return nil, session && len(x.request.body) == 0
+		return nil, inSession && len(x.request.body) == 0
 	}
-	if !session && method != "initialize" && !strings.HasPrefix(method, "tools/") && !strings.HasPrefix(method, "notifications/") {
+	method := request.Get("method").Str
+	ownMethod := method == "initialize" || strings.HasPrefix(method, "tools/") ||
+		strings.HasPrefix(method, "notifications/")
+	if !inSession && !ownMethod {
 		return nil, false
 	}
 	if method == "" || !request.Get("id").Exists() {
 		return nil, true
 	}
-	server, _, _ := strings.Cut(x.url, "?")
-	rpc = &trace.RPC{Via: trace.ViaMCP, Server: server, Method: method, Params: raw(request.Get("params"))}
-	messages := []string{string(x.response.body)}
-	for line := range strings.Lines(messages[0]) {
-		if data, ok := strings.CutPrefix(line, "data:"); ok {
-			messages = append(messages, data)
-		}
+	rpc = &trace.RPC{
+		Via: trace.ViaMCP, Server: withoutQuery(x.url), Method: method, Params: rawjson.Of(request.Get("params")),
 	}
-	for _, text := range messages {
-		if trace.Valid([]byte(text)) != nil {
-			continue
-		}
-		if m := gjson.Parse(text); m.Get("method").Exists() {
-			rpc.Notices = append(rpc.Notices, trace.JSON(strings.TrimSpace(text)))
+	for _, m := range jsonMessages(x.response.body) {
+		if m.Get("method").Exists() {
+			rpc.Notices = append(rpc.Notices, rawjson.Of(m))
 		} else if m.Get("id").Raw == request.Get("id").Raw {
-			rpc.Result, rpc.Error = raw(m.Get("result")), raw(m.Get("error"))
+			rpc.Result = rawjson.Of(m.Get("result"))
+			rpc.Error = rawjson.Of(m.Get("error"))
 		}
 	}
 	return rpc, rpc.Result != nil || rpc.Error != nil
+}
+
+// jsonMessages returns the one JSON value of a body, or those of its server-sent events.
+func jsonMessages(body []byte) []gjson.Result {
+	var messages []gjson.Result
+	add := func(data []byte) {
+		if trace.Valid(data) == nil {
+			messages = append(messages, gjson.Parse(strings.TrimSpace(string(data))))
+		}
+	}
+	add(body)
+	// A recorder may have trimmed the blank line that ends the last event.
+	_, _ = fmt.Fprintf(wire.Events(add), "%s\n\n", body)
+	return messages
 }

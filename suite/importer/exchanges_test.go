@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/retake/retake/suite/trace"
@@ -67,14 +66,6 @@ input: Rates?
 6 turn 1 thread 1 in 3: rpc tools/call {"name":"rate","arguments":{"cur":"NOK"}}
 7 turn 1 thread 1 in 3: POST https://forms.test/responses 201
 8 turn 1 thread 1: model, 4 messages: Done.`)
-}
-
-func TestYAMLKeepsDigitsAndTheStringsOfOlderYAML(t *testing.T) {
-	got, err := readYAML(strings.NewReader("z: 7300000000000000001\nbig: 123456789012345678901234567890\na: [1.50, 1e3, '5', 2026-03-01, null, True]"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	same(t, got, `{"z":7300000000000000001,"big":123456789012345678901234567890,"a":[1.50,"1e3","5","2026-03-01",null,true]}`)
 }
 
 func TestACallOnWhichTheAgentStoppedLacksNothing(t *testing.T) {

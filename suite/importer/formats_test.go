@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -20,6 +21,23 @@ import (
 // fixtures tell one run in every format: each file's protocol, and what it lacks.
 var fixtures = map[string]string{
 	"atif.json":                "anthropic-messages: revision parameters",
+	"adk-eval.json":            "openai-chat: model revision instructions tools parameters",
+	"adk-session.json":         "gemini: model instructions tools parameters",
+	"claude-code.jsonl":        "anthropic-messages: instructions tools parameters",
+	"codex.jsonl":              "openai-responses: revision tools",
+	"cursor.jsonl":             "openai-chat: model revision instructions tools parameters",
+	"gemini-cli.jsonl":         "gemini: revision instructions tools parameters",
+	"inspect.json":             "openai-chat:",
+	"messages-response.json":   "openai-chat: revision",
+	"mlflow.json":              "openai-chat: revision",
+	"nock.json":                "anthropic-messages:",
+	"opencode.json":            "anthropic-messages: revision instructions tools parameters",
+	"openhands.jsonl":          "openai-chat: model revision parameters",
+	"openhands-older.json":     "openai-chat: parameters",
+	"otel-any-agent.json":      "openai-chat: revision tools parameters",
+	"pi.jsonl":                 "anthropic-messages: revision instructions tools parameters",
+	"swe-agent.traj":           "openai-chat: revision tools",
+	"vcr-vertex.json":          "anthropic-messages:",
 	"har-polly.har":            "openai-chat:",
 	"langfuse-blob.jsonl":      "openai-responses: parameters",
 	"langfuse-trace.json":      "openai-chat:",
@@ -66,14 +84,18 @@ func TestEveryFormatTellsTheSameRun(t *testing.T) {
 				t.Fatal(err)
 			}
 			last := p.Read(answered.Request, nil)
-			same(t, strings.Join([]string{last.Instructions(), strings.Join(got.Input, "|"), call.Tool + string(trace.Canonical(call.Args)), call.Result.Text(), answered.Text}, "\n"),
-				"Be brief.\nTide in Cork?\n"+`tide{"port":"Cork"}`+"\nhigh 06:00\nHigh at 6.")
+			instructions := "Be brief."
+			if strings.Contains(fixtures[name], "instructions") {
+				instructions = ""
+			}
+			same(t, strings.Join([]string{"instructions: " + last.Instructions(), strings.Join(got.Input, "|"), call.Tool + string(trace.Canonical(call.Args)), call.Result.Text(), answered.Text}, "\n"),
+				"instructions: "+instructions+"\nTide in Cork?\n"+`tide{"port":"Cork"}`+"\nhigh 06:00\nHigh at 6.")
 			account := asked.Protocol + ":"
 			for _, gap := range got.Lacks {
 				account += " " + string(gap.What)
 			}
 			same(t, account, fixtures[name])
-			if captured := got.Source == "vcr" || got.Source == "har"; captured != (got.Traffic == trace.TrafficProxy) {
+			if captured := isRecording(got.Source); captured != (got.Traffic == trace.TrafficProxy) {
 				t.Errorf("traffic is %q", got.Traffic)
 			}
 			// A candidate that goes on from the first answer must arrive at the second request.
@@ -82,11 +104,13 @@ func TestEveryFormatTellsTheSameRun(t *testing.T) {
 				t.Fatal(err)
 			}
 			if next := p.Continue(asked.Request, answer, []*trace.Call{call}); !p.Read(next, nil).Equal(last) {
-				t.Errorf("the history goes on as\n%s\nbut the next request has\n%s", list(next.Messages...), list(answered.Request.Messages...))
+				t.Errorf("the history goes on as\n%s\nbut the next request has\n%s", rawjson.List(next.Messages...), rawjson.List(answered.Request.Messages...))
 			}
 		})
 	}
 }
+
+func isRecording(format string) bool { return format == "vcr" || format == "har" || format == "nock" }
 
 func zipped(text string) string {
 	var out bytes.Buffer

@@ -1,21 +1,14 @@
 package importer
 
 import (
-	"bufio"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/suite/trace"
 )
-
-func mustOpen(t *testing.T, text string) *bufio.Reader {
-	t.Helper()
-	in, err := open(strings.NewReader(text))
-	if err != nil {
-		t.Skip(err)
-	}
-	return in
-}
 
 // fuzzFormat checks that every run is an error or a trace which reads back, with a gap for each missing result.
 func fuzzFormat(f *testing.F, format string) {
@@ -34,7 +27,7 @@ func fuzzFormat(f *testing.F, format string) {
 			}
 			got := stored(t, run.Trace)
 			for _, s := range got.Steps {
-				if format != "vcr" && format != "har" && s.Call != nil && !s.Call.Provider && s.Call.Result == nil && !strings.Contains(text, "output_tools") && got.Gap(trace.LacksResult, s.N) == nil {
+				if !isRecording(format) && s.Call != nil && !s.Call.Provider && s.Call.Result == nil && !strings.Contains(text, "output_tools") && got.Gap(trace.LacksResult, s.N) == nil {
 					t.Errorf("step %d has neither a result nor a gap", s.N)
 				}
 			}
@@ -42,31 +35,58 @@ func fuzzFormat(f *testing.F, format string) {
 	})
 }
 
-func FuzzATIF(f *testing.F)      { fuzzFormat(f, "atif") }
-func FuzzHAR(f *testing.F)       { fuzzFormat(f, "har") }
-func FuzzLangfuse(f *testing.F)  { fuzzFormat(f, "langfuse") }
-func FuzzLangSmith(f *testing.F) { fuzzFormat(f, "langsmith") }
-func FuzzMessages(f *testing.F)  { fuzzFormat(f, "messages") }
-func FuzzOTel(f *testing.F)      { fuzzFormat(f, "otel") }
-func FuzzVCR(f *testing.F)       { fuzzFormat(f, "vcr") }
+func FuzzATIF(f *testing.F)       { fuzzFormat(f, "atif") }
+func FuzzADK(f *testing.F)        { fuzzFormat(f, "adk") }
+func FuzzADKEval(f *testing.F)    { fuzzFormat(f, "adk-eval") }
+func FuzzClaudeCode(f *testing.F) { fuzzFormat(f, "claude-code") }
+func FuzzCodex(f *testing.F)      { fuzzFormat(f, "codex") }
+func FuzzCursor(f *testing.F)     { fuzzFormat(f, "cursor") }
+func FuzzGeminiCLI(f *testing.F)  { fuzzFormat(f, "gemini-cli") }
+func FuzzInspect(f *testing.F)    { fuzzFormat(f, "inspect") }
+func FuzzMLflow(f *testing.F)     { fuzzFormat(f, "mlflow") }
+func FuzzNock(f *testing.F)       { fuzzFormat(f, "nock") }
+func FuzzOpenCode(f *testing.F)   { fuzzFormat(f, "opencode") }
+func FuzzOpenHands(f *testing.F)  { fuzzFormat(f, "openhands") }
+func FuzzPi(f *testing.F)         { fuzzFormat(f, "pi") }
+func FuzzSWEAgent(f *testing.F)   { fuzzFormat(f, "swe-agent") }
+func FuzzHAR(f *testing.F)        { fuzzFormat(f, "har") }
+func FuzzLangfuse(f *testing.F)   { fuzzFormat(f, "langfuse") }
+func FuzzLangSmith(f *testing.F)  { fuzzFormat(f, "langsmith") }
+func FuzzMessages(f *testing.F)   { fuzzFormat(f, "messages") }
+func FuzzOTel(f *testing.F)       { fuzzFormat(f, "otel") }
+func FuzzVCR(f *testing.F)        { fuzzFormat(f, "vcr") }
 
-func FuzzRecords(f *testing.F) {
-	f.Add("[{\"a\":\"\\\"]\"},\n[1],2]\n{\"b\":\r{}\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		s := scanner{in: mustOpen(t, text), line: 1, limit: maxRecord}
-		for r, ok := s.next(); ok; r, ok = s.next() {
-			if r.err == nil && trace.Valid([]byte(r.text)) != nil {
-				t.Errorf("%q passed for JSON", r.text)
-			}
-		}
-	})
+// valuesIn lists where each value within v starts and ends. v itself stands at start.
+func valuesIn(v gjson.Result, start int) [][2]int {
+	var values [][2]int
+	if v.Type != gjson.JSON {
+		return nil
+	}
+	for _, inner := range gjson.Parse(v.Raw).ForEach {
+		at := start + inner.Index
+		values = append(append(values, [2]int{at, at + len(inner.Raw)}), valuesIn(inner, at)...)
+	}
+	return values
 }
 
-func FuzzYAML(f *testing.F) {
-	f.Add("a: &a [1, 2.5, !!binary /w==, {b: ~}]\nc: *a\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if out, err := readYAML(strings.NewReader(text)); err == nil && trace.Valid([]byte(out)) != nil {
-			t.Errorf("%q is no JSON", out)
+func TestAValueOfTheWrongTypeGivesAnErrorOrATraceThatReadsBack(t *testing.T) {
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		t.Skip("set RETAKE_TEST_ALL=1 to try every value of every fixture")
+	}
+	for name := range fixtures {
+		text := fixture(t, name)
+		if strings.HasSuffix(name, ".yaml") {
+			continue
 		}
-	})
+		for n, at := range valuesIn(gjson.Parse("["+text+"]"), -1) {
+			wrong := []string{"null", "[]", "{}", "-1", `""`, "[{}]", "[null]"}
+			for _, value := range []string{wrong[n%len(wrong)], wrong[(n+3)%len(wrong)]} {
+				for _, run := range all(text[:at[0]]+value+text[at[1]:], Options{}) {
+					if run.Err == nil {
+						stored(t, run.Trace)
+					}
+				}
+			}
+		}
+	}
 }

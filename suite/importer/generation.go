@@ -1,33 +1,45 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
+)
+
+// The attributes that hold the messages which older conventions put in events.
+const (
+	messageEvents = "message events"
+	choiceEvents  = "choice events"
 )
 
 // Where the conventions keep a model request. A tracer's own copy of the
 // provider's bodies comes last, for it may as well be a framework's objects.
 var (
-	rawInputKeys  = []string{"input.value", "input", "langfuse.observation.input"}
-	rawOutputKeys = []string{"output.value", "output", "langfuse.observation.output"}
-	inputKeys     = slices.Concat([]string{"gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages", "message events", "gcp.vertex.agent.llm_request"}, rawInputKeys)
-	outputKeys    = slices.Concat([]string{"gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "choice events", "gcp.vertex.agent.llm_response"}, rawOutputKeys)
-	toolsKeys     = []string{"gen_ai.tool.definitions", "llm.tools", "llm.request.functions", "ai.prompt.tools", "gen_ai.request.tools", "tools"}
+	requestBodyKeys  = []string{"input.value", "input", "langfuse.observation.input"}
+	responseBodyKeys = []string{"output.value", "output", "langfuse.observation.output"}
+	modelInputKeys   = slices.Concat([]string{
+		"gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages", messageEvents,
+		"gcp.vertex.agent.llm_request",
+	}, requestBodyKeys)
+	modelOutputKeys = slices.Concat([]string{
+		"gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", choiceEvents,
+		"gcp.vertex.agent.llm_response",
+	}, responseBodyKeys)
+	toolsKeys = []string{
+		"gen_ai.tool.definitions", "llm.tools", "llm.request.functions", "ai.prompt.tools", "gen_ai.request.tools",
+		"tools",
+	}
 )
 
 // A generation is one model request with its answer, as a tracer wrote it down.
 type generation struct {
 	where, inputField string
-	model             string
 	input, output     transcript
 	// tools and params are in the shape of Chat Completions.
 	tools, params trace.JSON
@@ -39,10 +51,10 @@ type generation struct {
 	gaps       []trace.Gap
 
 	// shape is the protocol in which it is stored. Where the tracer kept the
-	// provider's own bodies, they are in body and answer, and nothing is rewritten.
-	shape  *shape
-	body   []byte
-	answer trace.JSON
+	// provider's own bodies, they are in body and response, and nothing is rewritten.
+	shape    *shape
+	body     []byte
+	response trace.JSON
 	// whole says that body is all that was sent.
 	whole bool
 }
@@ -50,65 +62,53 @@ type generation struct {
 // messages is nested for a request or an answer. With content switched off, ADK writes {} for each.
 func (s *span) messages(keys []string) (gjson.Result, string) {
 	v, field := s.nested(keys...)
-	if v = unquote(v); v.Raw == "{}" {
+	v = unquote(v)
+	if v.Raw == "{}" {
 		return gjson.Result{}, ""
 	}
 	return v, field
 }
 
-func readGeneration(s *span, limit cutter) *generation {
+// answerMessages also knows the AI SDK's answer, whose text and calls are two attributes.
+func (s *span) answerMessages() (gjson.Result, string) {
+	text := s.value("ai.response.text", "ai.response.object")
+	calls := s.value("ai.response.toolCalls")
+	if !present(text) && !present(calls) {
+		return s.messages(modelOutputKeys)
+	}
+	message := rawjson.Object{}.Text("role", "assistant").Set("content", rawjson.Of(text)).
+		Set("tool_calls", rawjson.Of(calls))
+	return gjson.ParseBytes(message.JSON()), "ai.response"
+}
+
+func readGeneration(s *span, limit lengthLimit) *generation {
 	g := &generation{where: s.String()}
-	request, response := unquote(s.value(rawInputKeys...)), unquote(s.value(rawOutputKeys...))
-	input, inputField := s.messages(inputKeys)
-	output, outputField := s.messages(outputKeys)
-	g.inputField = inputField
-	if text, calls := s.value("ai.response.text", "ai.response.object"), s.value("ai.response.toolCalls"); text.Exists() || calls.Exists() {
-		output, outputField = gjson.ParseBytes(object{}.text("role", "assistant").set("content", raw(text)).set("tool_calls", raw(calls)).json()), "ai.response"
-	}
+	request := unquote(s.value(requestBodyKeys...))
+	response := unquote(s.value(responseBodyKeys...))
+	input, inputField := s.messages(modelInputKeys)
+	output, outputField := s.answerMessages()
 	settings := unquote(s.value("llm.invocation_parameters", "parameters", "langfuse.observation.model.parameters"))
-	g.readFacts(s, settings, either(objectOnly(request), objectOnly(input)), either(objectOnly(response), objectOnly(output)))
-	if g.readNative(request, response) {
-		_, inputField = s.get(rawInputKeys...)
-		g.inputField, outputField = inputField, ""
+	g.readFacts(s, settings,
+		either(objectOnly(request), objectOnly(input)), either(objectOnly(response), objectOnly(output)))
+	g.inputField = inputField
+	if g.keepBodies(request, response) {
+		_, g.inputField = s.get(requestBodyKeys...)
 	}
-	if field := limit.cutAttribute(s, inputField); field != "" {
+	if field := limit.cutAttribute(s, g.inputField); field != "" {
 		g.lack("%s, %s: the request is %s", s, field, flaw(s.value(field).Str))
-		input = either(objectOnly(input), listOnly(input))
-	} else if inputField == "" {
+		input = either(objectOnly(input), listOnly(input)) // JSON that stops early is not the user's text
+	} else if g.inputField == "" {
 		g.lack("%s does not hold the request's messages", s)
 	}
 	if s.dropped > 0 {
 		g.lack("%s: its exporter dropped %d attributes or events", s, s.dropped)
 	}
-	switch field := limit.cutAttribute(s, outputField); {
-	case g.answer != nil:
-	case outputField == "" && inputField == "":
-		g.unanswered = fmt.Sprintf("%s holds no messages (%s); have the tracer capture their content", s, inputKeys[0])
-	case outputField == "":
-		g.unanswered = fmt.Sprintf("%s does not hold the model's answer", s)
-	case field != "" && output.Type == gjson.String:
-		g.unanswered = fmt.Sprintf("%s, %s: the answer is %s", s, field, flaw(s.value(field).Str))
-	case field != "":
-		g.lack("%s, %s: the answer is %s", s, field, flaw(s.value(field).Str))
-	}
 	g.readInput(s, input)
-	g.readOutput(output, s.value("gen_ai.request.choice.count").Int() > 1)
-	if s.failure != "" && g.answer == nil && (len(g.output.messages) == 0 || output.Type == gjson.String) {
-		g.unanswered = s.failure
+	g.readOutput(s, output)
+	if g.response == nil {
+		g.checkAnswer(s, limit, output, outputField)
 	}
-	tools, _ := s.nested(toolsKeys...)
-	offered := unquote(s.value("model_request_parameters"))
-	for _, definitions := range [][]gjson.Result{
-		unquote(tools).Array(), first(input, "tools", "config.tools").Array(), unquote(settings.Get("tools")).Array(), g.input.tools,
-		slices.Concat(offered.Get("function_tools").Array(), offered.Get("output_tools").Array()), objectOnly(request).Get("tools").Array(),
-	} {
-		if g.tools == nil {
-			g.tools = toolDefinitions(definitions)
-		}
-	}
-	if lost := slices.Concat(g.input.lost, g.output.lost); len(lost) > 0 && g.answer == nil {
-		g.lack("%s holds content that cannot be sent again: %s", s, strings.Join(lost, ", "))
-	}
+	g.readTools(s, input, settings, request)
 	return g
 }
 
@@ -116,136 +116,98 @@ func (g *generation) lack(format string, args ...any) {
 	g.gaps = append(g.gaps, trace.Gap{What: trace.LacksText, Detail: fmt.Sprintf(format, args...)})
 }
 
-var dated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`20\d\d-?\d\d-?\d\d`) })
-
-// readFacts reads the models, the parameters and the usage.
-func (g *generation) readFacts(s *span, settings, request, response gjson.Result) {
-	if settings.Get("created_at").Exists() {
-		settings = gjson.Result{} // a copy of the answer, with the provider's defaults
+// checkAnswer says what is missing from an answer that has to be rebuilt from the attribute field.
+func (g *generation) checkAnswer(s *span, limit lengthLimit, output gjson.Result, field string) {
+	onlyText := output.Type == gjson.String
+	switch cut := limit.cutAttribute(s, field); {
+	case field == "" && g.inputField == "":
+		g.unanswered = fmt.Sprintf("%s holds no messages (%s); have the tracer capture their content",
+			s, modelInputKeys[0])
+	case field == "":
+		g.unanswered = fmt.Sprintf("%s does not hold the model's answer", s)
+	case cut != "" && onlyText:
+		g.unanswered = fmt.Sprintf("%s, %s: the answer is %s", s, cut, flaw(s.value(cut).Str))
+	case cut != "":
+		g.lack("%s, %s: the answer is %s", s, cut, flaw(s.value(cut).Str))
 	}
-	g.model = cmp.Or(s.value("gen_ai.request.model", "ls_model_name", "ai.model.id").Str, first(settings, "model", "model_name").Str, request.Get("model").Str)
-	g.reply.served = cmp.Or(s.value("gen_ai.response.model", "ai.response.model").Str,
-		first(response, "model", "modelVersion", "model_version", "llm_output.model_name", "generations.0.0.message.kwargs.response_metadata.model_name").Str)
-	// These hold the requested model until the answer names its own.
-	if name := s.value("llm.model_name", "model", "langfuse.observation.model.name").Str; dated().MatchString(name) || g.model != "" && name != g.model {
-		g.reply.served = cmp.Or(g.reply.served, name)
-	} else {
-		g.model = cmp.Or(g.model, name)
+	if s.failure != "" && (len(g.output.messages) == 0 || onlyText) {
+		g.unanswered = s.failure
 	}
-	g.reply.id = cmp.Or(s.value("gen_ai.response.id", "ai.response.id").Str, response.Get("llm_output.id").Str)
-	g.previous = s.value("gen_ai.request.previous_response_id", "gen_ai.conversation.id").Str
-	usage := either(s.value("usage"), first(response, "usage", "usage_metadata", "generations.0.0.message.kwargs.usage_metadata", "llm_output.token_usage"))
-	count := func(v gjson.Result, keys ...string) int { return int(max(0, either(v, first(usage, keys...)).Int())) }
-	g.reply.usage = trace.Usage{
-		Input:  count(s.value("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), "input", "input_tokens", "prompt_tokens"),
-		Output: count(s.value("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), "output", "output_tokens", "completion_tokens"),
+	if lost := slices.Concat(g.input.lost, g.output.lost); len(lost) > 0 {
+		g.lack("%s holds content that cannot be sent again: %s", s, strings.Join(lost, ", "))
 	}
-	var params object
-	for _, name := range chatShape.parameters {
-		alias := map[string]string{"stop": "stop_sequences", "max_tokens": "max_output_tokens"}[name]
-		v := either(s.value("gen_ai.request."+name, "gen_ai.request."+alias), first(settings, name), first(request, name, "config."+name, "config."+cmp.Or(alias, name)))
-		// Some tracers write every value as text, and "not set" in their own ways.
-		if v = unquote(v); yamlNumber().MatchString(v.Str) && name != "stop" || v.Str == "true" || v.Str == "false" {
-			v = gjson.Parse(v.Str)
-		}
-		if !slices.Contains([]string{"[]", `""`, `"None"`, `"inf"`}, v.Raw) {
-			params = params.set(name, raw(v))
-		}
-	}
-	g.params = params.json()
 }
-
-// readNative keeps the provider's own bodies, if that is what they are.
-func (g *generation) readNative(request, response gjson.Result) bool {
-	var s *shape
-	key := "messages"
-	switch {
-	case response.Get("choices.0.message").IsObject():
-		s = chatShape
-	case response.Get("object").Str == "response":
-		s, key = responsesShape, "input"
-	case response.Get("type").Str == "message" && response.Get("stop_reason").Exists():
-		s = anthropicShape
-	default:
-		return false
-	}
-	if _, err := s.protocol().Answer(raw(response)); err != nil {
-		return false
-	}
-	messages := request
-	if request.IsObject() {
-		messages = request.Get(key)
-	}
-	own := shapeOf(gjson.Result{}, messages.Array())
-	plain := own == chatShape && !strings.Contains(messages.Raw, `"tool_call`) && (s != anthropicShape || !slices.ContainsFunc(messages.Array(), isSystem))
-	if !messages.IsArray() && (s != responsesShape || messages.Type != gjson.String || !request.IsObject()) || messages.IsArray() && own != s && !plain {
-		return false
-	}
-	body := []byte(request.Raw)
-	if g.whole = request.IsObject() && request.Get("model").Exists(); !g.whole {
-		o := object{}.set(key, raw(messages))
-		// An answer of the Responses API repeats what it was asked.
-		for _, name := range slices.Concat(s.instructions, s.parameters, []string{"tools", "previous_response_id"}) {
-			if v := objectOnly(request).Get(name); present(v) || s != responsesShape {
-				o = o.set(name, raw(v))
-			} else if !slices.Contains(s.parameters, name) || name == "temperature" || name == "max_output_tokens" || name == "tool_choice" || name == "text" {
-				o = o.set(name, raw(response.Get(name)))
-			}
-		}
-		body = o.json()
-	}
-	if _, _, err := s.protocol().ParseRequest(s.path, body); err != nil {
-		return false
-	}
-	g.shape, g.body, g.answer = s, body, raw(response)
-	return true
-}
-
-func isSystem(m gjson.Result) bool { return roles[m.Get("role").Str] == wire.RoleSystem }
 
 func (g *generation) readInput(s *span, input gjson.Result) {
-	instructions := first(objectOnly(input), "system", "instructions", "config.system_instruction", "system_instruction", "systemInstruction")
+	instructions := first(objectOnly(input),
+		"system", "instructions", "config.system_instruction", "system_instruction", "systemInstruction")
 	if input.IsObject() {
 		input = first(input, "messages", "contents", "input", "prompts", "prompt", "@this")
 	}
 	g.input.read(input, wire.RoleUser)
-	if slices.ContainsFunc(g.input.messages, func(m wire.Message) bool { return m.Role == wire.RoleSystem }) {
+	if g.input.has(wire.RoleSystem) {
 		return
 	}
 	const key = "gen_ai.system_instructions"
+	instructions = either(s.value(key), instructions)
 	agent := s.above(func(up *span) bool {
-		return up.kind == toolSpan || up.value(key).Exists() || up.value("gen_ai.operation.name").Str == "invoke_agent"
+		return up.kind == toolSpan || up.has(key) || up.value("gen_ai.operation.name").Str == "invoke_agent"
 	})
-	if instructions = either(s.value(key), instructions); !present(instructions) && agent != nil {
+	if !present(instructions) && agent != nil {
 		instructions = agent.value(key)
 	}
+	structured := unquote(instructions)
+	blocks := either(listOnly(structured), listOnly(objectOnly(structured).Get("parts")), instructions)
 	var system transcript
-	if blocks := unquote(instructions); blocks.IsArray() || blocks.Get("parts").IsArray() {
-		system.add(wire.RoleSystem, system.parts(first(objectOnly(blocks), "parts")))
-		system.add(wire.RoleSystem, system.parts(listOnly(blocks)))
-	} else {
-		system.add(wire.RoleSystem, system.parts(instructions))
-	}
+	system.add(wire.RoleSystem, system.parts(blocks))
 	g.input.messages = append(system.messages, g.input.messages...)
 }
 
-// readOutput reads the answer as one message; of several choices it takes the first.
-func (g *generation) readOutput(output gjson.Result, choices bool) {
-	if output.IsObject() {
-		output = either(first(output, "generations.0.0.message", "generations.0.0.text", "generations.0.message", "choices.0.message", "candidates.0.content"),
-			listOnly(first(output, "output", "messages")), objectOnly(output.Get("content")), output)
-	}
-	if choices && output.IsArray() {
+// readOutput reads the answer as one message.
+func (g *generation) readOutput(s *span, output gjson.Result) {
+	if s.value("gen_ai.request.choice.count").Int() > 1 && output.IsArray() {
 		output = output.Get("0")
 	}
-	g.output.read(output, wire.RoleAssistant)
-	answer := wire.Message{Role: wire.RoleAssistant}
-	for _, m := range g.output.messages {
-		if m.Role == wire.RoleAssistant {
-			answer.Parts = append(answer.Parts, m.Parts...)
+	parts := g.output.readAnswer(output)
+	g.output.messages = nil
+	if parts != nil {
+		g.output.messages = []wire.Message{{Role: wire.RoleAssistant, Parts: parts}}
+	}
+}
+
+// readTools takes the tool definitions from the first place that has any.
+func (g *generation) readTools(s *span, input, settings, request gjson.Result) {
+	attribute, _ := s.nested(toolsKeys...)
+	offered := unquote(s.value("model_request_parameters"))
+	places := [][]gjson.Result{
+		unquote(attribute).Array(),
+		first(input, "tools", "config.tools").Array(),
+		unquote(settings.Get("tools")).Array(),
+		g.input.tools,
+		slices.Concat(offered.Get("function_tools").Array(), offered.Get("output_tools").Array()),
+		objectOnly(request).Get("tools").Array(),
+	}
+	for _, definitions := range places {
+		if g.tools == nil {
+			g.tools = toolDefinitions(definitions)
 		}
 	}
-	if g.output.messages = nil; answer.Parts != nil {
-		g.output.messages = []wire.Message{answer}
+}
+
+// request returns what was asked, in the protocol of its model.
+func (g *generation) request(model string) (trace.Request, wire.Transport, error) {
+	if g.body != nil {
+		return g.requestFromBody(model)
 	}
+	r := trace.Request{Model: model, Params: g.params, Tools: g.tools}
+	g.shape = shapeFor(model, g.reply.id)
+	if g.shape == chatShape {
+		r.Messages = chatShape.protocol().Encode(g.input.messages...)
+		return r, wire.Transport{}, nil
+	}
+	lead := g.input.lead()
+	r, gaps, err := g.shape.translate(r, g.input.messages[:lead])
+	r.Messages = g.shape.protocol().Encode(g.input.named()[lead:]...)
+	g.gaps = append(g.gaps, gaps...)
+	return r, wire.Transport{}, err
 }

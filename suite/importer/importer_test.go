@@ -75,3 +75,10 @@ func same(t *testing.T, got, want string) {
 		t.Errorf("(-want +got)\n%s\ngot:\n%s", diff, got)
 	}
 }
+
+func pick(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/retake/retake/suite/importer/internal/records"
 )
 
 // tally is a line for each run: its number and place, and its error or its size.
@@ -25,7 +27,8 @@ func tally(runs []Run) string {
 func TestSourcesAreSplitIntoRunsAndABadOneLosesNoOther(t *testing.T) {
 	bare := listOf(user, thanks)
 	run := `{"traj":` + bare + `}`
-	const cut, unknown = "the JSON is cut short; export it again", "not a format that Retake imports; it reads atif, har, langfuse, langsmith, messages, otel, vcr"
+	const cut = "the JSON is cut short; export it again"
+	unknown := "not a format that Retake imports; it reads " + strings.Join(Formats(), ", ")
 	for name, c := range map[string]struct{ text, want string }{
 		"a message a line":         {user + "\n" + thanks, "1 in:1: 1 steps"},
 		"a list a line":            {bare + "\n" + bare, "1 in:1: 1 steps\n2 in:2: 1 steps"},
@@ -122,21 +125,11 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"limit of 10000 messages":     strings.Repeat(user+"\n", maxMessages+1),
 		"aliases expand":              laughs + "interactions: *a29",
 		"nested more than 200 levels": "interactions: &self [*self]",
-		"limit of 32 MiB":             "interactions:\n" + strings.Repeat(" ", maxYAML),
+		"limit of 32 MiB":             "interactions:\n" + strings.Repeat(" ", records.MaxYAML),
 		"unpacks to more than 500":    strings.Repeat(zipped(strings.Repeat(" ", 4<<20)), 100),
 	} {
 		if got := tally(all(text, Options{})); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
-	}
-}
-
-func TestARecordPastTheLimitIsSkipped(t *testing.T) {
-	s := scanner{in: mustOpen(t, `{"a":"`+strings.Repeat("x", 3<<20)+"\"}\n{}"), line: 1, limit: 1 << 20}
-	if r, _ := s.next(); r.err == nil || !strings.Contains(r.err.Error(), "limit of 1 MiB") {
-		t.Errorf("first record: %v", r.err)
-	}
-	if r, _ := s.next(); r.text != "{}" || r.line != 2 {
-		t.Errorf("second record: %+v", r)
 	}
 }

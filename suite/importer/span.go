@@ -2,21 +2,16 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/suite/internal/rawjson"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -45,7 +40,13 @@ const (
 	toolSpan
 )
 
+func newSpan(id, parentID, name string) *span {
+	return &span{id: id, parentID: parentID, name: name, attributes: map[string]gjson.Result{}}
+}
+
 func (s *span) String() string { return fmt.Sprintf("span %.64s (%.64s)", s.id, s.name) }
+
+func (s *span) millis() int64 { return max(0, s.end.Sub(s.start).Milliseconds()) }
 
 // get returns the first of these attributes that s has, and its name.
 func (s *span) get(names ...string) (gjson.Result, string) {
@@ -62,6 +63,8 @@ func (s *span) value(names ...string) gjson.Result {
 	return v
 }
 
+func (s *span) has(names ...string) bool { return present(s.value(names...)) }
+
 // set adds an attribute, unless it is null.
 func (s *span) set(name string, v gjson.Result) {
 	if present(v) {
@@ -71,11 +74,13 @@ func (s *span) set(name string, v gjson.Result) {
 
 // flatten adds a value that an exporter nested, under the dotted names that the conventions use.
 func (s *span) flatten(name string, v gjson.Result, depth int) {
+	const deepest = 10
 	if name != "" {
 		s.set(name, v)
 		name += "."
 	}
-	if depth < 10 && (v.IsObject() || v.IsArray() && strings.HasPrefix(name, "llm.")) {
+	numbersItems := v.IsArray() && strings.HasPrefix(name, "llm.") // as OpenInference does
+	if depth < deepest && (v.IsObject() || numbersItems) {
 		for key, value := range v.ForEach {
 			s.flatten(name+key.String(), value, depth+1)
 		}
@@ -87,7 +92,8 @@ func (s *span) nested(prefixes ...string) (gjson.Result, string) {
 	for _, prefix := range prefixes {
 		root := &branch{}
 		for name, v := range s.attributes {
-			if rest, ok := strings.CutPrefix(name, prefix+"."); ok && rest != "" && rest[0] >= '0' && rest[0] <= '9' {
+			rest, below := strings.CutPrefix(name, prefix+".")
+			if below && rest != "" && rest[0] >= '0' && rest[0] <= '9' {
 				root.add(strings.SplitN(rest, ".", 12), v)
 			}
 		}
@@ -101,6 +107,7 @@ func (s *span) nested(prefixes ...string) (gjson.Result, string) {
 	return gjson.Result{}, ""
 }
 
+// A branch puts a value together again from the attributes that it was spread over.
 type branch struct {
 	leaf  gjson.Result
 	below map[string]*branch
@@ -120,25 +127,28 @@ func (b *branch) add(path []string, v gjson.Result) {
 }
 
 func (b *branch) json() trace.JSON {
-	if b.below == nil || b.leaf.IsObject() && !strings.Contains(b.leaf.Raw, `.`) {
-		return raw(b.leaf)
+	leafIsWhole := b.leaf.IsObject() && !strings.Contains(b.leaf.Raw, `.`) // a dotted key would need spreading
+	if b.below == nil || leafIsWhole {
+		return rawjson.Of(b.leaf)
 	}
-	keys := slices.SortedFunc(maps.Keys(b.below), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	var items []trace.JSON
-	var members object
-	for _, key := range keys {
+	var object rawjson.Object
+	for _, key := range slices.SortedFunc(maps.Keys(b.below), numerically) {
 		value := b.below[key].json()
 		if _, err := strconv.Atoi(key); err == nil {
 			items = append(items, value)
 		} else {
-			members = members.set(key, value)
+			object = object.Set(key, value)
 		}
 	}
 	if items != nil {
-		return list(items...)
+		return rawjson.List(items...)
 	}
-	return members.json()
+	return object.OrNil()
 }
+
+// numerically orders texts that differ only in a number by that number.
+func numerically(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
 // above returns the nearest span around s that fits, or nil.
 func (s *span) above(fits func(*span) bool) *span {
@@ -182,64 +192,4 @@ func arrange(spans []*span) []*span {
 		return cmp.Or(depth[a]-depth[b], a.end.Compare(b.end))
 	})
 	return spans
-}
-
-// A cutter tells text that a tracer has cut short. It is the length to which
-// the run's attributes seem to have been limited, or 0.
-type cutter int
-
-// newCutter suspects a limit where the longest attribute has exactly a length that people configure.
-func newCutter(spans []*span) cutter {
-	longest := 0
-	for _, s := range spans {
-		for _, v := range s.attributes {
-			if len(v.Str) > longest {
-				longest = max(longest, utf8.RuneCountInString(v.Str))
-			}
-		}
-	}
-	if longest >= 256 && (longest&(longest-1) == 0 || longest%1000 == 0 || longest == 4095) {
-		return cutter(longest)
-	}
-	return 0
-}
-
-var cutMark = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)([\[<(][^\[\]<>()\n]{0,40}truncated[^\[\]<>()\n]{0,60}[\]>)]|(\.\.\.|…) ?truncated)[.…\s]*$`)
-})
-
-// hiddenMark is what OpenInference puts in place of content that it is told to hide.
-const hiddenMark = "__REDACTED__"
-
-// flaw says what is wrong with a text that is cut.
-func flaw(text string) string { return pick(text == hiddenMark, "hidden by the tracer", "cut short") }
-
-func (limit cutter) cut(text string) bool {
-	if text == hiddenMark || cutMark().MatchString(text[max(0, len(text)-120):]) {
-		return true
-	}
-	if start := strings.TrimLeft(text, " \n"); len(start) > 1 && (start[0] == '{' || start[0] == '[') {
-		if trace.Valid([]byte(start)) == nil {
-			return false
-		}
-		var value json.RawMessage
-		if errors.Is(json.NewDecoder(strings.NewReader(strings.TrimRight(start, ".…"))).Decode(&value), io.ErrUnexpectedEOF) {
-			return true
-		}
-	}
-	return limit > 0 && len(text) >= int(limit) && utf8.RuneCountInString(text) == int(limit)
-}
-
-// cutAttribute returns the name of an attribute of s, at or below prefix, that is cut short, if any.
-func (limit cutter) cutAttribute(s *span, prefix string) string {
-	var names []string
-	for name, v := range s.attributes {
-		if (name == prefix || strings.HasPrefix(name, prefix+".")) && limit.cut(v.Str) {
-			names = append(names, name)
-		}
-	}
-	if names == nil {
-		return ""
-	}
-	return slices.Min(names)
 }

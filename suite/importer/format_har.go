@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -13,21 +14,26 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-func isHAR(v gjson.Result) bool { return v.Get("log.entries").IsArray() }
+// An HTTP archive lists its exchanges as entries. Browsers, proxies and Polly.js write them.
 
-func readHAR(b *builder, rows []gjson.Result) error {
+func isHAR(m members) bool { return m.get("log").Get("entries").IsArray() }
+
+func readHAR(b *builder, rows []row) error {
 	var exchanges []exchange
 	for i, v := range rows[0].Get("log.entries").Array() {
-		request, response := v.Get("request"), v.Get("response")
+		request := v.Get("request")
+		response := v.Get("response")
 		x := exchange{
-			method: strings.ToUpper(request.Get("method").Str), url: request.Get("url").Str, status: max(0, int(response.Get("status").Int())), // -1 is a request that got no response
-			start: parseTime(v.Get("startedDateTime")), duration: time.Duration(v.Get("time").Float() * float64(time.Millisecond)),
+			method:   strings.ToUpper(request.Get("method").Str),
+			url:      request.Get("url").Str,
+			status:   max(0, int(response.Get("status").Int())), // -1 is a request that got no response
+			start:    parseTime(v.Get("startedDateTime")),
+			duration: time.Duration(v.Get("time").Float() * float64(time.Millisecond)),
 		}
-		var err error
-		if x.request, err = harMessage(request, request.Get("postData")); err == nil {
-			x.response, err = harMessage(response, response.Get("content"))
-		}
-		if err != nil {
+		var requestErr, responseErr error
+		x.request, requestErr = harMessage(request, request.Get("postData"))
+		x.response, responseErr = harMessage(response, response.Get("content"))
+		if err := cmp.Or(requestErr, responseErr); err != nil {
 			return fmt.Errorf("entry %d: a body is not in the encoding that it names: %w", i+1, err)
 		}
 		exchanges = append(exchanges, x)
@@ -55,7 +61,8 @@ func harMessage(v, content gjson.Result) (httpMessage, error) {
 		for _, param := range content.Get("params").Array() {
 			form.Add(param.Get("name").Str, param.Get("value").Str)
 		}
-		m.body, m.absent = []byte(form.Encode()), content.Get("size").Int() > 0
+		m.body = []byte(form.Encode())
+		m.absent = content.Get("size").Int() > 0
 		return m, nil
 	case content.Get("_isBinary").Bool():
 		decode = hex.DecodeString
@@ -64,12 +71,20 @@ func harMessage(v, content gjson.Result) (httpMessage, error) {
 		return m, nil
 	}
 	// Polly.js keeps a list of the chunks, each encoded by itself.
-	for _, chunk := range unquote(text).Array() {
+	var err error
+	m.body, err = joinChunks(unquote(text), decode)
+	return m, err
+}
+
+// joinChunks decodes a string, or each of a list of strings.
+func joinChunks(chunks gjson.Result, decode func(string) ([]byte, error)) ([]byte, error) {
+	var body []byte
+	for _, chunk := range chunks.Array() {
 		data, err := decode(chunk.Str)
 		if err != nil {
-			return m, err
+			return nil, err
 		}
-		m.body = append(m.body, data...)
+		body = append(body, data...)
 	}
-	return m, nil
+	return body, nil
 }
