@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/retake/retake/report"
 	"github.com/retake/retake/suite/trace"
 )
 
-// An account sums up what one source gave and what it lacked, in a space
-// that does not grow with the source.
+// An account sums up what one source gave and what it lacked, in a space that
+// does not grow with the source.
 type account struct {
 	source, format       string
 	runs, present, calls int
@@ -20,7 +21,7 @@ type account struct {
 	last  string
 	// lacking counts the runs that lack each thing.
 	lacking map[trace.Lack]int
-	// details has a line for each of the first missing results and texts, and more counts the rest.
+	// details has a line for each of the first missing results, missing texts and notes. more counts the rest.
 	details []string
 	more    int
 }
@@ -42,41 +43,54 @@ var lackWords = []struct {
 	{trace.LacksParameters, "the request's parameters"},
 }
 
-func (c *account) add(path string, t *trace.Trace, present bool, r *trace.Redactor) {
-	if c.runs++; present {
-		c.present++
-	}
+func (a *account) add(run encoded, t *trace.Trace, r *trace.Redactor) {
 	calls := 0
 	for _, s := range t.Steps {
 		if s.Call != nil {
 			calls++
 		}
 	}
-	c.format, c.last, c.calls = t.Source, path, c.calls+calls
-	if len(c.shown) < tracesShown {
-		line := fmt.Sprintf("%s  %s", path, plural(calls, "tool call"))
+	a.runs++
+	a.calls += calls
+	a.format = t.Source
+	a.last = run.path
+	if run.present {
+		a.present++
+	}
+	if len(a.shown) < tracesShown {
+		line := fmt.Sprintf("%s  %s", run.path, report.Plural(calls, "tool call"))
 		if t.Origin != "" {
 			line += fmt.Sprintf(", id %.80s", r.Text(t.Origin))
 		}
-		c.shown = append(c.shown, line)
+		a.shown = append(a.shown, line)
 	}
-	if c.lacking == nil {
-		c.lacking = map[trace.Lack]int{}
+	for _, note := range run.notes {
+		a.addDetail(run.path, "note: "+note)
 	}
-	seen := map[trace.Lack]bool{}
+	a.addGaps(run.path, t, r)
+}
+
+func (a *account) addGaps(path string, t *trace.Trace, r *trace.Redactor) {
+	if a.lacking == nil {
+		a.lacking = map[trace.Lack]int{}
+	}
+	counted := map[trace.Lack]bool{}
 	for _, gap := range t.Lacks {
-		if !seen[gap.What] {
-			seen[gap.What] = true
-			c.lacking[gap.What]++
+		if !counted[gap.What] {
+			counted[gap.What] = true
+			a.lacking[gap.What]++
 		}
-		if gap.What != trace.LacksResult && gap.What != trace.LacksText {
-			continue
+		if gap.What == trace.LacksResult || gap.What == trace.LacksText {
+			a.addDetail(path, r.Text(gapWords(t, gap)))
 		}
-		if len(c.details) == detailsShown {
-			c.more++
-			continue
-		}
-		c.details = append(c.details, filepath.Base(path)+": "+r.Text(gapWords(t, gap)))
+	}
+}
+
+func (a *account) addDetail(path, text string) {
+	if len(a.details) < detailsShown {
+		a.details = append(a.details, filepath.Base(path)+": "+text)
+	} else {
+		a.more++
 	}
 }
 
@@ -85,38 +99,48 @@ func gapWords(t *trace.Trace, gap trace.Gap) string {
 	case step == nil:
 		return "incomplete: " + gap.Detail
 	case step.Call != nil && gap.What == trace.LacksResult:
-		return fmt.Sprintf("step %d, %s: no response, so not replayable past this call: %s", gap.Step, step.Call.Tool, gap.Detail)
+		return fmt.Sprintf("step %d, %s: no response, so not replayable past this call: %s",
+			gap.Step, step.Call.Tool, gap.Detail)
 	}
 	return fmt.Sprintf("step %d: incomplete: %s", gap.Step, gap.Detail)
 }
 
-func (c *account) print(console Console) {
-	if c.others > 0 {
-		console.Notef("%s: skipped %s with no model request or tool call", c.source, plural(c.others, "trace"))
+func (a *account) print(console Console) {
+	if a.others > 0 {
+		console.Notef("%s: skipped %s with no model request or tool call", a.source, report.Plural(a.others, "trace"))
 	}
-	if c.runs == 0 {
+	if a.runs == 0 {
 		return
 	}
-	head := fmt.Sprintf("%s (%s): %s", c.source, c.format, plural(c.runs, "run"))
-	if c.present == c.runs {
-		head += ", imported before"
-	} else if c.present > 0 {
-		head += fmt.Sprintf(", %d of them imported before", c.present)
-	}
-	lines := append([]string{head}, c.shown...)
-	if c.runs > tracesShown {
-		lines = []string{head, c.shown[0], "...", fmt.Sprintf("%s  %s in all", c.last, plural(c.calls, "tool call"))}
+	lines := []string{a.headline()}
+	if a.runs > tracesShown {
+		last := fmt.Sprintf("%s  %s in all", a.last, report.Plural(a.calls, "tool call"))
+		lines = append(lines, a.shown[0], "...", last)
+	} else {
+		lines = append(lines, a.shown...)
 	}
 	for _, lack := range lackWords {
-		switch n := c.lacking[lack.what]; {
-		case n == c.runs:
+		switch n := a.lacking[lack.what]; {
+		case n == a.runs:
 			lines = append(lines, "lacks "+lack.words)
 		case n > 0:
-			lines = append(lines, fmt.Sprintf("in %s, lacks %s", plural(n, "run"), lack.words))
+			lines = append(lines, fmt.Sprintf("in %s, lacks %s", report.Plural(n, "run"), lack.words))
 		}
 	}
-	if lines = append(lines, c.details...); c.more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more like these; \"retake show TRACE\" lists a trace's gaps", c.more))
+	lines = append(lines, a.details...)
+	if a.more > 0 {
+		lines = append(lines, fmt.Sprintf(`and %d more like these; "retake show TRACE" lists a trace's gaps`, a.more))
 	}
 	console.Printf("%s", strings.Join(lines, "\n  "))
+}
+
+func (a *account) headline() string {
+	head := fmt.Sprintf("%s (%s): %s", a.source, a.format, report.Plural(a.runs, "run"))
+	switch {
+	case a.present == a.runs:
+		return head + ", imported before"
+	case a.present > 0:
+		return fmt.Sprintf("%s, %d of them imported before", head, a.present)
+	}
+	return head
 }

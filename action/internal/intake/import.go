@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/importer"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
@@ -25,6 +26,9 @@ type Import struct {
 	Name string
 	// Force replaces a different trace of the same name.
 	Force bool
+	// Select, if positive, keeps only that many runs: those that add the most behaviour to Suite, which may be nil.
+	Select int
+	Suite  *suite.Suite
 
 	// Dir gets the traces.
 	Dir string
@@ -42,6 +46,8 @@ type importing struct {
 	unlisted []Written
 	// tooling holds the digests of the tools' names and definitions in unlisted.
 	tooling map[[sha256.Size]byte]bool
+	// selection is set with --select.
+	selection *selection
 	// imported counts the traces that are in place, and refused what gave none.
 	imported, refused int
 }
@@ -49,16 +55,17 @@ type importing struct {
 // Check finds bad flags before any work is done.
 func (job Import) Check() error {
 	if name := job.Options.Format; name != "" && !slices.Contains(importer.Formats(), name) {
-		return fmt.Errorf("unknown format %q; use %s", name, FormatNames())
+		return fmt.Errorf("unknown format %q; use %s", name, formatNames())
 	}
 	if job.Name != "" && job.Name != traceStem(job.Name) {
-		return fmt.Errorf("--name %q is no plain file name; use letters, digits, dots, dashes and underscores", job.Name)
+		return fmt.Errorf("--name %q is no plain file name; use letters, digits, dots, dashes and underscores",
+			job.Name)
 	}
 	return job.Listing.Check()
 }
 
-// FormatNames lists the formats that Retake reads, for a message.
-func FormatNames() string { return strings.Join(importer.Formats(), ", ") }
+// formatNames lists the formats that Retake reads, for a message.
+func formatNames() string { return strings.Join(importer.Formats(), ", ") }
 
 // ReadTools reads the file of tool definitions that --tools names.
 func ReadTools(path string) ([]wire.Tool, error) {
@@ -80,11 +87,14 @@ func (job Import) Run(ctx context.Context, paths []string) error {
 		return err
 	}
 	im := &importing{Import: job, tooling: map[[sha256.Size]byte]bool{}}
-	for _, source := range sources {
-		if err = im.read(ctx, source); err != nil {
-			break
+	if job.Select > 0 {
+		im.selection, err = newSelection(job.Select, job.Suite, job.Console)
+		if err != nil {
+			return err
 		}
+		defer im.selection.close()
 	}
+	err = im.readAll(ctx, sources)
 	// List the traces even after an error, so that no failure is left for a baseline's glob.
 	if len(im.unlisted) > 0 {
 		err = errors.Join(err, im.Listing.List(ctx, im.Console, im.Manifest, im.unlisted))
@@ -96,11 +106,25 @@ func (job Import) Run(ctx context.Context, paths []string) error {
 		return fmt.Errorf("%d refused, %d imported", im.refused, im.imported)
 	case im.refused > 0:
 		return ErrAllRefused
+	case im.selection != nil && im.selection.listed > 0:
+		return nil
 	case im.imported == 0 && len(im.Options.IDs) > 0:
 		ids := strings.Join(im.Options.IDs, " or ")
 		return fmt.Errorf("no run has an id that starts with %s; import with --out to see the ids", ids)
 	case im.imported == 0:
-		return fmt.Errorf("%s: nothing to import; Retake reads %s", strings.Join(paths, ", "), FormatNames())
+		return fmt.Errorf("%s: nothing to import; Retake reads %s", strings.Join(paths, ", "), formatNames())
+	}
+	return nil
+}
+
+func (im *importing) readAll(ctx context.Context, sources []source) error {
+	for _, from := range sources {
+		if err := im.read(ctx, from); err != nil {
+			return err
+		}
+	}
+	if im.selection != nil {
+		return im.placeSelected(ctx)
 	}
 	return nil
 }

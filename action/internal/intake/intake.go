@@ -5,7 +5,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,11 +48,4 @@ func Excerpt(text string) string {
 		return string(line[:most]) + "..."
 	}
 	return string(line)
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/retake/retake/report"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -168,7 +169,7 @@ func isNewSuite(s *suite.Suite, added []suite.NewCase) bool {
 
 func printCases(console Console, s *suite.Suite, added []suite.NewCase) {
 	if len(added) != 1 {
-		console.Printf("%s lists the %s.", s.Path, plural(len(added), "trace"))
+		console.Printf("%s lists the %s.", s.Path, report.Plural(len(added), "trace"))
 		return
 	}
 	i := slices.IndexFunc(s.Cases, func(c *suite.Case) bool { return c.Trace == added[0].Trace })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -14,80 +15,111 @@ import (
 )
 
 // read imports one source. An error means that no other source would fare better.
-func (im *importing) read(ctx context.Context, source source) error {
-	in, name := im.Stdin, "stdin"
-	if source.path != "-" {
-		f, err := os.Open(source.path)
+func (im *importing) read(ctx context.Context, from source) error {
+	in := im.Stdin
+	options := im.Options
+	a := &account{source: "stdin"}
+	if from.path != "-" {
+		f, err := os.Open(from.path)
 		if err != nil {
-			im.refuse(fmt.Sprintf("%s: %v", source.path, pathCause(err)))
+			im.refuse(fmt.Sprintf("%s: %v", from.path, pathCause(err)))
 			return nil
 		}
 		defer f.Close()
-		in, name = f, source.path
+		in = f
+		options.Folder = os.DirFS(filepath.Dir(from.path))
+		a.source = from.path
 	}
-	account := account{source: name}
-	defer account.print(im.Console)
-	// Reading a run and writing one cost about the same, so the next is read meanwhile.
-	runs, outcome := make(chan importer.Run), make(chan error, 1)
+	defer a.print(im.Console)
+	return meanwhile(importer.Read(a.source, cancellable{ctx, in}, options), func(run importer.Run) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return im.take(from, run, a)
+	})
+}
+
+// meanwhile passes each run to take while the next is being read, since the
+// two cost about the same. It stops at take's first error.
+func meanwhile(runs iter.Seq[importer.Run], take func(importer.Run) error) error {
+	queue := make(chan importer.Run)
+	outcome := make(chan error, 1)
 	go func() {
 		defer close(outcome)
-		for run := range runs {
-			err := ctx.Err()
-			if err == nil {
-				err = im.write(source, run, &account)
-			}
-			if err != nil {
+		for run := range queue {
+			if err := take(run); err != nil {
 				outcome <- err
 				return
 			}
 		}
 	}()
-	for run := range importer.Read(name, cancellable{ctx, in}, im.Options) {
+	for run := range runs {
 		select {
-		case runs <- run:
+		case queue <- run:
 		case err := <-outcome:
 			return err
 		}
 	}
-	close(runs)
+	close(queue)
 	return <-outcome
 }
 
-// write makes a trace of one run, or says why it gave none. An error ends the import.
-func (im *importing) write(source source, run importer.Run, account *account) error {
+// An encoded is a run that is ready to be written.
+type encoded struct {
+	source, path string
+	// present says that the file holds this very trace already.
+	present bool
+	// notes are the importer's, redacted.
+	notes []string
+}
+
+// take makes a trace of one run, or says why it gave none. An error ends the import.
+func (im *importing) take(from source, run importer.Run, a *account) error {
+	whollyUnknown := errors.Is(run.Err, importer.ErrUnknownFormat) && run.Where == a.source
+	if from.found && (whollyUnknown || errors.Is(run.Err, importer.ErrIsTrace)) {
+		im.Console.Notef("%s: skipped: it is no export", a.source)
+		return nil
+	}
+	if askedFor := run.Only || im.Options.IDs != nil; errors.Is(run.Err, importer.ErrNoAgent) && !askedFor {
+		a.others++
+		return nil
+	}
 	redactor := im.Redactor.Clone()
 	for _, header := range run.Headers {
 		redactor.LearnHeader(header)
 	}
-	if source.found && (errors.Is(run.Err, importer.ErrIsTrace) || errors.Is(run.Err, importer.ErrUnknownFormat) && run.Where == account.source) {
-		im.Console.Notef("%s: skipped: it is no export", account.source)
-		return nil
-	}
-	if errors.Is(run.Err, importer.ErrNoAgent) && !run.Only && im.Options.IDs == nil {
-		account.others++
-		return nil
-	}
-	path := filepath.Join(im.Dir, traceName(source.stem, run))
-	data, err := []byte(nil), run.Err
+	ready := encoded{source: a.source, path: filepath.Join(im.Dir, traceName(from.stem, run))}
+	var data []byte
+	err := run.Err
 	if err == nil {
 		data, err = trace.Encode(run.Trace, redactor)
 	}
-	present := false
 	if err == nil {
-		present, err = im.occupant(path, data)
+		ready.present, err = im.occupant(ready.path, data)
 	}
 	if err != nil {
 		im.refuse(redactor.Text(fmt.Sprintf("%s: %v", runLabel(run), err)))
 		return nil
 	}
-	if !present {
-		if err := trace.ReplaceFile(path, data); err != nil {
+	for _, note := range run.Notes {
+		ready.notes = append(ready.notes, redactor.Text(note))
+	}
+	if im.selection != nil {
+		return im.selection.offer(ready, run.Trace, data)
+	}
+	return im.place(ready, run.Trace, data, redactor, a)
+}
+
+// place writes the trace t, whose file form is data, and counts it.
+func (im *importing) place(run encoded, t *trace.Trace, data []byte, r *trace.Redactor, a *account) error {
+	if !run.present {
+		if err := trace.ReplaceFile(run.path, data); err != nil {
 			return err
 		}
 	}
 	im.imported++
-	im.enlist(path, run.Trace, redactor)
-	account.add(path, run.Trace, present, redactor)
+	im.enlist(run.path, t, r)
+	a.add(run, t, r)
 	return nil
 }
 
@@ -98,7 +130,7 @@ func (im *importing) refuse(message string) {
 
 func runLabel(run importer.Run) string {
 	switch {
-	case run.Number == 0 || run.Only && run.ID == "":
+	case run.Number == 0 || (run.Only && run.ID == ""):
 		return run.Where
 	case run.ID == "":
 		return fmt.Sprintf("%s: run %d", run.Where, run.Number)

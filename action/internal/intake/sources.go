@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/suite/importer"
 )
 
@@ -23,42 +24,67 @@ type source struct {
 	found bool
 }
 
-var exportEndings = []string{".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml"}
+var exportEndings = []string{".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".eval", ".traj"}
 
 // findSources expands folders, and gives each source a name of its own.
 func findSources(args []string, name string) ([]source, error) {
 	var sources []source
-	seen := map[string]bool{}
-	add := func(path, below string, found bool) {
-		if key, _ := filepath.Abs(path); !seen[key] {
-			seen[key] = true
-			sources = append(sources, source{path, traceStem(withoutEnding(below)), found})
-		}
-	}
 	for _, arg := range args {
 		if arg == "-" {
-			add(arg, "stdin", false)
+			sources = append(sources, source{path: arg, stem: "stdin"})
 			continue
 		}
 		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-			add(arg, filepath.Base(arg), false)
+			sources = append(sources, source{path: arg, stem: stemOf(filepath.Base(arg))})
 			continue
 		}
-		err := fs.WalkDir(os.DirFS(arg), ".", func(below string, entry fs.DirEntry, err error) error {
-			switch hidden := below != "." && err == nil && strings.HasPrefix(entry.Name(), "."); {
-			case err != nil:
-				return fmt.Errorf("%s: %w", filepath.Join(arg, below), pathCause(err))
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case !hidden && entry.Type()&^fs.ModeSymlink == 0 && slices.Contains(exportEndings, ending(below)):
-				add(filepath.Join(arg, below), below, true)
-			}
-			return nil
-		})
+		found, err := sourcesIn(arg)
 		if err != nil {
 			return nil, err
 		}
+		sources = append(sources, found...)
 	}
+	seen := map[string]bool{}
+	sources = slices.DeleteFunc(sources, func(s source) bool {
+		abs, _ := filepath.Abs(s.path)
+		repeated := seen[abs]
+		seen[abs] = true
+		return repeated
+	})
+	nameApart(sources, name)
+	return sources, nil
+}
+
+// sourcesIn returns the files in and below a folder that may be exports.
+func sourcesIn(folder string) ([]source, error) {
+	var sources []source
+	err := fs.WalkDir(os.DirFS(folder), ".", func(below string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(folder, below)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, pathCause(err))
+		}
+		hidden := below != "." && strings.HasPrefix(entry.Name(), ".")
+		isFile := entry.Type()&^fs.ModeSymlink == 0
+		switch {
+		case entry.IsDir() && (hidden || holdsSubAgents(folder, below)):
+			return fs.SkipDir
+		case isFile && !hidden && slices.Contains(exportEndings, ending(below)):
+			sources = append(sources, source{path: path, stem: stemOf(below), found: true})
+		}
+		return nil
+	})
+	return sources, err
+}
+
+// holdsSubAgents reports whether a folder below another is Claude Code's
+// SESSION/subagents. The importer reads its logs as part of SESSION.jsonl.
+func holdsSubAgents(folder, below string) bool {
+	session := filepath.Dir(below)
+	return filepath.Base(below) == "subagents" && paths.IsFile(filepath.Join(folder, session+".jsonl"))
+}
+
+// nameApart gives like sources the name of their folder too, and applies --name.
+func nameApart(sources []source, name string) {
 	uses := map[string]int{}
 	for _, s := range sources {
 		uses[strings.ToLower(s.stem)]++
@@ -73,18 +99,18 @@ func findSources(args []string, name string) ([]source, error) {
 			sources[i].stem = name + "-" + sources[i].stem
 		}
 	}
-	return sources, nil
 }
 
 func ending(path string) string {
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 }
 
-func withoutEnding(path string) string {
+// stemOf returns the name for the traces of the file at path.
+func stemOf(path string) string {
 	if strings.EqualFold(filepath.Ext(path), ".gz") {
 		path = path[:len(path)-len(".gz")]
 	}
-	return strings.TrimSuffix(path, filepath.Ext(path))
+	return traceStem(strings.TrimSuffix(path, filepath.Ext(path)))
 }
 
 // traceStem keeps what is safe in a file's name, a glob and a shell.
@@ -126,7 +152,8 @@ func (c cancellable) Read(p []byte) (int, error) {
 	}
 	var n int
 	var err error
-	own, done := make([]byte, len(p)), make(chan struct{})
+	own := make([]byte, len(p)) // the read may outlast this call
+	done := make(chan struct{})
 	go func() {
 		n, err = c.in.Read(own)
 		close(done)
