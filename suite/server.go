@@ -38,7 +38,7 @@ func serverShape() yamlread.Shape[Server] {
 			yamlread.Bind("ready", &k.ready, urlPathShape(),
 				"A path that answers below 500 once the server is up. By default an open port is enough."),
 			yamlread.Bind("messages", &k.messages, yamlread.Choice(MessagesOpenAI, MessagesAISDK),
-				"The shape in which {messages} is sent. The default is openai."),
+				"The shape in which {messages} is sent. By default openai is tried, and then ai-sdk."),
 			yamlread.Bind("request", &k.request, requestShape(),
 				"The request that carries one user turn."),
 		}

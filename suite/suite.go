@@ -107,7 +107,8 @@ type Server struct {
 	Method, Path string
 	Headers      map[string]string
 	Body         trace.JSON
-	// Messages is the shape of the conversation that a string "{messages}" in Body stands for. The default is OpenAI's.
+	// Messages is the shape of the conversation that a string "{messages}" in Body stands for.
+	// If it is empty, OpenAI's is tried, and then the AI SDK's.
 	Messages MessageShape
 }
 

@@ -69,19 +69,25 @@ func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, err
 
 	stdout := &tail{limit: keptOutput}
 	stderr := &tail{limit: keptErrors}
-	process, err := sandbox.Start(ctx, p.spec(c, stdout, stderr))
+	spin := newSpinWatch()
+	spec := p.spec(c, stdout, stderr)
+	if c.Server == nil {
+		spec.Stdout = watchedOutput{spec.Stdout, spin}
+		spec.Stderr = watchedOutput{spec.Stderr, spin}
+	}
+	process, err := sandbox.Start(ctx, spec)
 	if err != nil {
 		return nil, c.errorf("the agent cannot be started: %w", err)
 	}
-	stopWatching := watch(c.journal, process, p.Timeout)
+	stopWatching := watch(c.journal, process, p.Timeout, spin.spinning)
 	var output, fault string
 	if c.Server != nil {
-		output, fault = converse(ctx, process, c.Server, port, c.speaker)
+		output, fault = c.converse(ctx, process)
 		process.Stop()
 	} else {
 		fault = exitFault(process)
 		output = stdout.String()
-		if c.journal.Reached() && askedForAnotherTurn(stderr.String()) {
+		if c.journal.Reached() && (spin.spun() || askedForAnotherTurn(stderr.String())) {
 			fault = ""
 		}
 	}
@@ -190,9 +196,9 @@ func (p *Player) commandEnv(c *command, base string) environ.Map {
 	return env
 }
 
-// watch kills the process once the world has ended the take, or its time is
-// up. Waiting for a live model does not use up the agent's time.
-func watch(journal *world.Journal, process *sandbox.Process, timeout time.Duration) (stop func()) {
+// watch kills the process once the world has ended the take, it is spinning, or its
+// time is up. Waiting for a live model does not use up the agent's time. It returns what stops the watch.
+func watch(journal *world.Journal, process *sandbox.Process, timeout time.Duration, spinning <-chan struct{}) func() {
 	const shortestNap = 50 * time.Millisecond
 	over := make(chan struct{})
 	started := time.Now()
@@ -204,6 +210,9 @@ func watch(journal *world.Journal, process *sandbox.Process, timeout time.Durati
 			case <-over:
 				return
 			case <-journal.Done():
+				process.Stop()
+				return
+			case <-spinning:
 				process.Stop()
 				return
 			case <-timer.C:

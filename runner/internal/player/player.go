@@ -124,7 +124,7 @@ func (p *Player) Replay(ctx context.Context, a *Agent, c *suite.Case, w *world.R
 	if a.IsPrompt() {
 		return playPrompt(ctx, a, c, w), nil
 	}
-	play := func(w *world.Replay) (*verdict.Take, error) { return p.replayCommand(ctx, a, w) }
+	play := func(w *world.Replay) (*verdict.Take, error) { return p.replayCommand(ctx, a, c, w) }
 	take, err := replayAnswering(ctx, c, w, play)
 	if err == nil {
 		noteCache(take, w.Recording().Trace)
@@ -133,13 +133,13 @@ func (p *Player) Replay(ctx context.Context, a *Agent, c *suite.Case, w *world.R
 }
 
 // replayCommand plays a command once, with the world's input.
-func (p *Player) replayCommand(ctx context.Context, a *Agent, w *world.Replay) (*verdict.Take, error) {
+func (p *Player) replayCommand(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) (*verdict.Take, error) {
 	return p.runCommand(ctx, &command{
 		Agent:     a,
 		world:     w,
 		journal:   w.Journal,
 		gateway:   gateway.Replay(w, p.Live.Upstreams),
-		speaker:   newRecordedSpeaker(w),
+		speaker:   newRecordedSpeaker(c, w),
 		modelVars: recordedURLVariable(w.Recording()),
 		adjust: func(spec *sandbox.Spec) {
 			spec.Local = w.Serves

@@ -38,9 +38,7 @@ func (p *Player) serverPort(server *suite.Server) (port int, release func(), err
 
 // converse waits until the server is ready, and sends it each turn. It returns
 // the responses, and what went wrong, if anything.
-func converse(
-	ctx context.Context, process *sandbox.Process, server *suite.Server, port int, speaker speaker,
-) (output, fault string) {
+func (c *command) converse(ctx context.Context, process *sandbox.Process) (output, fault string) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	exited := make(chan string, 1)
@@ -57,23 +55,28 @@ func converse(
 			return why
 		}
 	}
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return process.Dial(ctx, port) }
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return process.Dial(ctx, c.port) }
 	client := &serverClient{
-		Server:    server,
+		Server:    c.Server,
 		transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
-		base:      fmt.Sprintf("http://127.0.0.1:%d", port),
+		base:      fmt.Sprintf("http://127.0.0.1:%d", c.port),
 		session:   "retake-" + strings.ToLower(rand.Text()[:12]),
-		history:   newHistory(server),
+		history:   newHistory(c.Server),
 	}
 	if !client.awaitReady(ctx) {
 		return "", failed("the agent's server never became ready")
 	}
 	for n := 1; fault == ""; n++ {
-		turn, ok := speaker.next()
+		turn, ok := c.speaker.next()
 		if !ok {
 			break
 		}
-		switch err := client.turn(ctx, n, turn, speaker); {
+		err := client.turn(ctx, n, turn, c.speaker)
+		// A route that fails before it asks any model has done nothing, and may expect the other shape.
+		if err != nil && n == 1 && !c.journal.Reached() && client.tryOtherShape() {
+			err = client.turn(ctx, n, turn, c.speaker)
+		}
+		switch {
 		case errors.Is(err, errBrokenOff):
 			fault = failed("the agent's server " + err.Error())
 		case err != nil:

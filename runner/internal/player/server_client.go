@@ -46,6 +46,16 @@ func newHistory(server *suite.Server) chat.History {
 	return &chat.OpenAI{}
 }
 
+// tryOtherShape starts the conversation again in the AI SDK's shape, if the manifest leaves the shape open.
+func (c *serverClient) tryOtherShape() bool {
+	if c.history == nil || c.Messages != "" {
+		return false
+	}
+	c.history = &chat.AISDK{}
+	c.responses = nil
+	return true
+}
+
 // awaitReady reports whether the server became ready before ctx ended.
 func (c *serverClient) awaitReady(ctx context.Context) bool {
 	for !c.ready(ctx) {
@@ -109,8 +119,6 @@ func (c *serverClient) exchange(ctx context.Context, n int, input string) ([]cha
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w turn %d: %w", errBrokenOff, n, err)
-	case status/100 != 2 && n == 1 && c.history != nil && c.Messages == "":
-		return nil, fmt.Errorf(`answered turn 1 with status %d (a route for useChat needs "messages: ai-sdk")`, status)
 	case status/100 != 2:
 		return nil, fmt.Errorf("answered turn %d with status %d", n, status)
 	case c.history == nil:

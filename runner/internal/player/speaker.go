@@ -5,6 +5,7 @@ import (
 
 	"github.com/retake/retake/runner/internal/user"
 	"github.com/retake/retake/runner/internal/world"
+	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -57,16 +58,19 @@ type recordedSpeaker struct {
 	said
 	recording *trace.Trace
 	rules     *trace.Rules
+	// adds says that a request which the recording does not answer may be answered.
+	adds bool
 	// limit ends a server that asks without end, which no ceiling on model requests would.
 	limit int
 }
 
-func newRecordedSpeaker(w *world.Replay) *recordedSpeaker {
+func newRecordedSpeaker(c *suite.Case, w *world.Replay) *recordedSpeaker {
 	const approvalsPerAnswer = 10
 	return &recordedSpeaker{
 		said:      said{rest: w.Input},
 		recording: w.Recording().Trace,
 		rules:     &w.Suite.Rules,
+		adds:      addsTurns(c),
 		limit:     approvalsPerAnswer * w.MaxSteps,
 	}
 }
@@ -76,6 +80,9 @@ func (s *recordedSpeaker) approve(tool string) (approved, ok bool) {
 		return false, false
 	}
 	approval := user.Approve(s.recording, s.rules, tool, s.approvals)
+	if approval.Added && !s.adds {
+		return false, false
+	}
 	approval.Turn = len(s.turns)
 	s.approvals = append(s.approvals, approval)
 	return approval.Approved, true

@@ -178,7 +178,9 @@ func (u *User) choose(ctx context.Context, q question, m Moment) Answer {
 	if agreement == plain && !q.wantsFact {
 		return u.confirm(write, m)
 	}
-	if turn := u.turnWithFact(q, m); turn > 0 {
+	// A fact in answer to an offer of something else would be taken for a yes to that.
+	offersOther := agreement == unclear && q.offers
+	if turn := u.turnWithFact(q, m); turn > 0 && !offersOther {
 		return u.say(turn, m)
 	}
 	if agreement == plain { // half an answer, after which the agent can ask for the rest

@@ -115,6 +115,7 @@ func TestWhichAnswerFits(t *testing.T) {
 		{"another tool", direct, 1, "Shall I send a voucher of $30 for order 41?", NoFit, 0},
 		{"another tool, ahead of the question", direct, 1, "I can close your account. Shall I?", NoFit, 0},
 		{"something unrelated", direct, 1, "Would you like to join our club?", NoFit, 0},
+		{"a fact that would pass for a yes", direct, 1, "Shall I close it? If so, which order?", NoFit, 0},
 		{"a fact that was given", direct, 1, "Which order do you mean?", Repeat, 1},
 		{"a fact that was never given", direct, 1, "What is the reason for the refund?", NoFit, 0},
 		{"a choice that was never made", direct, 1, "Refund to your card or in cash?", NoFit, 0},

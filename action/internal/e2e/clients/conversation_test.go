@@ -50,7 +50,6 @@ func (p *project) added(r report, want ...verdict.AddedTurn) {
 }
 
 const chatRoute = `  server:
-    messages: ai-sdk
     request: {path: /api/chat, body: {id: "{session}", messages: "{messages}"}}
 `
 
@@ -60,7 +59,7 @@ func TestAnAgentThatIsToldToConfirmFirst(t *testing.T) {
 		"langgraph":  {".venv/bin/python", "python/with_langgraph.py", ""},
 		"chat-loop":  {".venv/bin/python", "python/chat_loop.py", ""},
 		"express":    {"", "node/express-server.js", shopServer},
-		"chat-route": {"", "node/chat-route.js", chatRoute},
+		"chat-route": {"", "node/chat-route.js", chatRoute + "    messages: ai-sdk\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
