@@ -173,7 +173,8 @@ func (d *decoder) unreadable(line []byte, err error) error {
 	tornHeader := bytes.HasPrefix(line, header) || (len(line) > 1 && bytes.HasPrefix(header, line))
 	switch {
 	case bytes.HasPrefix(line, []byte("<<<<<<<")):
-		return errors.New("the file holds a merge conflict; take one side whole")
+		return errors.New(`the file holds a merge conflict, and two runs cannot be merged; take one side whole with ` +
+			`"git checkout --ours -- '*.jsonl'", then "retake run" and "retake accept --all"`)
 	case bytes.HasPrefix(line, []byte("version https://git-lfs")):
 		return errors.New(`the file is a Git LFS pointer; run "git lfs pull"`)
 	case d.trace == nil && bytes.IndexByte(line, 0) >= 0:

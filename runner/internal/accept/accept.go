@@ -58,14 +58,17 @@ func Review(s *suite.Suite, c *suite.Case, judged *verdict.Case, scratch string)
 	take.Origin = recording.Origin
 	take.Time = recording.Time
 	warnings := clearMarks(take)
+	unfit := checkTake(s, c, judged, take) // by its own token counts
+	if !isOpenFailure(c) {
+		keepUnchanged(take, recording)
+	}
 	switch {
 	case recordingChanged && equal(take, recording):
 		return nil, ErrUpToDate
 	case recordingChanged:
 		return nil, fmt.Errorf("its take was made against another recording than %s; %s", c.Recording(), runAgain)
-	}
-	if err := checkTake(s, c, judged, take); err != nil {
-		return nil, err
+	case unfit != nil:
+		return nil, unfit
 	}
 	destination, err := destination(s, c, take)
 	if err != nil {
