@@ -8,20 +8,6 @@ import (
 	"github.com/retake/retake/runner/verdict"
 )
 
-func styleOf(s verdict.Standing) style {
-	switch s {
-	case verdict.StandsRegressed, verdict.StandsRequired:
-		return styleBad
-	case verdict.StandsInconclusive, verdict.StandsSuspect, verdict.StandsUnchecked:
-		return styleWarn
-	case verdict.StandsFixed, verdict.StandsLocked:
-		return styleGood
-	}
-	return styleStrong
-}
-
-func label(s verdict.Standing) word { return word{styleOf(s), capital(s.String())} }
-
 // takes is like "base 8/8, this PR 0/8". It is empty where it would tell nothing.
 func (v *view) takes(c *verdict.Case) string {
 	text := fmt.Sprintf("%s %d/%d", v.candidate, c.Takes.Held, c.Takes.Of)
@@ -38,7 +24,7 @@ func (v *view) takes(c *verdict.Case) string {
 
 // heading is like "Regressed red-eye-to-boston: base 8/8, this PR 0/8".
 func (v *view) heading(c *verdict.Case) words {
-	line := words{label(c.Standing()), literal(" "), v.name(c.Name)}
+	line := words{standingOf(c).label(), literal(" "), v.name(c.Name)}
 	if takes := v.takes(c); takes != "" {
 		line = append(line, literal(": "+takes))
 	}

@@ -157,7 +157,7 @@ func gatingCall(c *verdict.Case) words {
 }
 
 func (v *view) groupHeading(g *group) words {
-	return append(words{label(g.standing()), literal(fmt.Sprintf(": %d cases ", len(g.cases)))}, g.what...)
+	return append(words{standingOf(g.cases[0]).label(), literal(fmt.Sprintf(": %d cases ", len(g.cases)))}, g.what...)
 }
 
 // example shows a group's first case, without the reason where the heading has it.

@@ -163,8 +163,8 @@ func (v *view) pageCase(c *verdict.Case) pageCase {
 	shown := pageCase{
 		Name:     oneLine(c.Name),
 		Kind:     "baseline",
-		Label:    label(c.Standing()).text,
-		Tone:     styleClass[styleOf(c.Standing())],
+		Label:    standingOf(c).label().text,
+		Tone:     styleClass[standingOf(c).style()],
 		Reason:   oneLine(c.Reason),
 		Link:     webAddress(c.Link),
 		Timeline: timeline(c),

@@ -29,6 +29,7 @@ func JUnit(r *verdict.Result) ([]byte, error) {
 		{Name: "network", Value: r.Network},
 		{Name: "commit", Value: r.Commit},
 		{Name: "base", Value: r.Base},
+		{Name: "counts", Value: v.summary.Counts},
 	} {
 		if p.Value != "" {
 			suite.AddProperty(p.Name, oneLine(p.Value))
@@ -52,7 +53,7 @@ func JUnit(r *verdict.Result) ([]byte, error) {
 			test.Failure = detail
 		case c.Outcome == verdict.Inconclusive:
 			test.Error = detail
-		case c.Outcome == verdict.Failing:
+		case c.Outcome == verdict.Failing, !c.IsJudged():
 			test.Skipped = detail
 		default:
 			test.SystemOut = &junit.Output{Data: detail.Data}

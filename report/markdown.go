@@ -81,14 +81,15 @@ func comment(v *view, moreURL string) string {
 	for _, g := range shown[len(open):] {
 		m.section(budget.group(g, true))
 	}
-	rest := map[verdict.Standing][]*verdict.Case{}
+	rest := map[standing][]*verdict.Case{}
 	for _, g := range v.groups[len(shown):] {
-		rest[g.standing()] = append(rest[g.standing()], g.cases...)
+		standing := standingOf(g.cases[0])
+		rest[standing] = append(rest[standing], g.cases...)
 	}
-	for standing := range verdict.StandsSame + 1 {
+	for _, standing := range standings() {
 		if cases := rest[standing]; cases != nil {
 			show := v.evidence
-			if standing >= verdict.StandsLocked {
+			if standing.Standing >= verdict.StandsLocked {
 				show = nil
 			}
 			b := budget.list(restTitle(standing, len(cases)), cases, show)
@@ -108,8 +109,11 @@ func comment(v *view, moreURL string) string {
 	return m.String()
 }
 
-func restTitle(standing verdict.Standing, n int) words {
-	switch standing {
+func restTitle(standing standing, n int) words {
+	if standing.notJudged {
+		return words{literal(fmt.Sprintf("%d not judged: the base fares no better, so they say nothing of this change", n))}
+	}
+	switch standing.Standing {
 	case verdict.StandsUnchecked:
 		return words{literal(fmt.Sprintf("%d unchecked: the reply differs, and there is nothing to gate on", n))}
 	case verdict.StandsFailing:
@@ -121,7 +125,7 @@ func restTitle(standing verdict.Standing, n int) words {
 	case verdict.StandsSame:
 		return words{literal(fmt.Sprintf("%d unchanged", n))}
 	}
-	return words{label(standing), literal(": " + Plural(n, "more case"))}
+	return words{standing.label(), literal(": " + Plural(n, "more case"))}
 }
 
 // A caseBudget shares out the cases that may be shown in full beyond the first of each group.

@@ -14,7 +14,7 @@ import (
 
 // verdictStyle is the style of the headline. A pass that needs a second look is a warning.
 func (v *view) verdictStyle() style {
-	needsSecondLook := v.summary.Suspect+v.summary.Unchecked+len(v.result.SuiteChanges) > 0
+	needsSecondLook := v.summary.Suspect+v.summary.Unchecked+v.summary.NotJudged+len(v.result.SuiteChanges) > 0
 	switch {
 	case v.result.Verdict == verdict.Fail:
 		return styleBad

@@ -32,7 +32,7 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 	v.limits = o.limits()
 	p := &printer{TerminalOptions: o}
 	shown := 0
-	rest := map[verdict.Standing][]*verdict.Case{}
+	rest := map[standing][]*verdict.Case{}
 	for _, g := range v.groups {
 		c := g.cases[0]
 		switch {
@@ -41,7 +41,7 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 				p.section(block{line: v.heading(c), under: append(v.evidence(c), v.caseFacts(c)...)})
 			}
 		case c.Standing() >= verdict.StandsLocked || shown >= v.cases:
-			rest[c.Standing()] = append(rest[c.Standing()], g.cases...)
+			rest[standingOf(c)] = append(rest[standingOf(c)], g.cases...)
 		case g.what != nil:
 			others := paragraph(append(words{literal("The others: ")}, v.nameList(g.cases[1:])...)...)
 			under := slices.Concat(v.example(g), []block{others}, v.acceptStep(g.cases...))
@@ -51,9 +51,9 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 		}
 		shown++
 	}
-	for standing := range verdict.StandsSame + 1 {
+	for _, standing := range standings() {
 		if cases := rest[standing]; cases != nil {
-			line := append(words{label(standing), literal(fmt.Sprintf(" (%d): ", len(cases)))}, v.nameList(cases)...)
+			line := append(words{standing.label(), literal(fmt.Sprintf(" (%d): ", len(cases)))}, v.nameList(cases)...)
 			p.section(block{line: line, under: v.notesOfUnchanged(cases)})
 		}
 	}

@@ -9,12 +9,31 @@ import (
 	"github.com/retake/retake/runner/internal/base"
 	"github.com/retake/retake/runner/internal/player"
 	"github.com/retake/retake/runner/internal/series"
+	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite/trace"
 )
 
 // A baseSide is the control's checkout, with its agent. The agent is built when a case first needs it.
 type baseSide struct {
 	*base.Checkout
 	agent func() (*player.Agent, error)
+	// unedited holds the cases that the base has too, as they are. It is set by review.
+	unedited map[string]bool
+}
+
+// review lists how the change edits the suite.
+func (b *baseSide) review(ctx context.Context, redactor *trace.Redactor) []verdict.SuiteChange {
+	changes := b.Review(ctx, redactor)
+	b.unedited = map[string]bool{}
+	if home, err := b.Home(); err == nil {
+		for _, c := range home.Cases {
+			b.unedited[c.Name] = true
+		}
+	}
+	for _, change := range changes {
+		delete(b.unedited, change.Case)
+	}
+	return changes
 }
 
 // errBaseCut says that the run ended while the base was being prepared, so nothing is known of the base.

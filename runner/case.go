@@ -13,6 +13,7 @@ import (
 	"github.com/retake/retake/runner/internal/player"
 	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -80,11 +81,14 @@ func (s *session) plan(ctx context.Context, agent *player.Agent, c *openCase) se
 		Recording: c.recording.Trace,
 		Cases:     len(s.suite.Cases),
 		MaxTakes:  s.MaxTakes,
+		MaxGrowth: s.suite.MaxGrowth,
+		Rejudge:   func(t *series.Take, noise vary.Noise) *series.Take { return s.rejudge(c, t, noise) },
 		Candidate: func(o series.Options) (*series.Take, error) { return s.take(ctx, agent, c, o) },
 	}
 	if s.base != nil {
 		plan.Base = func(o series.Options) (*series.Take, error) { return s.takeBase(ctx, c, o) }
 		plan.Borrowed = s.base.Borrowed
+		plan.MayMatchBase = s.base.unedited[c.Name] && !s.DryRun && !s.alwaysLive()
 	}
 	return plan
 }

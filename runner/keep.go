@@ -18,7 +18,8 @@ const (
 func (s *session) keep(report *caseReport, c *openCase, t *series.Take) {
 	repeatsFix := report.Locked && report.Outcome == verdict.Fixed && report.Diff == nil
 	decidesAsRecorded := report.Outcome == verdict.Same || repeatsFix
-	if decidesAsRecorded && t.LiveFrom == 0 {
+	// A take that only matched the base has answers that no model gave to its requests.
+	if report.AsOnBase || (decidesAsRecorded && t.LiveFrom == 0) {
 		accept.Discard(s.scratch, c.Name)
 		return
 	}

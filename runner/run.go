@@ -28,7 +28,7 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 	// The suite is reviewed first, before the run adds saved answers of its own.
 	var changes []verdict.SuiteChange
 	if run.base != nil {
-		changes = run.base.Review(ctx, run.redactor)
+		changes = run.base.review(ctx, run.redactor)
 	}
 	takes := keepTakes
 	if o.DryRun {
@@ -54,7 +54,14 @@ type caseReport struct {
 func (s *session) runCases(
 	ctx context.Context, described suite.Agent, cases []*suite.Case, takes takePolicy,
 ) (*verdict.Result, error) {
-	result := &verdict.Result{Cases: make([]verdict.Case, len(cases)), Started: time.Now(), Base: s.Base}
+	result := &verdict.Result{
+		Cases:      make([]verdict.Case, len(cases)),
+		Started:    time.Now(),
+		Base:       s.Base,
+		SuiteCases: len(s.suite.Cases),
+		MinJudged:  s.suite.MinJudged,
+		MaxGrowth:  s.suite.MaxGrowth,
+	}
 	inTime, cancel := s.live.Budget.Within(ctx)
 	defer cancel(nil)
 	agent, err := s.player.Prepare(inTime, s.suite, described)

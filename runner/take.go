@@ -10,6 +10,7 @@ import (
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/player"
 	"github.com/retake/retake/runner/internal/series"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
@@ -63,6 +64,8 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 		Volatile:  agent.Volatile,
 		LiveFrom:  o.LiveFrom,
 		Computed:  o.Computed,
+		Noise:     o.Noise,
+		Scripted:  o.Scripted,
 		Asker: &live.Asker{
 			Client:     s.live,
 			Take:       o.Number,
@@ -76,13 +79,19 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 		return nil, err
 	}
 	take.Controlled = s.base != nil
-	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Probe: w.Probe}, nil
+	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Footprint: w.Footprint(), Probe: w.Probe}, nil
 }
 
 // judge fills in a take's judgement. A take that only repeats its recording
 // shows nothing of itself in a report, which spares most takes the redaction.
 func (s *session) judge(c *openCase, t *series.Take) {
 	recording := c.recording.Trace
+	if t.Unredacted == nil {
+		t.Unredacted = t.Trace
+		t.Trace = new(*t.Trace)
+		// The output is no decision, so a secret in it would not keep a take from repeating its recording.
+		t.Trace.End.Output = t.Redactor.Text(t.Trace.End.Output)
+	}
 	flooded := t.Trace.End.Fault == trace.Looped // such a take can be too large to judge twice
 	if t.LiveFrom == 0 && !flooded {
 		t.Judgement = verdict.Judge(&s.suite.Rules, c.Case, recording, t.Take)
@@ -100,4 +109,14 @@ func (s *session) judge(c *openCase, t *series.Take) {
 	if t.Case.Outcome != verdict.Same || t.Touched {
 		t.Case.Input = t.Redactor.Text(inputAtDivergence(c.recording, &t.Case))
 	}
+}
+
+// rejudge returns a copy of a take, judged with more noise.
+func (s *session) rejudge(c *openCase, t *series.Take, noise vary.Noise) *series.Take {
+	again := *t
+	again.Take = new(*t.Take)
+	again.Noise = noise
+	again.Judgement = verdict.Judgement{}
+	s.judge(c, &again)
+	return &again
 }

@@ -6,6 +6,7 @@
 			<property name="network" value="sealed"></property>
 			<property name="commit" value="4f2a9c1e0b7d4f2a9c1e0b7d4f2a9c1e0b7d4f2a"></property>
 			<property name="base" value="main"></property>
+			<property name="counts" value="Baselines: 3 held, 1 regressed. Captured failures: 1 fixed, 1 still failing."></property>
 		</properties>
 		<testcase name="one-way-to-austin" classname="retake.yaml.baseline" time="0.084">
 			<system-out><![CDATA[Same one-way-to-austin

@@ -12,6 +12,14 @@ func (j *judgement) gates(gate trace.Gate, tool string) bool {
 	return j.comparesWithRecording() && !j.c.Skips(gate) && !j.rules.Skips(gate, tool)
 }
 
+// toolOf returns the tool whose rule covers a decision, or "" for a request.
+func toolOf(d *trace.Decision) string {
+	if d.Kind == trace.KindRequest {
+		return ""
+	}
+	return d.Tool
+}
+
 // skipAdvice gives the manifest line that switches a gate off for a tool or, if tool is "", for the case.
 func (j *judgement) skipAdvice(gate trace.Gate, tool string) string {
 	if tool == "" {

@@ -9,17 +9,18 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-// Compare decides whether the run new would pass as old. It asks no judge, and notes each expectation that needs one.
-func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
+// Compare decides whether the run now would pass as old. It asks no judge, and notes each expectation that needs one.
+func Compare(rules *trace.Rules, c *suite.Case, old, now *trace.Trace) Case {
 	if c.Skips(trace.GateHeaders) {
 		old = old.WithoutHeaders()
 	}
-	old, new, addedHeaders := rules.Comparable(old, new)
-	take := &Take{Notes: addedHeaders, Trace: new, Doubts: missingResponses(old, new)}
+	old, now, addedHeaders := rules.Comparable(old, now)
+	take := &Take{Notes: addedHeaders, Trace: now, Doubts: missingResponses(old, now)}
 	plain := *c
 	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), suite.Expectation.NeedsJudge)
 	j := newJudgement(rules, &plain, old, take, separateRun)
 	out := j.decide().Case
+	out.Judged = new(out.IsJudged())
 	for _, e := range c.Expect {
 		if e.NeedsJudge() {
 			out.Notes = append(out.Notes, fmt.Sprintf("Not checked, since it needs the judge (%s).", e))
@@ -33,6 +34,7 @@ func Compare(rules *trace.Rules, c *suite.Case, old, new *trace.Trace) Case {
 		return out
 	}
 	out.Outcome = Inconclusive
+	out.Judged = new(false)
 	out.Takes.Held = 0
 	out.Reason = "the failure itself meets every expectation that was checked, so a fix cannot be told"
 	out.Next = "add an expectation that its recording breaks"

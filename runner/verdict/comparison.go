@@ -22,7 +22,7 @@ type Candidate struct {
 	Fixes   []string `json:"fixes"`
 	Breaks  []string `json:"breaks"`
 	Failing []string `json:"failing"`
-	// Unsure are inconclusive, suspect or unchecked.
+	// Unsure are not judged, suspect or unchecked.
 	Unsure []string `json:"unsure"`
 	// Tokens is what one take of every case uses.
 	Tokens int     `json:"tokens"`
@@ -61,7 +61,7 @@ func newCandidate(name string, r *Result) Candidate {
 			row.Breaks = append(row.Breaks, c.Name)
 		case c.Outcome == Failing:
 			row.Failing = append(row.Failing, c.Name)
-		case c.Outcome == Inconclusive || c.Suspect || c.Unchecked:
+		case !c.IsJudged() || c.Suspect || c.Unchecked:
 			row.Unsure = append(row.Unsure, c.Name)
 		case c.Outcome == Fixed && !c.Locked:
 			row.Fixes = append(row.Fixes, c.Name)

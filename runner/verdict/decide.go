@@ -17,6 +17,10 @@ func (r *Result) Decide() {
 	allTouchedAreUnchecked := touched > 0 && touchedUnchecked == touched
 	allAreUnchecked := unchecked > 0 && unchecked == len(r.Cases)
 
+	overgrown := r.overgrown()
+	tooFewJudged := r.tooFewJudged()
+
+	r.stateJudged()
 	r.Version = Version
 	r.Verdict = Undecided
 	r.Reason = ""
@@ -28,9 +32,14 @@ func (r *Result) Decide() {
 		r.Reason = "No single case fell far enough to be sure of, " +
 			"but over the suite this change misses more often than the base, beyond chance. " +
 			"The suspect cases show where."
+	case overgrown != "":
+		r.Verdict = Fail
+		r.Reason = overgrown
 	case r.Interrupted:
 		r.Reason = "The run was interrupted before every case was judged; run it again."
 	case inconclusive > 0: // those cases give the reason
+	case tooFewJudged != "":
+		r.Reason = tooFewJudged
 	case len(r.Cases) == 0 && r.Shard == nil:
 		r.Reason = `No case was run; "retake record NAME" adds one.`
 	case allTouchedAreUnchecked, allAreUnchecked:

@@ -25,6 +25,19 @@ func readsAsError(result *trace.Result) bool {
 	return cause.Type == gjson.True || cause.Str != "" || (cause.IsObject() && len(cause.Map()) > 0)
 }
 
+// markGuarded refuses each write that a command's own tool turned down with an error, before it sent anything. Most
+// protocols have no mark for that.
+func markGuarded(decisions []trace.Decision, requests map[int][]*trace.Decision) {
+	for i := range decisions {
+		d := &decisions[i]
+		if d.Kind != trace.KindCall || !effective(d) || d.Result == nil || len(requests[d.Step]) > 0 {
+			continue
+		}
+		// A stand-in has the shape of a recorded result, and means a success whatever that was.
+		d.Refused = d.Result.From != trace.FromStandIn && readsAsError(d.Result)
+	}
+}
+
 // markNewErrors refuses each write for which the agent's own tool now reports an
 // error, where the recording has none. Most protocols have no mark for that.
 func (j *judgement) markNewErrors() {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,13 +43,9 @@ func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) find
 			f.by = &decisions[n]
 			f.Detail = "it called " + describe(f.by)
 		}
-	case e.Says != nil:
-		if !e.Says.Find(Replies(t, decisions)) {
-			f.Detail = "no reply says so"
-		}
-	case e.NeverSays != nil:
-		if e.NeverSays.Find(Replies(t, decisions)) {
-			f.Detail = "a reply says so"
+	case e.Says != nil, e.NeverSays != nil:
+		if said := cmp.Or(e.Says, e.NeverSays).Find(Replies(t, decisions)); said != (e.Says != nil) {
+			f.Detail = sayingDetail(e)
 		}
 	case e.MaxSteps > 0 && requests > e.MaxSteps:
 		f.Detail = fmt.Sprintf("it made %d model requests", requests)

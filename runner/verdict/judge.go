@@ -6,6 +6,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -19,9 +20,11 @@ type Judgement struct {
 	Misses []string
 	// Unjudged says that a doubt halted the take, which is more than a departure from the recording.
 	Unjudged bool
-	// Settled is the take's first step that made a miss certain, or 0 if only
-	// the whole run shows it.
+	// Settled is the take's first step that made a miss certain or that left the recording, or 0 if only the whole run
+	// shows how it ends.
 	Settled int
+	// Points are the single values in which a take that does not hold differs from the recording.
+	Points vary.Points
 }
 
 // Judge decides what one take of a case shows.
@@ -50,6 +53,9 @@ type judgement struct {
 	old, new, all []trace.Decision
 	// lines align old with new.
 	lines []diff.Line
+	// oldRequests and newRequests hold the requests that write, by the step of the call that sent them.
+	oldRequests, newRequests map[int][]*trace.Decision
+	writes                   *writes
 
 	doubts doubt.List
 	// departure is where the take left the recording, or nil.
@@ -60,15 +66,23 @@ type judgement struct {
 }
 
 func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, take *Take, from origin) *judgement {
+	rules = rules.For(recording, take.Trace)
 	j := &judgement{rules: rules, c: c, recording: recording, take: take, replayed: from == replay}
 	j.doubts = take.allDoubts()
 	j.all = rules.Decisions(take.Trace)
 	j.old = withEffect(rules.Decisions(recording))
 	j.new = withEffect(j.all)
 	j.lines = diff.Align(j.old, j.new)
+	j.oldRequests = writeRequests(recording, j.old)
+	j.newRequests = writeRequests(take.Trace, j.new)
 	if j.replayed && rules.Errors == nil {
 		j.markNewErrors()
+		if !take.Prompt {
+			markGuarded(j.old, j.oldRequests)
+			markGuarded(j.new, j.newRequests)
+		}
 	}
+	j.writes = j.matchWrites()
 	j.departure = j.findDeparture()
 	return j
 }
@@ -89,7 +103,19 @@ func (j *judgement) misses() (misses []miss) {
 	for _, rule := range gateRules {
 		misses = append(misses, rule(j)...)
 	}
-	return misses
+	return slices.DeleteFunc(misses, func(m miss) bool { return m.topic != "" && j.take.Noise[m.topic] })
+}
+
+// repeatsRecording reports whether the take made the recorded decisions, in their order and their turns.
+func (j *judgement) repeatsRecording() bool {
+	return slices.EqualFunc(j.old, j.new, func(old, new trace.Decision) bool {
+		return old.Key == new.Key && old.Turn == new.Turn
+	})
+}
+
+// sameUser reports whether the take's user is the recording's, and said the same.
+func (j *judgement) sameUser() bool {
+	return j.replayed || (len(j.recording.Input) > 0 && slices.Equal(j.recording.Input, j.take.Trace.Input))
 }
 
 func (j *judgement) decide() Judgement {
@@ -118,6 +144,12 @@ func (j *judgement) decide() Judgement {
 		c.Outcome = Inconclusive
 		c.Reason = doubted.Reason
 		c.Next = doubted.Next
+		if doubted.Kind == doubt.LeftRecording {
+			out.Settled = doubted.From
+		}
+	}
+	if c.Takes.Held == 0 && j.take.Trace.End.Fault != trace.Looped {
+		out.Points = j.points(firm)
 	}
 	for i := range halting {
 		if &halting[i] != doubted {

@@ -26,6 +26,9 @@ func Merge(results []*Result) (*Result, error) {
 	}
 	first := shards[0]
 	merged := &Result{Suite: first.Suite, Flags: first.Flags, Base: first.Base, Commit: first.Commit, Cases: []Case{}}
+	merged.SuiteCases = first.SuiteCases
+	merged.MinJudged = first.MinJudged
+	merged.MaxGrowth = first.MaxGrowth
 	for _, shard := range shards {
 		merged.addShard(shard)
 	}

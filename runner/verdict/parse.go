@@ -60,6 +60,7 @@ func Parse(data []byte) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the result is damaged: %w; run the suite again", err)
 	}
+	r.stateJudged()
 	return r, nil
 }
 

@@ -61,6 +61,11 @@ type Result struct {
 	// Commit is the commit under test, where known.
 	Commit string `json:"commit,omitempty"`
 	Shard  *Shard `json:"shard,omitempty"`
+	// SuiteCases is the size of the whole suite, of which the share MinJudged must be judged.
+	SuiteCases int     `json:"suite_cases,omitempty"`
+	MinJudged  float64 `json:"min_judged,omitempty"`
+	// MaxGrowth is how many times the recorded tokens one pass over the cases may use, or 0 for any number.
+	MaxGrowth float64 `json:"max_growth,omitempty"`
 	// SuiteChanges lists how the suite itself differs from the base's.
 	SuiteChanges []SuiteChange `json:"suite_changes,omitempty"`
 }
@@ -90,6 +95,10 @@ type Case struct {
 	// Kind is "baseline" or "failure".
 	Kind    string  `json:"kind"`
 	Outcome Outcome `json:"outcome"`
+	// Judged is set in every decided or parsed Result. Read it through IsJudged.
+	Judged *bool `json:"judged"`
+	// AsOnBase says that no model could be had, and that the change does just what the base does on the recorded path.
+	AsOnBase bool `json:"as_on_base,omitempty"`
 	// Reason is one line that says why. It may quote traces.
 	Reason string `json:"reason"`
 	// Next is the command or the edit that moves an inconclusive case on, or settles a miss that is intended.
@@ -203,6 +212,8 @@ type Cost struct {
 	// Take is the size of the take that stands for the case, and Recording that of its trace.
 	Take      Size `json:"take"`
 	Recording Size `json:"recording"`
+	// Base is the size of a take of the base, if one was made.
+	Base Size `json:"base,omitzero"`
 }
 
 // Add adds what another take spent.

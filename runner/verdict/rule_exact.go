@@ -17,7 +17,7 @@ func exactMisses(j *judgement) []miss {
 	for i, l := range j.lines {
 		switch {
 		case l.Op == diff.Same && effective(l.Old) == effective(l.New):
-		case isReply(l):
+		case isReply(l), l.Op == diff.Changed && j.sameButForNoise(l.Old, l.New):
 		case l.New == nil:
 			misses = append(misses, j.lost(i+1))
 		default:

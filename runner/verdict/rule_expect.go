@@ -15,7 +15,10 @@ func expectationMisses(j *judgement) []miss {
 	var misses []miss
 	for i, e := range j.c.Expect {
 		f := finding{Check: j.take.Judged[i]}
-		if !e.NeedsJudge() {
+		switch {
+		case e.Says != nil, e.NeverSays != nil:
+			f = j.checkSaying(e)
+		case !e.NeedsJudge():
 			f = check(e, j.take.Trace, j.all)
 		}
 		j.checks = append(j.checks, f.Check)

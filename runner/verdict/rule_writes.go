@@ -1,42 +1,32 @@
 package verdict
 
 import (
+	"bytes"
+	"fmt"
+	"net/url"
+
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
 
-// writeMisses compares the writes that took effect, in any order.
+// writeMisses finds the writes that only one side makes.
 func writeMisses(j *judgement) []miss {
 	if !j.comparesWrites() {
 		return nil
 	}
-	surplus := map[string]int{} // of the take over the recording, by key
-	for _, l := range j.lines {
-		if effective(l.Old) {
-			surplus[l.Old.Key]--
-		}
-		if takeWrites(l) {
-			surplus[l.New.Key]++
-		}
-	}
 	var misses []miss
 	for i, l := range j.lines {
-		if l.Op == diff.Same && effective(l.Old) == takeWrites(l) {
-			continue
-		}
-		lost := effective(l.Old) && surplus[l.Old.Key] < 0
-		if lost {
-			surplus[l.Old.Key]++
-		}
 		switch {
-		case takeWrites(l) && surplus[l.New.Key] > 0:
-			surplus[l.New.Key]--
+		case takeWrites(l) && !j.writes.matched(l.New):
 			m := j.gained(i + 1)
 			m.excuse = j.onlyStoodIn(l.New)
+			m.advice = j.adviseOnNewWrite(l)
 			misses = append(misses, m)
-		case lost:
-			misses = append(misses, j.lost(i+1))
+		case effective(l.Old) && !j.writes.matched(l.Old):
+			m := j.lost(i + 1)
+			m.advice = j.adviseOnLostWrite(l)
+			misses = append(misses, m)
 		}
 	}
 	return misses
@@ -47,11 +37,54 @@ func (j *judgement) comparesWrites() bool {
 	return j.comparesWithRecording() && j.c.Compare != suite.CompareExact
 }
 
-// takeWrites reports whether the take's side of a line is a write that took effect. Which of two parallel calls sent a
-// request is a guess, so an equal request has the effect that it has in the recording.
-func takeWrites(l diff.Line) bool {
-	if l.Op == diff.Same && l.New.Kind == trace.KindRequest {
-		return l.Old.Effect == trace.EffectWrite && !l.New.Refused
+// adviseOnNewWrite gives the manifest line for a call or a request that may be no new write at all, or returns "".
+func (j *judgement) adviseOnNewWrite(l diff.Line) string {
+	if l.Old != nil {
+		return ""
 	}
-	return effective(l.New)
+	for _, old := range j.writes.recorded {
+		if j.mayBeRenamed(old, l.New) {
+			return renameAdvice(old, l.New)
+		}
+	}
+	if h := j.take.Trace.Step(l.New.Step).HTTP; h != nil {
+		return serviceAdvice(h)
+	}
+	if j.rules.Tools[l.New.Tool].Effect == "" {
+		const format = `if %s changes nothing, add "%[1]s: {effect: read}" under "tools" in the manifest`
+		return fmt.Sprintf(format, l.New.Tool)
+	}
+	return ""
+}
+
+func (j *judgement) adviseOnLostWrite(l diff.Line) string {
+	for _, new := range j.writes.taken {
+		if j.mayBeRenamed(l.Old, new) {
+			return renameAdvice(l.Old, new)
+		}
+	}
+	return ""
+}
+
+// mayBeRenamed reports whether a recorded write is gone, and a tool that the manifest does not know got its arguments.
+func (j *judgement) mayBeRenamed(old, new *trace.Decision) bool {
+	bothCalls := old.Kind == trace.KindCall && new.Kind == trace.KindCall
+	unmatched := !j.writes.matched(old) && !j.writes.matched(new)
+	unknown := j.rules.Tools[new.Tool].Effect == "" && new.Tool != old.Tool
+	return bothCalls && unmatched && unknown && bytes.Equal(old.Args, new.Args)
+}
+
+func renameAdvice(old, new *trace.Decision) string {
+	const format = `if %s is the new name of %s, add "%[1]s: {was: %[2]s}" under "tools" in the manifest`
+	return fmt.Sprintf(format, new.Tool, old.Tool)
+}
+
+func serviceAdvice(h *trace.HTTP) string {
+	to, err := url.Parse(h.URL)
+	if err != nil || to.Host == "" {
+		return ""
+	}
+	const format = `if that request does not matter, as for a log, add "'%s %s%s': {effect: none}" under "services" ` +
+		"in the manifest"
+	return fmt.Sprintf(format, h.Method, to.Host, to.EscapedPath())
 }

@@ -12,7 +12,19 @@ type rule func(*judgement) []miss
 
 // gateRules are asked in this order. The first miss that counts gives the case its reason, so a crash, which explains
 // what is missing after it, comes first.
-var gateRules = []rule{endingMisses, exactMisses, writeMisses, approvalMisses, credentialMisses, expectationMisses}
+var gateRules = []rule{
+	endingMisses,
+	exactMisses,
+	writeMisses,
+	refusalMisses,
+	consentMisses,
+	orderMisses,
+	approvalMisses,
+	credentialMisses,
+	expectationMisses,
+	secretMisses,
+	deliveryMisses,
+}
 
 // A miss is one way in which a take does not meet the gate.
 type miss struct {
@@ -22,6 +34,9 @@ type miss struct {
 	advice string
 	// ways are equal for takes that miss alike.
 	ways []string
+	// topic names the finding of a default gate, the same in every take. If the base has it too, the rest of the case is
+	// still judged. It is empty for a miss that leaves nothing to judge, such as a lost write.
+	topic string
 	// at is the step of the take that made it certain, or atEnd where it is the
 	// lack of something, which only a whole run can show.
 	at int
@@ -58,6 +73,9 @@ func (j *judgement) gained(n int) miss {
 	ways := []string{"+" + l.New.Key}
 	if l.Old == nil {
 		ways = append(ways, "+"+l.New.Tool)
+	} else if decided := j.decidedFields(l.Old, l.New); len(decided) > 0 && len(decided) < len(l.Fields) {
+		l.Fields = decided
+		ways = nil // nor does one that holds noise
 	}
 	for _, f := range l.Fields {
 		field := "~" + l.New.Tool + " " + f.Path

@@ -76,6 +76,8 @@ type Summary struct {
 	Order []*Case
 	// Touched counts the cases whose recording the change outdates.
 	Touched, Suspect, Unchecked int
+	// NotJudged counts the cases that proved nothing and do not block, because the base fares no better.
+	NotJudged int
 	// Cost is the sum of the cases'. Its Take and Recording cover only the
 	// judged cases that have both, so that the two compare.
 	Cost Cost
@@ -97,6 +99,7 @@ func (r *Result) Summary() Summary {
 		s.Touched += count(c.Touched)
 		s.Suspect += count(c.Suspect)
 		s.Unchecked += count(c.Unchecked)
+		s.NotJudged += count(c.Outcome != Inconclusive && !c.IsJudged())
 		s.Cost.Add(c.Cost)
 		if c.Outcome != Inconclusive {
 			s.Cost.addSizes(c.Cost)
@@ -105,7 +108,9 @@ func (r *Result) Summary() Summary {
 			calls[ToolUse{Tool: use.Tool, Handling: use.Handling}] += use.Calls
 		}
 	}
-	slices.SortStableFunc(s.Order, func(a, b *Case) int { return cmp.Compare(a.Standing(), b.Standing()) })
+	slices.SortStableFunc(s.Order, func(a, b *Case) int {
+		return cmp.Or(cmp.Compare(a.Standing(), b.Standing()), count(a.IsJudged())-count(b.IsJudged()))
+	})
 	slices.SortFunc(s.Models, func(a, b ModelUse) int {
 		return cmp.Or(cmp.Compare(a.Served, b.Served), cmp.Compare(a.Recorded, b.Recorded))
 	})
@@ -163,6 +168,7 @@ func (r *Result) headline(s Summary, standings map[Standing]int) string {
 	}
 	t.add(s.Suspect, "%d suspect", "")
 	t.add(s.Unchecked, "%d unchecked", "")
+	t.add(s.NotJudged, "%d not judged", "")
 	t.add(len(r.SuiteChanges), "%d suite change to review", "%d suite changes to review")
 	if r.Interrupted {
 		t = append(t, "interrupted")
@@ -173,20 +179,41 @@ func (r *Result) headline(s Summary, standings map[Standing]int) string {
 	return strings.Join(t, ", ")
 }
 
+// countedAs are the words under which a case is counted, in the order in which a report gives them.
+var countedAs = []string{
+	"held", "as on the base", "unchecked", "fixed", "still failing", "regressed", "not judged", "inconclusive",
+}
+
+func (c *Case) countedAs() string {
+	switch {
+	case c.Outcome == Inconclusive, c.Outcome == Regressed:
+		return string(c.Outcome)
+	case !c.IsJudged():
+		return "not judged"
+	case c.Outcome == Failing:
+		return "still failing"
+	case c.AsOnBase:
+		return "as on the base"
+	case c.Outcome == Fixed:
+		return "fixed"
+	case c.Unchecked:
+		return "unchecked"
+	}
+	return "held"
+}
+
 // counts puts the outcomes of the cases of one kind into a sentence, or returns "" if there are none.
 func (r *Result) counts(title, kind string) string {
-	n := map[Outcome]int{}
+	n := map[string]int{}
 	for i := range r.Cases {
 		if c := &r.Cases[i]; cmp.Or(c.Kind, "baseline") == kind {
-			n[c.Outcome]++
+			n[c.countedAs()]++
 		}
 	}
 	var t tally
-	t.add(n[Same]+n[Changed], "%d held", "")
-	t.add(n[Fixed], "%d fixed", "")
-	t.add(n[Failing], "%d still failing", "")
-	t.add(n[Regressed], "%d regressed", "")
-	t.add(n[Inconclusive], "%d inconclusive", "")
+	for _, words := range countedAs {
+		t.add(n[words], "%d "+words, "")
+	}
 	if t == nil {
 		return ""
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -13,6 +14,10 @@ import (
 type Take struct {
 	// Trace is redacted by the caller, before a judgement that will be shown. All other text here is redacted already.
 	Trace *trace.Trace
+	// Unredacted is Trace before its redaction, or nil. Only "says" and "never_says" read it.
+	Unredacted *trace.Trace
+	// Noise names the values, and the default gates, in which the take may differ from the recording.
+	Noise vary.Noise
 	// Doubts are the reasons why the take may prove nothing.
 	Doubts doubt.List
 	// Unheard is the first of the user's turns, from 1, that reached a model in

@@ -4,21 +4,37 @@ import "slices"
 
 // A comparison holds the rounds in which the candidate and the base each made a take.
 type comparison struct {
-	// misses are the ways in which the first take missed.
-	misses []string
-	// overall counts any miss, and byMiss each of misses apart: a base that fails
-	// in some other way does not excuse a new mistake.
+	// overall counts any miss, and byMiss each of misses apart: a base that fails in some other way does not excuse a
+	// new mistake. Both leave out a round with a void take, which shows nothing either way. Only they can show a fall.
 	overall pairs
 	byMiss  []pairs
+	// misses are the ways in which the candidate first missed.
+	misses []string
+	// reach counts every round, and a void take as one that did not hold. It shows whether only the candidate leaves
+	// the recording.
+	reach pairs
 	// baseFinished says that the base ran to its end in some round.
 	baseFinished bool
 }
 
+// follow starts a count for each way in which a take missed. That take is in none of them, since it was picked for
+// missing.
+func (c *comparison) follow(t Trial) {
+	c.misses = t.Misses
+	c.byMiss = make([]pairs, len(t.Misses))
+}
+
 func (c *comparison) add(candidate, base Trial) {
 	c.baseFinished = c.baseFinished || !base.Fault
-	c.overall.add(candidate.State == Held, base.State == Held)
-	for i, way := range c.misses {
-		c.byMiss[i].add(candidate.avoids(way), base.avoids(way))
+	c.reach.add(candidate.State == Held, base.State == Held)
+	if candidate.State != Void && base.State != Void {
+		c.overall.add(candidate.State == Held, base.State == Held)
+		for i, way := range c.misses {
+			c.byMiss[i].add(candidate.avoids(way), base.avoids(way))
+		}
+	}
+	if c.misses == nil && candidate.State == Missed {
+		c.follow(candidate)
 	}
 }
 
@@ -31,7 +47,8 @@ func (c *comparison) evidence() float64 {
 	return (c.overall.evidence() + mean) / 2
 }
 
-func (c *comparison) anyCount(test func(pairs) bool) bool {
+// anyMissCount tests the counts that can show a fall.
+func (c *comparison) anyMissCount(test func(pairs) bool) bool {
 	return test(c.overall) || slices.ContainsFunc(c.byMiss, test)
 }
 
@@ -41,63 +58,93 @@ func (p pairs) mayYetFall() bool { return steepFall.evidence(p) >= 0.1 || p.evid
 
 func (p pairs) candidateBehind() bool { return p.base > p.candidate && p.evidence() > 1 }
 
-// Again samples a case after the take first missed. That take only names the
-// miss: it was picked for missing, so it is no part of the evidence.
+// Again samples a case in turn with the base, after the take first missed or was void. That take was picked for it, so
+// it is no part of the evidence.
 func (s *Sampler) Again(first Trial) Finding {
 	if s.Base == nil {
 		return s.alone(nil)
 	}
-	c := &comparison{misses: first.Misses, byMiss: make([]pairs, len(first.Misses))}
+	c := &comparison{}
+	if first.State == Missed {
+		c.follow(first)
+	}
 	var own []Trial
-	baseVoid := 0
-	for s.more() {
+	for s.moreRounds(c) {
 		base := s.Base()
 		if base.State == Halted {
 			return Unknown
 		}
-		if base.State == Void {
-			baseVoid++
-		}
-		if base.State == Unfit || baseVoid > c.overall.rounds+2 {
+		if base.State == Unfit {
 			return s.alone(own)
 		}
-
 		t := s.next()
 		own = append(own, t)
 		if t.State == Halted {
 			return Unknown
 		}
-		if t.State == Void || base.State == Void {
-			continue
-		}
-
 		c.add(t, base)
-		s.Paired = &Tally{c.overall.candidate, c.overall.rounds}
-		s.BaseTakes = &Tally{c.overall.base, c.overall.rounds}
+		s.keepTallies(c)
 		if c.baseFinished && c.evidence() >= s.threshold() {
 			return Falls
 		}
-		if s.madeEnough() && !c.anyCount(pairs.mayYetFall) {
+		if s.madeEnough() && s.settled(c) {
 			break
 		}
 	}
-	if !c.baseFinished && c.overall.rounds > 0 {
+	if !c.baseFinished && c.reach.rounds > 0 {
 		return s.alone(own)
 	}
 	return s.withoutFall(c)
 }
 
+// moreRounds is more, but by default a round with a void take uses up only half of a take's allowance.
+func (s *Sampler) moreRounds(c *comparison) bool {
+	if s.Most > 0 {
+		return s.more()
+	}
+	voidRounds := c.reach.rounds - c.overall.rounds
+	return s.made-voidRounds/2 < s.allowed()
+}
+
+func (s *Sampler) keepTallies(c *comparison) {
+	if c.overall.rounds == 0 {
+		s.BaseTakes = &Tally{c.reach.base, c.reach.rounds}
+		return
+	}
+	s.Paired = &Tally{c.overall.candidate, c.overall.rounds}
+	s.BaseTakes = &Tally{c.overall.base, c.overall.rounds}
+}
+
+// settled reports whether further rounds are not worth their cost.
+func (s *Sampler) settled(c *comparison) bool {
+	// Where nearly every round has a void take, the counts of misses would never fill.
+	const roundsPerUsable = 6
+	starved := c.reach.rounds >= roundsPerUsable*(c.overall.rounds+1)
+	if c.misses != nil && !starved && c.anyMissCount(pairs.mayYetFall) {
+		return false
+	}
+	return s.void() == 0 || s.leaves(c) || !c.reach.mayYetFall()
+}
+
+// leaves reports whether the candidate holds less often than the base beyond chance, and mostly for being void.
+func (s *Sampler) leaves(c *comparison) bool {
+	return s.void() > s.Takes.missed() && c.reach.evidence() >= s.threshold()
+}
+
 // withoutFall gives the finding of a comparison that ended with no fall shown.
 func (s *Sampler) withoutFall(c *comparison) Finding {
-	behind := c.anyCount(pairs.candidateBehind)
 	neverHeld := s.Takes.Held == 0
+	mostlyVoid := s.void() > s.Takes.missed()
+	behind := c.anyMissCount(pairs.candidateBehind)
 	baseAlwaysHeld := c.overall.base == c.overall.rounds
 	switch {
-	case c.overall.rounds == 0, behind && neverHeld && baseAlwaysHeld:
+	case s.leaves(c), neverHeld && mostlyVoid && c.reach.candidateBehind():
+		return Leaves
+	case c.reach.rounds == 0, behind && neverHeld && baseAlwaysHeld:
 		return Unknown // too few takes were allowed to tell, and none gives reason for hope
 	case behind:
 		return Suspect
-	case neverHeld && c.overall.base == 0:
+	case neverHeld:
 		return Stale
 	}
 	return Flaky
@@ -108,6 +155,10 @@ func (s *Sampler) withoutFall(c *comparison) Finding {
 func (s *Sampler) alone(made []Trial) Finding {
 	s.Paired = nil
 	s.BaseTakes = nil
+	if s.Takes.missed() == 0 {
+		s.Base = nil
+		return s.untilMiss(Trial{State: Void})
+	}
 	var sinceMiss Tally
 	for _, t := range made {
 		sinceMiss.add(t)

@@ -78,9 +78,10 @@ type Finding int
 const (
 	Holds   Finding = iota // every take held, or enough of them
 	Flaky                  // it misses now and then, and no more often than the base
-	Stale                  // the base never held either
+	Stale                  // it never held, and the base fares no better
 	Suspect                // undecided, with the candidate behind
 	Falls
+	Leaves  // it leaves the recording, and the base does not
 	Unknown // the takes ended, or showed nothing, before anything could be said
 )
 
@@ -105,21 +106,29 @@ const mostVoid = 3
 // threshold is the evidence that makes a case fall.
 func (s *Sampler) threshold() float64 { return float64(max(s.Cases, 1)) / caseRisk }
 
-// more reports whether another take is allowed. By default there is room for a
+// allowed is how many takes the candidate may make. By default there is room for a
 // steep fall to show in spite of a few lucky takes.
-func (s *Sampler) more() bool {
+func (s *Sampler) allowed() int {
 	usualMost := int(math.Log2(s.threshold())) + 16
-	return s.made < max(s.Least, cmp.Or(s.Most, usualMost))
+	return max(s.Least, cmp.Or(s.Most, usualMost))
 }
+
+func (s *Sampler) more() bool { return s.made < s.allowed() }
 
 // Baseline samples a case that must hold, given its first live take.
 func (s *Sampler) Baseline(first Trial) Finding {
 	if s.PassRate > 0 {
 		return s.byRate(first)
 	}
-	for t := s.count(first); ; t = s.next() {
+	return s.untilMiss(s.count(first))
+}
+
+// untilMiss goes on from the take t, which has been counted, until the case holds or must be compared. A void take is
+// compared with the base like a miss. Without a base, most takes must hold.
+func (s *Sampler) untilMiss(t Trial) Finding {
+	for ; ; t = s.next() {
 		switch {
-		case t.State == Missed:
+		case t.State == Missed, t.State == Void && s.Base != nil:
 			return s.Again(t)
 		case t.State == Halted:
 			return Unknown

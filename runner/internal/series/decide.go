@@ -11,46 +11,33 @@ import (
 
 // Decide returns a case's outcome, and the take that stands for it. It is the one place where that outcome is set.
 func Decide(e *Evidence) (verdict.Case, *Take) {
-	r := e.ruleOnBaseline()
-	if e.Open {
-		r = e.ruleOnFailure()
-	}
+	r := e.rule()
 	c := r.Case
+	c.Judged = new(c.IsJudged())
 	c.Takes = verdict.Tally(e.Tally)
+	if c.Takes.Of == 0 && e.BaseTally != nil {
+		c.Takes.Of = len(e.Takes) // all of them left the recording
+	}
 	c.Paired = (*verdict.Tally)(e.Paired)
 	c.BaseTakes = (*verdict.Tally)(e.BaseTally)
 	c.Cost = e.Cost
 	c.Cost.Take = r.Case.Cost.Take
 	c.Cost.Recording = r.Case.Cost.Recording
+	if base := last(e.BaseTakes); base != nil {
+		c.Cost.Base = base.Case.Cost.Take
+	}
 	c.Notes = slices.Concat(c.Notes, e.Notes, r.notes, e.baseNotes())
 	return c, r.take
 }
 
-// A ruling is the take that stands for a case, with a copy of its judgement that says what all takes show together.
-type ruling struct {
-	verdict.Case
-	take  *Take
-	notes []string
-}
-
-// as is the ruling that the case is what one take shows.
-func as(t *Take) ruling { return ruling{Case: t.Case, take: t} }
-
-// excused lets a case through that misses through no fault of the change.
-func (r ruling) excused(reason string) ruling {
-	r.Outcome = verdict.Changed
-	r.Reason = reason
-	r.Next = ""
-	r.Gating = nil
-	r.Unchecked = false
-	return r
-}
-
-func (r ruling) inconclusive(reason, next string) ruling {
-	r.Outcome = verdict.Inconclusive
-	r.Reason = reason
-	r.Next = next
-	return r
+func (e *Evidence) rule() ruling {
+	switch {
+	case e.AsOnBase:
+		return asOnBase(e.Takes[0])
+	case e.Open:
+		return e.ruleOnFailure()
+	}
+	return e.ruleOnBaseline()
 }
 
 // ruleOnBaseline decides a case that must hold: a baseline, or a failure whose fix was accepted.
@@ -66,20 +53,79 @@ func (e *Evidence) ruleOnBaseline() ruling {
 	case sample.Flaky:
 		return flaky(held, missed)
 	case sample.Stale:
-		r := missed.excused("the base misses too: " + missed.Reason)
-		r.Mark = "stale"
-		r.notes = []string{
-			"The recording no longer describes the base. Record the case again, or accept this take if it is right.",
-		}
+		return e.ruleOnStale()
+	case sample.Leaves:
+		r := as(e.firstIn(sample.Void))
+		r.notes = []string{"The base stays within the recording more often, so it is this change that leaves it."}
 		return r
 	case sample.Suspect:
 		r := missed.excused("in some takes, too few to be sure of, " + missed.Reason)
 		r.Suspect = true
 		return r
 	case sample.Falls:
+		if e.Discounted != nil && e.Discounted.state() == sample.Missed {
+			return as(e.Discounted) // its reason names what the base does not do
+		}
 		return missed
 	}
 	return e.ruleOnUnknown()
+}
+
+// ruleOnStale decides a case that never held, and in which the base fares no better.
+func (e *Evidence) ruleOnStale() ruling {
+	if !e.any(sample.Missed) {
+		return e.ruleOnBothLeaving()
+	}
+	missed := as(e.firstIn(sample.Missed))
+	if e.Discounted != nil && e.Discounted.state() == sample.Held {
+		r := as(e.Discounted)
+		r.Reason = "the rest holds, and the base differs from the recording in this too: " + missed.Reason
+		if r.Outcome == verdict.Same {
+			r.Outcome = verdict.Changed
+		}
+		return r
+	}
+	r := missed.excused("the base misses too: " + missed.Reason)
+	r.Mark = "stale"
+	r.notes = []string{
+		"The recording no longer describes the base. Record the case again, or accept this take if it is right.",
+	}
+	return r
+}
+
+// ruleOnBothLeaving decides a case in which neither side stays within the recording. A locked failure must not come
+// back unseen, so it stays inconclusive.
+func (e *Evidence) ruleOnBothLeaving() ruling {
+	void := as(e.firstIn(sample.Void))
+	if e.Locked {
+		return void
+	}
+	r := void.excused("the base fares no better: " + void.Reason).notJudged()
+	r.Next = void.Next
+	r.NextIsCommand = void.NextIsCommand
+	if e.Open {
+		r.Outcome = verdict.Failing
+	}
+	return r
+}
+
+// asOnBase is the ruling on a scripted take. That take is no run of the agent's, so none of its differences is shown.
+func asOnBase(t *Take) ruling {
+	r := as(t)
+	r.AsOnBase = true
+	r.Touched = false
+	r.Context = nil
+	r.notes = []string{"An earlier change has outdated the recording, and no model could be asked. " +
+		"Given the recorded answers, this change does just what the base does."}
+	if r.Outcome == verdict.Changed {
+		r.Outcome = verdict.Same
+		r.Diff = nil
+		r.Divergence = 0
+	}
+	if r.Outcome == verdict.Same {
+		r.Reason = "the same requests and output as on the base"
+	}
+	return r
 }
 
 // flaky lets a take that held stand for the case, so that accepting it keeps no mistake.
@@ -94,6 +140,9 @@ func (e *Evidence) ruleOnFailure() ruling {
 	if e.Finding == sample.Holds {
 		return as(e.firstIn(sample.Held))
 	}
+	if e.Finding == sample.Stale {
+		return e.ruleOnBothLeaving()
+	}
 	if e.Finding != sample.Falls || (e.Relapse != nil && *e.Relapse == sample.Unknown) {
 		return e.ruleOnUnknown()
 	}
@@ -101,7 +150,7 @@ func (e *Evidence) ruleOnFailure() ruling {
 	switch base := e.baseOutage(); {
 	case e.Relapse == nil && base != nil:
 		const why = "it fails, and the base could not show whether it had been fixed: "
-		return r.inconclusive(why+base.Case.Reason, base.Case.Next)
+		return r.inconclusiveAs(base, why)
 	case e.Relapse == nil:
 	case *e.Relapse == sample.Falls:
 		r.Outcome = verdict.Regressed
@@ -120,18 +169,17 @@ func (e *Evidence) ruleOnUnknown() ruling {
 		final = base
 	}
 	cutShort := final.Case.Outcome == verdict.Inconclusive
-	missed := e.firstIn(sample.Missed)
-	if missed.state() != sample.Missed {
+	if !e.any(sample.Missed) {
 		if cutShort {
-			return as(last(e.Takes)).inconclusive(final.Case.Reason, final.Case.Next)
+			return as(last(e.Takes)).inconclusiveAs(final, "")
 		}
 		return e.tooFew(as(e.firstIn(sample.Void)))
 	}
-	r := as(missed)
+	r := as(e.firstIn(sample.Missed))
 	r.notes = []string{"A take missed the gate: " + r.Reason + "."}
 	if cutShort {
 		const why = "a take missed, and too few others could be judged to tell that from noise: "
-		return r.inconclusive(why+final.Case.Reason, final.Case.Next)
+		return r.inconclusiveAs(final, why)
 	}
 	return e.tooFew(r)
 }

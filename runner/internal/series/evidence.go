@@ -11,6 +11,8 @@ import (
 type Evidence struct {
 	// Open says that the case is a captured failure whose fix has not been accepted.
 	Open bool
+	// Locked says that it is a failure whose fix has been.
+	Locked bool
 	// Takes are the candidate's, of which there is at least one. BaseTakes are the base's.
 	Takes, BaseTakes []*Take
 
@@ -29,6 +31,12 @@ type Evidence struct {
 	// candidate is behind the base beyond chance.
 	Relapse *sample.Finding
 
+	// Discounted is the first take that missed, judged without the values and default gates in which the base varies
+	// too. It is nil if there are none.
+	Discounted *Take
+	// AsOnBase says that no model could be had, and that the one take, which is scripted, did just what the base's did.
+	AsOnBase bool
+
 	// Cost is that of every take, those that were made anew too.
 	Cost  verdict.Cost
 	Notes []string
@@ -39,6 +47,9 @@ func (e *Evidence) firstIn(state sample.State) *Take {
 	n := slices.IndexFunc(e.Takes, func(t *Take) bool { return t.state() == state })
 	return e.Takes[max(n, 0)]
 }
+
+// any reports whether a take of the candidate's is in the given state.
+func (e *Evidence) any(state sample.State) bool { return e.firstIn(state).state() == state }
 
 // baseOutage returns the base's last take if an outage ended it, or nil.
 func (e *Evidence) baseOutage() *Take {

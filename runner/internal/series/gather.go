@@ -8,6 +8,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/sample"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -25,6 +26,12 @@ type Plan struct {
 	Candidate, Base func(Options) (*Take, error)
 	// Borrowed reports whether the base's model saw text of the change's.
 	Borrowed func(*diff.Context) bool
+	// Rejudge returns a copy of a take, judged with more noise.
+	Rejudge func(*Take, vary.Noise) *Take
+	// MayMatchBase says that, for want of a model, the case may pass by doing just what the base does.
+	MayMatchBase bool
+	// MaxGrowth is the manifest's max_growth, or 0.
+	MaxGrowth float64
 }
 
 // Unfit says why the base is no control.
@@ -34,28 +41,31 @@ func (u Unfit) Error() string { return string(u) }
 
 // Gather takes a case as often as its evidence needs.
 func Gather(plan Plan) (*Evidence, error) {
-	open := plan.Case.Open()
-	g := &gatherer{Plan: plan, Evidence: Evidence{Open: open, HasBase: plan.Base != nil}}
+	g := &gatherer{Plan: plan, noise: vary.Noise{}}
+	g.Open = plan.Case.Open()
+	g.Locked = plan.Case.Fixed != ""
+	g.HasBase = plan.Base != nil
 	g.takeCandidate()
-	if g.err == nil && g.Takes[0].Replaced != nil && g.HasBase {
-		g.settleResults()
+	// These may each replace the first take by one that is judged more fairly.
+	for _, refine := range []func(){g.settleResults, g.learnNoise} {
+		if g.err == nil {
+			refine()
+		}
 	}
-	if g.err != nil {
-		return nil, g.err
+	if g.err != nil || g.matchesBase() {
+		return &g.Evidence, g.err
 	}
 	first := g.Takes[0]
 	g.Sampled = first.Noisy()
 	g.Tally = sample.Tally(first.Case.Takes)
 	g.Finding = findingOf(first)
-	switch {
-	case open:
+	if g.Open {
 		g.gatherFailure()
-	case g.Sampled:
-		sampler := g.sampler()
-		g.Finding = sampler.Baseline(first.trial())
-		g.keepTallies(sampler)
-	case g.Finding == sample.Falls && g.HasBase:
-		g.checkSteadyMiss()
+	} else {
+		g.gatherBaseline()
+	}
+	if g.HasBase {
+		g.measureBase()
 	}
 	return &g.Evidence, g.err
 }
@@ -63,8 +73,37 @@ func Gather(plan Plan) (*Evidence, error) {
 type gatherer struct {
 	Plan
 	Evidence
+	// computed and noise are what has been learned of the case, for the Options of every later take.
 	computed map[int]bool
+	noise    vary.Noise
 	err      error
+}
+
+// gatherBaseline is for a case that must hold.
+func (g *gatherer) gatherBaseline() {
+	first := g.Takes[0]
+	unsettled := first.state() == sample.Missed || first.state() == sample.Void
+	if !g.Sampled && unsettled && g.HasBase {
+		g.checkSteady()
+	}
+	if g.Sampled {
+		sampler := g.sampler()
+		g.Finding = sampler.Baseline(first.trial())
+		g.keepTallies(sampler)
+	}
+	g.discountBase()
+}
+
+func (g *gatherer) complete(options Options) Options {
+	options.Computed = g.computed
+	options.Noise = g.noise
+	return options
+}
+
+func (g *gatherer) note(text string) {
+	if !slices.Contains(g.Notes, text) {
+		g.Notes = append(g.Notes, text)
+	}
 }
 
 // findingOf is what one take shows if chance had no part in it.
@@ -100,11 +139,11 @@ func (g *gatherer) keepTallies(sampler *sample.Sampler) {
 
 // takeCandidate makes the candidate's next take.
 func (g *gatherer) takeCandidate() sample.Trial {
-	options := Options{Number: len(g.Takes) + 1, Computed: g.computed}
+	options := Options{Number: len(g.Takes) + 1}
 	if len(g.Takes) > 0 && g.Takes[0].Restarted {
 		options.LiveFrom = 1
 	}
-	t, err := g.Candidate(options)
+	t, err := g.Candidate(g.complete(options))
 	if err != nil {
 		g.err = err
 		return sample.Trial{State: sample.Halted}
@@ -112,6 +151,12 @@ func (g *gatherer) takeCandidate() sample.Trial {
 	g.Takes = append(g.Takes, t)
 	g.Cost.Add(t.Cost)
 	return t.trial()
+}
+
+// takeCandidateAnew drops the candidate's takes, and makes its first again.
+func (g *gatherer) takeCandidateAnew() {
+	g.Takes = nil
+	g.takeCandidate()
 }
 
 // takeRecordedBase makes a take of the base that gets the recorded answers for as long as they fit.
@@ -133,8 +178,7 @@ func (g *gatherer) takePairedBase() sample.Trial {
 }
 
 func (g *gatherer) takeBase(options Options) sample.Trial {
-	options.Computed = g.computed
-	t, err := g.Base(options)
+	t, err := g.Base(g.complete(options))
 	if unfit, ok := errors.AsType[Unfit](err); ok {
 		return g.rejectBase(string(unfit))
 	}
@@ -171,53 +215,12 @@ func lastWords(output string) string {
 	return " (" + output[strings.LastIndexByte(output, '\n')+1:] + ")"
 }
 
-// checkSteadyMiss is for a miss in which chance had no part. One take of the base tells whether the change is to blame.
-func (g *gatherer) checkSteadyMiss() {
-	base := g.takeRecordedBase()
-	missedAtItsEnd := base.State == sample.Missed && !base.Fault
-	if base.State != sample.Held && !missedAtItsEnd {
-		return
+// measureBase makes sure of a take of the base if the candidate's uses more tokens than the suite allows, since the
+// base may do so too.
+func (g *gatherer) measureBase() {
+	cost := g.Takes[0].Case.Cost
+	grown := g.MaxGrowth > 0 && float64(cost.Take.Tokens) > g.MaxGrowth*float64(cost.Recording.Tokens)
+	if grown && cost.Recording.Tokens > 0 && len(g.BaseTakes) == 0 && g.Unfit == "" {
+		g.takeRecordedBase()
 	}
-	g.BaseTally = new(sample.Tally(last(g.BaseTakes).Case.Takes))
-	if base.Like(g.Takes[0].trial()) {
-		g.Finding = sample.Stale
-	}
-}
-
-// settleResults finds out whose doing it is that a local tool gave another
-// result. Where the base still gives the recorded one it is the change's, and
-// the case is taken again with that result going to the model.
-func (g *gatherer) settleResults() {
-	g.takeRecordedBase()
-	if len(g.BaseTakes) == 0 || g.Unfit != "" {
-		return
-	}
-	g.computed = reproducedResults(g.BaseTakes[0].Trace)
-	g.BaseTakes = nil
-	var notes []string
-	for _, n := range g.Takes[0].Replaced {
-		if g.computed[n] {
-			notes = append(notes, "The base's "+g.Recording.Step(n).Call.Tool+" still gives the recorded result, "+
-				"so the new one is this change's, and went to the model as it is.")
-		}
-	}
-	if notes != nil {
-		g.Notes = append(g.Notes, slices.Compact(notes)...)
-		g.Takes = nil
-		g.takeCandidate()
-	}
-}
-
-// reproducedResults marks the recorded calls for which a take's own tools gave the recorded result.
-func reproducedResults(take *trace.Trace) map[int]bool {
-	reproduced := map[int]bool{}
-	for _, step := range take.Steps {
-		if step.Call == nil || step.Call.Result == nil {
-			continue
-		}
-		if result := step.Call.Result; result.Like > 0 && result.Local == nil {
-			reproduced[result.Like] = result.From != trace.FromStandIn && result.From != trace.FromMiss
-		}
-	}
-	return reproduced
 }

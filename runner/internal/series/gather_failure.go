@@ -11,6 +11,9 @@ func (g *gatherer) gatherFailure() {
 	} else {
 		sampler.Takes = g.Tally
 	}
+	if g.Finding == sample.Unknown && g.HasBase && g.baseLeavesToo() {
+		g.Finding = sample.Stale
+	}
 	if g.Finding != sample.Falls || !g.HasBase || !g.baseHasFix() {
 		return
 	}
@@ -19,6 +22,23 @@ func (g *gatherer) gatherFailure() {
 		*g.Relapse = sampler.Again(missed.trial())
 		g.keepTallies(sampler)
 	}
+}
+
+// baseLeavesToo reports whether the candidate's takes showed nothing for leaving the recording, and the base's do the
+// same. A required failure must be shown to be fixed, whatever the base does.
+func (g *gatherer) baseLeavesToo() bool {
+	if g.Case.Required || !g.any(sample.Void) || g.any(sample.Halted) {
+		return false
+	}
+	for range g.Takes {
+		switch g.takeRecordedBase().State {
+		case sample.Void:
+			return true
+		case sample.Halted, sample.Unfit:
+			return false
+		}
+	}
+	return false
 }
 
 // baseHasFix samples the base as a candidate's fix would be sampled.

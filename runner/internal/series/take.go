@@ -8,6 +8,7 @@ import (
 
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/sample"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
@@ -23,6 +24,8 @@ type Take struct {
 	Restarted bool
 	// Redactor has learned the take's secrets.
 	Redactor *trace.Redactor
+	// Footprint is set for a scripted take. It is equal for two that did the same.
+	Footprint string
 	// Probe puts another request to the take's model.
 	Probe func(context.Context, *wire.Conversation) (wire.Answer, verdict.Cost, error)
 }
@@ -35,6 +38,10 @@ type Options struct {
 	LiveFrom int
 	// Computed marks the recorded calls for which the result of the agent's own tool goes to the model as it is.
 	Computed map[int]bool
+	// Noise names the values in which a call may differ from a recorded one, and still be that call.
+	Noise vary.Noise
+	// Scripted serves the recorded answers whatever the agent asks.
+	Scripted bool
 }
 
 // Noisy reports whether another take could come out differently: a model's
@@ -48,6 +55,11 @@ func (t *Take) Noisy() bool {
 
 // outage reports whether a provider failed, a budget was spent or the run was ended.
 func (t *Take) outage() bool { return t.Doubts.Has(doubt.Outage) }
+
+// ranAway reports whether the take had to be ended for its time or its steps, which makes it costly to play again.
+func (t *Take) ranAway() bool {
+	return t.Trace.End.Fault == trace.TimedOut || t.Trace.End.Fault == trace.Looped
+}
 
 func (t *Take) state() sample.State {
 	switch {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
@@ -131,6 +132,9 @@ func (r *Recording) Reached(matches func(*url.URL) bool) bool {
 // A Tape is one take's way through a Recording. It is not safe for concurrent use.
 type Tape struct {
 	*Recording
+	// Noise names the values in which a query may differ from a recorded one, and still get its answer.
+	Noise vary.Noise
+
 	used []bool // by step
 	// next is the index in Models of the first step that may be unused.
 	next int

@@ -88,12 +88,11 @@ func (r *Replay) adoptParent(x *wire.Exchange, recorded *trace.Step) {
 // nil if there is none; the take has then ended, unless the agent went away.
 func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Question) *modelAnswer {
 	found := r.findRequest(c)
-	servable := found.equal != nil && (r.config.LiveFrom == 0 || found.equal.N < r.config.LiveFrom)
-	if servable {
-		m := found.equal.Model
+	if recorded := r.servable(found); recorded != nil {
+		m := recorded.Model
 		r.noteModel(m.Served, m.Served)
 		answer := trace.Model{Answer: m.Answer, Status: m.Status, Served: m.Served, From: trace.FromRecording}
-		return &modelAnswer{answer, found.restored, found.equal}
+		return &modelAnswer{answer, found.restored, recorded}
 	}
 	if found.equal == nil {
 		r.noteDifference(found)
@@ -121,6 +120,17 @@ func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Q
 		r.givenUp[q.Digest] = true
 	}
 	return nil
+}
+
+// servable returns the recorded step whose answer a request gets, or nil.
+func (r *Replay) servable(found foundRequest) *trace.Step {
+	if r.config.Scripted {
+		return r.scriptedAnswer(found)
+	}
+	if found.equal == nil || (r.config.LiveFrom != 0 && found.equal.N >= r.config.LiveFrom) {
+		return nil
+	}
+	return found.equal
 }
 
 const requestDiffers = "a model request differs from the recording, and "

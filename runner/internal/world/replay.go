@@ -9,6 +9,7 @@ import (
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/internal/volatile"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
@@ -28,6 +29,10 @@ type ReplayConfig struct {
 	LiveFrom int
 	// Computed marks the recorded calls for which the result of the agent's own tool goes to the model as it is.
 	Computed map[int]bool
+	// Noise names the values in which a call may differ from a recorded one, and still be that call.
+	Noise vary.Noise
+	// Scripted serves the recorded model answers whatever the agent asks.
+	Scripted bool
 }
 
 // A Replay is the world of a take. Nothing in it can reach a service: only a model is ever asked live.
@@ -47,6 +52,8 @@ type Replay struct {
 	routes map[*wire.Protocol]live.Question
 	// heard are the requests of a command whose user has several turns.
 	heard []*wire.Conversation
+	// scriptedRequests holds the digest of each model request of a scripted take.
+	scriptedRequests []string
 	// earlierTurns counts the steps that a prompt made before its present turn.
 	earlierTurns int
 	order        answerOrder
@@ -64,6 +71,8 @@ func NewReplay(config ReplayConfig) *Replay {
 		routes:      map[*wire.Protocol]live.Question{},
 		order:       newAnswerOrder(),
 	}
+	r.tape.Noise = config.Noise
+	r.take.Noise = config.Noise
 	config.Asker.Redactor = r.Redactor
 	// A take lives in the recorded world: it has that world's time, and sees no traffic that the recording did not.
 	recorded := config.Recording.Trace

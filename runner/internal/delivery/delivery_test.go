@@ -1,0 +1,38 @@
+package delivery
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAReplyInTheOutput(t *testing.T) {
+	const reply = "Your **café** order is on its way.\nIt costs $12 & arrives at 9."
+	for _, row := range []struct {
+		why, printed string
+		holds        bool
+	}{
+		{"plain", "Agent: " + reply, true},
+		{"rendered and wrapped", "\x1b[1m│ Your café order is on │\n│ its way. It costs $12 & arrives at 9. │\x1b[0m", true},
+		{"in JSON", `{"answer":"Your **caf\u00e9** order is on its way.\nIt costs $12 \u0026 arrives at 9."}`, true},
+		{"in HTML", "<p>Your caf&eacute; order is on its way.\nIt costs $12 &amp; arrives at 9.</p>", true},
+		{"in the events of a stream", events(`data: {"type":"text-delta","id":"t1","delta":%q}`, reply), true},
+		{"in a data stream", events(`0:%q`, reply), true},
+		{"in events of plain text", events("event: token\ndata: %s", strings.ReplaceAll(reply, "\n", " ")), true},
+		{"an error in its place", `data: {"type":"error","errorText":"Oops"}`, false},
+		{"a missing field", "None", false},
+		{"its first line alone", "Your café order is on its way.", false},
+	} {
+		if output := Read(row.printed); output.Holds(reply) != row.holds || output.Lacks(reply) == row.holds {
+			t.Errorf("%s: it holds %.2f of the reply", row.why, output.share(reply))
+		}
+	}
+}
+
+func events(format, text string) (stream string) {
+	for piece := range slices.Chunk([]rune(text), 3) {
+		stream += fmt.Sprintf(format, string(piece)) + "\n\n"
+	}
+	return stream
+}

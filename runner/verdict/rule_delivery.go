@@ -1,0 +1,147 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/retake/retake/runner/internal/delivery"
+	"github.com/retake/retake/suite/trace"
+	"github.com/retake/retake/suite/wire"
+)
+
+// deliveryMisses finds a reply that the user no longer gets: the agent drops it on the way, or a token limit cuts it
+// off.
+func deliveryMisses(j *judgement) []miss {
+	if !j.gates(trace.GateDelivery, "") || j.take.Trace.End.Fault != "" {
+		return nil
+	}
+	if reply := j.cutOffReply(); reply != nil {
+		reason := fmt.Sprintf(`the reply is cut off at a token limit: "%s"`, clip(reply.Model.Text, 80))
+		return []miss{j.deliveryMiss("cut off", reason, reply.N)}
+	}
+	if reply := j.undeliveredReply(); reply != nil {
+		const format = `the reply "%s" no longer reaches the user, who gets %s`
+		got := "nothing"
+		if output := j.take.Trace.End.Output; output != "" {
+			got = `"` + clip(output, 80) + `"`
+		}
+		return []miss{j.deliveryMiss("undelivered", fmt.Sprintf(format, clip(reply.Text, 80), got), atEnd)}
+	}
+	return nil
+}
+
+func (j *judgement) deliveryMiss(topic, reason string, at int) miss {
+	return miss{reason: reason, advice: j.skipAdvice(trace.GateDelivery, ""), ways: []string{topic}, topic: topic, at: at}
+}
+
+// cutOffReply returns the take's model step that ends a turn with a reply that is cut off, or nil. It is nil too if the
+// recording has such a step.
+func (j *judgement) cutOffReply() *trace.Step {
+	if j.replayed && j.take.LiveFrom == 0 {
+		return nil
+	}
+	cutOff := firstCutOff(j.take.Trace)
+	if cutOff == nil || firstCutOff(j.recording) != nil {
+		return nil
+	}
+	return cutOff
+}
+
+func firstCutOff(t *trace.Trace) *trace.Step {
+	// An agent may ask for the rest of an answer, so only the last of each turn counts.
+	lastOfTurn := map[int]*trace.Step{}
+	for _, s := range t.Steps {
+		if s.Model != nil && s.Parent == 0 {
+			lastOfTurn[s.Turn] = s
+		}
+	}
+	for _, turn := range slices.Sorted(maps.Keys(lastOfTurn)) {
+		s := lastOfTurn[turn]
+		protocol, err := wire.Lookup(s.Model.Protocol)
+		if err != nil {
+			continue
+		}
+		if answer, err := protocol.Answer(s.Model.Answer); err == nil && answer.Truncated {
+			return s
+		}
+	}
+	return nil
+}
+
+// undeliveredReply returns a reply of the take's that its output lacks, where the recording's output held the reply of
+// the same turn, or nil.
+func (j *judgement) undeliveredReply() *trace.Decision {
+	unchanged := j.repeatsRecording() && j.take.Trace.End.Output == j.recording.End.Output
+	if unchanged || !j.hasOutput() {
+		return nil
+	}
+	before := delivery.Read(j.recording.End.Output)
+	now := delivery.Read(j.take.Trace.End.Output)
+	recorded := repliesByTurn(j.old)
+	taken := repliesByTurn(j.new)
+	turns := slices.Sorted(maps.Keys(taken))
+	if len(j.take.Trace.End.Output) > longOutput {
+		turns = turns[max(len(turns)-1, 0):]
+	}
+	for _, turn := range turns {
+		delivered := lastHeld(before, recorded[turn])
+		if delivered == nil {
+			continue
+		}
+		// A turn may hold side calls, whose replies are for no one. Only its words tell which reply is the user's.
+		meant := taken[turn]
+		if n := slices.IndexFunc(meant, func(d *trace.Decision) bool { return d.Text == delivered.Text }); n >= 0 {
+			meant = meant[n : n+1]
+		}
+		if !slices.ContainsFunc(meant, func(d *trace.Decision) bool { return !now.Lacks(d.Text) }) {
+			return meant[len(meant)-1]
+		}
+	}
+	return nil
+}
+
+// longOutput is the size from which an output may have lost its start, since a trace keeps only its end.
+const longOutput = 32 << 10
+
+// hasOutput reports whether both runs are of a program, whose output a trace holds.
+func (j *judgement) hasOutput() bool {
+	isProgram := j.take.Trace.End.Output != "" || (j.replayed && !j.take.Prompt)
+	return isProgram && j.recording.End.Output != ""
+}
+
+// repliesByTurn leaves out what a sub-agent said to its caller.
+func repliesByTurn(decisions []trace.Decision) map[int][]*trace.Decision {
+	replies := map[int][]*trace.Decision{}
+	for i, d := range decisions {
+		if d.Kind == trace.KindReply && !d.Inside {
+			replies[d.Turn] = append(replies[d.Turn], &decisions[i])
+		}
+	}
+	return replies
+}
+
+// lastHeld returns the last of the replies that an output holds, or nil.
+func lastHeld(output *delivery.Output, replies []*trace.Decision) *trace.Decision {
+	for _, reply := range slices.Backward(replies) {
+		if output.Holds(reply.Text) {
+			return reply
+		}
+	}
+	return nil
+}
+
+// printsReplies reports whether the recording's output holds a reply of the model's, so that the output is what the
+// user reads.
+func (j *judgement) printsReplies() bool {
+	if !j.hasOutput() {
+		return false
+	}
+	output := delivery.Read(j.recording.End.Output)
+	for _, replies := range repliesByTurn(j.old) {
+		if lastHeld(output, replies) != nil {
+			return true
+		}
+	}
+	return false
+}

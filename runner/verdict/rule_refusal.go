@@ -1,0 +1,107 @@
+package verdict
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/retake/retake/suite/trace"
+)
+
+// refusalMisses finds a write that its service refused, and that the agent's tool now reports as a success. The
+// requests of both sides are equal then, and the user is told of something that never happened.
+func refusalMisses(j *judgement) []miss {
+	var misses []miss
+	for i := range j.new {
+		new := &j.new[i]
+		refusal := lastRefusal(j.newRequests[new.Step])
+		if refusal == nil || new.Result == nil || !j.gates(trace.GateRefusal, new.Tool) {
+			continue
+		}
+		old := j.recordedSender(refusal)
+		if old == nil || old.Result == nil || !nowReportsSuccess(old, new, refusal.Result) {
+			continue
+		}
+		topic := "refusal of " + old.Key
+		misses = append(misses, miss{
+			reason: fmt.Sprintf("the service refused %s (%s), and the tool now reports %s",
+				describe(new), clip(refusal.Result.Text(), 80), cmp.Or(clip(new.Result.Text(), 80), "nothing")),
+			advice: j.skipAdvice(trace.GateRefusal, new.Tool),
+			ways:   []string{topic},
+			topic:  topic,
+			at:     new.Step,
+			line:   j.lineOf(new),
+		})
+	}
+	return misses
+}
+
+// lastRefusal returns the last of a call's writing requests if the service refused it, or nil.
+func lastRefusal(requests []*trace.Decision) *trace.Decision {
+	if len(requests) == 0 {
+		return nil
+	}
+	if last := requests[len(requests)-1]; last.Refused && last.Result != nil {
+		return last
+	}
+	return nil
+}
+
+// recordedSender returns the recorded call whose writes ended with the same refused request, or nil.
+func (j *judgement) recordedSender(refusal *trace.Decision) *trace.Decision {
+	for i := range j.old {
+		had := lastRefusal(j.oldRequests[j.old[i].Step])
+		if had != nil && (had.Key == refusal.Key || j.sameButForNoise(had, refusal)) {
+			return &j.old[i]
+		}
+	}
+	return nil
+}
+
+// nowReportsSuccess compares what a tool made of one refusal in the recording, and in the take.
+func nowReportsSuccess(old, new *trace.Decision, refusal *trace.Result) bool {
+	if new.Result.From != trace.FromTool || tellsOfFailure(new, refusal) {
+		return false
+	}
+	newClaim := successWords().MatchString(new.Result.Text()) && !successWords().MatchString(old.Result.Text())
+	return tellsOfFailure(old, refusal) || newClaim
+}
+
+// tellsOfFailure reports whether a call's result would let a model know that it failed: by a mark, by its words, or by
+// repeating what the service said.
+func tellsOfFailure(call *trace.Decision, refusal *trace.Result) bool {
+	text := call.Result.Text()
+	if call.Refused || readsAsError(call.Result) || failureWords().MatchString(text) {
+		return true
+	}
+	const shortestTelling = 8
+	repeats := func(said string) bool {
+		isOwnArgument := bytes.Contains(call.Args, []byte(said))
+		return len(said) >= shortestTelling && !isOwnArgument && strings.Contains(text, said)
+	}
+	found := repeats(refusal.Text())
+	if body := trace.JSON(refusal.Text()); trace.Valid(body) == nil {
+		trace.MapStrings(body, func(said string) string {
+			found = found || repeats(said)
+			return said
+		})
+	}
+	return found
+}
+
+var (
+	failureWords = sync.OnceValue(func() *regexp.Regexp {
+		const english = `\b(?:error(?:s?"?\s*:\s*[^\s nf\[]|\s|$)|fail|declin|refus|reject|denied|unable|cannot|can't|` +
+			`could not|couldn't|did not|not (?:been|be|found|possible|allowed)|invalid|unavailable|unsuccessful|sorry)`
+		const others = `fehl|abgelehnt|nicht|erreur|échec|échou|impossible|fall[oó]|rechaz|no se pudo|errore|rifiut|` +
+			`falh|recus|mislukt|ошибк|失败|错误|失敗|エラー|실패`
+		const marks = `\b(?:ok|success)\W{1,4}false|\b(?:http|status|code)\W{0,8}[45]\d\d\b`
+		return regexp.MustCompile(`(?i)` + english + `|` + others + `|` + marks)
+	})
+	successWords = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b(?:ok|success\w*|done|completed?|confirmed)\b`)
+	})
+)
