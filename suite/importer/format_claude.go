@@ -47,7 +47,8 @@ type claudeSession struct {
 	// delegations are the calls that may have started a sub-agent, and byAgentID those whose result names it.
 	delegations []*call
 	byAgentID   map[string]*call
-	attachments int
+	// attachments counts the lines that were left out, and agentBytes the size of the sub-agents' own logs.
+	attachments, agentBytes int
 }
 
 type claudeLineKey struct{ uuid, message string }
@@ -205,13 +206,16 @@ var claudeNotices = []string{
 	"[Request interrupted by user", "<local-command-", "<task-notification>",
 }
 
+// promptOf returns the prompt of a call that starts a sub-agent.
+func promptOf(c *call) string { return gjson.GetBytes(c.Args, "prompt").Str }
+
 // attachAgents puts each sub-agent inside the call that started it, and returns those for which there is none.
 func (s *claudeSession) attachAgents() []*dialogue {
 	byID := map[string]*call{}
 	byPrompt := map[string][]*call{}
 	for _, c := range s.delegations {
 		byID[c.ID] = c
-		if prompt := gjson.GetBytes(c.Args, "prompt").Str; prompt != "" {
+		if prompt := promptOf(c); prompt != "" {
 			byPrompt[prompt] = append(byPrompt[prompt], c)
 		}
 	}

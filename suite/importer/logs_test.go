@@ -71,6 +71,14 @@ func TestClaudeCodesSubAgentsAreReadFromTheirOwnFiles(t *testing.T) {
 		}
 	}
 	same(t, verdict(session), "Agent\nnote: the log of the sub-agent 7 is not beside the session's, so its steps are left out")
+	for prompt, want := range map[string]string{
+		"NOK": "Agent, rate []",
+		"PLN": "Agent [no call of the session started s/subagents/agent-7.jsonl, so it was left out; import it by its name]",
+	} {
+		interrupted := linesOf(claudeLine("a", "", "user", `"Rates?"`), claudeLine("b", "a", "assistant", using("t1", "Agent", `{"prompt":"`+prompt+`"}`)))
+		run := all(interrupted, Options{Folder: fstest.MapFS{"s/subagents/agent-7.jsonl": log}})[0]
+		same(t, fmt.Sprint(callsOf(run.Trace, ""), " ", run.Notes), want)
+	}
 	torn := fstest.MapFS{"agent-7.jsonl": {Data: log.Data[:len(log.Data)-9]}}
 	same(t, tally(all(session, Options{Folder: torn})), "1 in:1 s: agent-7.jsonl:2: the JSON is cut short; export it again")
 }
