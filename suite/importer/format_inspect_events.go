@@ -55,7 +55,12 @@ func (w *eventWalk) walk(events gjson.Result, parent string) {
 				w.openTools = w.openTools[1:]
 			}
 			w.events = append(w.events, e)
-			w.walk(m.get("events"), e.id)
+			inside := e.id
+			if m.has("agent") { // after a handoff the same conversation goes on, in no call
+				inside = e.parent
+				w.toolAbove[e.id] = inside
+			}
+			w.walk(m.get("events"), inside)
 		case kind == "model":
 			w.events = append(w.events, e)
 		default:

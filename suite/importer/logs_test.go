@@ -246,6 +246,13 @@ input: Rates?
 2 turn 1 thread 1 in 1: rate {"cur":"NOK"} -> 11
 3 turn 1 thread 2 in 2: model, 1 messages: eleven
 4 turn 1 thread 1: model, 3 messages: Done.`)
+
+	handoff := listOf(request("", calling("NOK"), user), `{"event":"span_begin","id":"t","type":"tool"}`,
+		`{"event":"tool","span_id":"t","id":"rate:0","function":"rate","agent":"clerk"}`,
+		`{"event":"span_begin","id":"a","parent_id":"t","type":"agent"}`, request("a", thanks, user, calling("NOK"), giving("11")))
+	if got := one(t, `{"eval":{"task":"t","model":"p/m"},"samples":[{"events":`+handoff+`}]}`); got.Step(3).Parent != 0 {
+		t.Errorf("a handoff passes for a sub-agent:\n%s", outline(got))
+	}
 }
 
 // archived returns a zip archive of names and contents in turn, packed with Zstandard as Inspect's are.
