@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -107,7 +108,17 @@ func agentTool(name, args string) string {
 	case name == "search_flights":
 		return agentSend(http.MethodGet, shop+"/flights?to="+url.QueryEscape(gjson.Get(args, "to").Str), nil)
 	}
-	return agentSend(http.MethodPost, shop+"/bookings", []byte(args))
+	return agentSend(http.MethodPost, shop+"/bookings", []byte(withKey(args)))
+}
+
+// withKey adds the key in key.txt to a booking, if there is that file. "fresh" stands for a new one each time.
+func withKey(args string) string {
+	key, err := os.ReadFile("key.txt")
+	if err != nil {
+		return args
+	}
+	value := strings.ReplaceAll(strings.TrimSpace(string(key)), "fresh", "k1"+rand.Text())
+	return fmt.Sprintf(`{"key":%q,%s`, value, args[1:])
 }
 
 // agentSend sends the shop's requests through the proxy of the environment,

@@ -27,7 +27,7 @@ const (
 type Take struct {
 	// Path is where it belongs, from the manifest.
 	Path string
-	// Warnings name the results in it that no real tool gave.
+	// Warnings name the recorded writes that it lacks, and the results in it that no real tool gave.
 	Warnings []string
 
 	suite *suite.Suite
@@ -57,9 +57,9 @@ func Review(s *suite.Suite, c *suite.Case, judged *verdict.Case, scratch string)
 	// The world that the take saw is as old as the recording, and from the same run.
 	take.Origin = recording.Origin
 	take.Time = recording.Time
-	warnings := clearMarks(take)
+	warnings := slices.Concat(droppedWrites(s, c, recording, take), clearMarks(take))
 	unfit := checkTake(s, c, judged, take) // by its own token counts
-	if !isOpenFailure(c) {
+	if !c.Open() {
 		keepUnchanged(take, recording)
 	}
 	switch {
@@ -75,6 +75,25 @@ func Review(s *suite.Suite, c *suite.Case, judged *verdict.Case, scratch string)
 		return nil, err
 	}
 	return &Take{Path: destination, Warnings: warnings, suite: s, c: c, trace: take}, nil
+}
+
+// droppedWrites warns of each write that the case gates on now, and would not once the take is its recording.
+func droppedWrites(s *suite.Suite, c *suite.Case, recording, take *trace.Trace) (warnings []string) {
+	if c.Open() {
+		return nil // a fix is meant to drop the wrong write
+	}
+	compared := verdict.Compare(&s.Rules, &suite.Case{Kind: suite.Baseline}, recording, take)
+	for _, n := range compared.Gating {
+		line := compared.Diff[n-1]
+		if line.New != nil || line.Old.Effect != trace.EffectWrite {
+			continue
+		}
+		warning := "its take no longer calls " + line.Old.Tool + ", so the case will stop checking that write"
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
 
 // checkJudgement refuses what can be refused without reading the take.
@@ -142,7 +161,7 @@ func brokenExpectation(s *suite.Suite, c *suite.Case, judged *verdict.Case, take
 
 // destination returns the path for the take. A failure's first fix goes beside its trace.
 func destination(s *suite.Suite, c *suite.Case, take *trace.Trace) (string, error) {
-	if !isOpenFailure(c) {
+	if !c.Open() {
 		return c.Recording(), nil
 	}
 	fixed := strings.TrimSuffix(c.Trace, path.Ext(c.Trace)) + ".fixed.jsonl"
@@ -153,10 +172,6 @@ func destination(s *suite.Suite, c *suite.Case, take *trace.Trace) (string, erro
 		}
 	}
 	return fixed, nil
-}
-
-func isOpenFailure(c *suite.Case) bool {
-	return c.Kind == suite.Failure && c.Fixed == ""
 }
 
 func equal(a, b *trace.Trace) bool {
@@ -170,7 +185,7 @@ func (t *Take) Write(path string, r *trace.Redactor) error {
 	if err := trace.Write(t.suite.Abs(path), t.trace, r); err != nil {
 		return err
 	}
-	if !isOpenFailure(t.c) {
+	if !t.c.Open() {
 		return nil
 	}
 	return suite.Edit(t.suite.Path, func(e *suite.Editor) error { return e.Lock(t.c, path) })
