@@ -25,13 +25,17 @@ func CanSeal() error {
 }
 
 // An Upstream is where a provider's live model is. URL is empty for the provider's own service.
-type Upstream struct{ URL, Key string }
+type Upstream struct {
+	URL, Key string
+	// Bearer says that Key is a bearer token, whatever header the provider has for keys.
+	Bearer bool
+}
 
 // Options are the settings of a run. The zero value of each is its default.
 type Options struct {
 	// Mode is "auto", "recorded" or "live".
 	Mode string
-	// Jobs is how many cases run at once.
+	// Jobs is how many cases run at once. By default more start while others wait for a live model.
 	Jobs int
 	// MaxSteps bounds a take's model requests.
 	MaxSteps int

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/player"
 	"github.com/retake/retake/suite"
@@ -44,6 +45,7 @@ func newSession(s *suite.Suite, o Options) (*session, error) {
 		Stall:     o.Timeout,
 		Longest:   player.SlowFactor * o.Timeout,
 		Offline:   o.offline(),
+		Cloud:     cloud.New(o.Environ, run.redactor.Learn),
 		Saved:     savedAnswers(s, scratch),
 		Budget: &live.Budget{
 			Requests: o.MaxRequests, Tokens: o.MaxTokens, Time: o.MaxTime, Started: time.Now(), Fresh: o.alwaysLive(),

@@ -46,6 +46,9 @@ func (a *agentKeys) fields() []yamlread.Field {
 			"The model for the prompt. The default is each trace's own."),
 		yamlread.Bind("protocol", &a.Protocol, protocolShape(),
 			"The API that the model speaks."),
+		yamlread.Bind("provider", &a.Provider, providerShape(),
+			"Whom the prompt asks. The default is whoever served each trace. "+
+				"For a command: the cloud whose credentials Retake holds in its place."),
 		yamlread.Bind("params", &a.params, yamlread.NamedBy("parameter name", yamlread.AnyValue()),
 			"Request parameters to set for the prompt; null removes one."),
 	}
@@ -61,6 +64,14 @@ func checkAgent(r *yamlread.Reader, n *yaml.Node, a *agentKeys) {
 }
 
 func protocolShape() yamlread.Shape[string] { return yamlread.Choice(wire.Names()...) }
+
+func providerShape() yamlread.Shape[string] {
+	var names []string
+	for _, provider := range wire.Providers() {
+		names = append(names, provider.Name)
+	}
+	return yamlread.Choice(names...)
+}
 
 // resolveAgent lays a over base, and refuses keys that would have no effect on the result.
 func resolveAgent(r *yamlread.Reader, base, a agentKeys) Agent {
@@ -82,6 +93,11 @@ func resolveAgent(r *yamlread.Reader, base, a agentKeys) Agent {
 			r.Errorf(key, `%q is for a prompt agent, and this one has a command, which chooses its own; `+
 				`pass it on through "env" or an argument`, key.Value)
 		}
+		if provider := wire.ProviderNamed(out.Provider); provider != nil && !provider.Cloud() {
+			for _, key := range yamlread.KeysOf(a.node, "provider") {
+				r.Errorf(key, `a command chooses its own provider; for one, "provider" can only be bedrock or vertex`)
+			}
+		}
 	case !commandIsWritten:
 		for _, key := range yamlread.KeysOf(a.node, "env", "server", "stdin") {
 			r.Errorf(key, `%q has no effect without a command; add "command", or remove it`, key.Value)
@@ -102,6 +118,7 @@ func (a *agentKeys) over(base agentKeys) Agent {
 		Tools:    cmp.Or(a.Tools, base.Tools),
 		Model:    cmp.Or(a.Model, base.Model),
 		Protocol: cmp.Or(a.Protocol, base.Protocol),
+		Provider: cmp.Or(a.Provider, base.Provider),
 	}
 	if out.Command == nil {
 		out.Command = base.Command

@@ -140,6 +140,8 @@ func judgeShape() yamlread.Shape[Judge] {
 		return []yamlread.Field{
 			yamlread.Bind("model", &j.Model, yamlread.Text(), "The model that judges. Name a dated revision."),
 			yamlread.Bind("protocol", &j.Protocol, protocolShape(), "The API that the model speaks."),
+			yamlread.Bind("provider", &j.Provider, providerShape(),
+				"Whom the judge asks. The default is whoever served each trace."),
 		}
 	}, nil)
 }

@@ -89,6 +89,9 @@ type Agent struct {
 	// Prompt and Tools are paths. What a prompt leaves empty it inherits from each trace.
 	Prompt, Tools   string
 	Model, Protocol string
+	// Provider is whom a prompt asks, in place of the one that served the recording.
+	// For a command it names a cloud whose credentials Retake keeps from the agent.
+	Provider string
 	// Params is an object of parameters to set; null removes one.
 	Params trace.JSON
 }
@@ -114,7 +117,7 @@ type Server struct {
 
 // Judge is the model that decides "judge" expectations.
 type Judge struct {
-	Model, Protocol string
+	Model, Protocol, Provider string
 }
 
 // Kind is the kind of a Case.

@@ -148,7 +148,8 @@ func (d *decoder) model(line []byte) error {
 		return missing
 	}
 	return d.add(l.stepLine, Step{Model: &Model{
-		Protocol: l.Protocol, Host: l.Host, Request: request, Answer: l.Answer, Status: l.Status,
+		Protocol: l.Protocol, Host: l.Host, Provider: l.Provider, Path: l.Path,
+		Request: request, Answer: l.Answer, Status: l.Status,
 		Served: l.Served, Text: l.Text, Usage: l.Usage, From: l.From,
 	}})
 }

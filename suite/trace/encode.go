@@ -71,7 +71,7 @@ func (e *encoder) step(s *Step) {
 func (e *encoder) model(head stepLine, s *Step) modelLine {
 	m := s.Model
 	line := modelLine{
-		stepLine: head, Protocol: m.Protocol, Host: m.Host,
+		stepLine: head, Protocol: m.Protocol, Host: m.Host, Provider: m.Provider, Path: m.Path,
 		Model: m.Request.Model, Served: m.Served, Params: m.Request.Params,
 		Status: m.Status, From: m.From, Usage: m.Usage, Answer: m.Answer, Text: m.Text,
 	}

@@ -34,6 +34,8 @@ type modelLine struct {
 	stepLine
 	Protocol     string `json:"protocol"`
 	Host         string `json:"host,omitempty"`
+	Provider     string `json:"provider,omitempty"`
+	Path         string `json:"path,omitempty"`
 	Model        string `json:"model,omitempty"`
 	Served       string `json:"served,omitempty"`
 	Params       JSON   `json:"params,omitempty"`

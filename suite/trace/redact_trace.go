@@ -57,6 +57,7 @@ func (s scrubber) trace(t *Trace) *Trace {
 			m.Answer = s.json(m.Answer)
 			m.Text = s.text(m.Text)
 			m.Host = s.text(m.Host)
+			m.Path = s.text(m.Path)
 			m.Served = s.byValue(m.Served)
 			next.Model = &m
 		case step.Call != nil:

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -43,6 +44,23 @@ func TestRefusedStep(t *testing.T) {
 	} {
 		if got := rules.RefusedStep(&row.step); got != row.refused {
 			t.Errorf("%s: refused is %v", row.why, got)
+		}
+	}
+}
+
+func TestOpaque(t *testing.T) {
+	picture := strings.Repeat("iVBORw0KGgo+/", 400)
+	for _, row := range []struct {
+		why, text string
+		opaque    bool
+	}{
+		{"a data URL", "data:image/png;base64," + picture + "==", true},
+		{"bare base64", picture, true},
+		{"a short token may be a key", picture[:100], false},
+		{"text beside it may hold one", picture + " sk-0123456789abcdefgh", false},
+	} {
+		if Opaque(row.text) != row.opaque {
+			t.Errorf("%s: opaque is %v", row.why, !row.opaque)
 		}
 	}
 }

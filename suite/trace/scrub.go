@@ -115,6 +115,9 @@ func signed(at *place, value string) bool {
 }
 
 func (s scrubber) text(text string) string {
+	if Opaque(text) {
+		return untilStable(text, s.bySuitesRules)
+	}
 	return untilStable(text, func(text string) string {
 		start := strings.TrimLeft(text, " \t\r\n")
 		mayBeJSON := len(start) > 1 && strings.IndexByte(`{["`, start[0]) >= 0
@@ -141,14 +144,18 @@ func untilStable(text string, f func(string) string) string {
 // byShape replaces what is a secret wherever it stands.
 func (s scrubber) byShape(text string) string {
 	// A key goes whole, before a known value inside it can break its shape.
-	builtIn := len(builtIn().patterns)
 	if len(text) >= shortestCredential {
-		for _, p := range s.patterns[:builtIn] {
+		for _, p := range builtIn().patterns {
 			text = p.apply(text)
 		}
 	}
+	return s.bySuitesRules(text)
+}
+
+// bySuitesRules replaces the known values, and what the suite's own patterns match.
+func (s scrubber) bySuitesRules(text string) string {
 	text = s.byValue(text)
-	for _, p := range s.patterns[builtIn:] {
+	for _, p := range s.patterns[len(builtIn().patterns):] {
 		text = p.apply(text)
 	}
 	return text

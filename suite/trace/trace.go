@@ -120,8 +120,11 @@ type Step struct {
 type Model struct {
 	Protocol string
 	// Host is where the agent sent the request, if not to the gateway. Retake never connects to it.
-	Host    string
-	Request Request
+	Host string
+	// Provider names who served the request, and Path where below its base URL.
+	// Both are empty for the protocol's own provider, and where the source did not say.
+	Provider, Path string
+	Request        Request
 	// Answer is in the provider's own shape; a stream is assembled.
 	Answer JSON
 	// Status is 0 for an answer, and the HTTP status of a refusal.

@@ -12,8 +12,7 @@ const DummyKey = "retake-dummy-key"
 // and switch their telemetry off. An empty value means that the variable is unset.
 func AgentEnv(gateway string) map[string]string {
 	env := map[string]string{
-		"ANTHROPIC_AUTH_TOKEN":  "",
-		"AZURE_OPENAI_AD_TOKEN": "",
+
 		// Python's module-level client will not choose between an OpenAI key and an Azure key.
 		"OPENAI_API_TYPE": "openai",
 
@@ -30,8 +29,11 @@ func AgentEnv(gateway string) map[string]string {
 		"DO_NOT_TRACK":                             "1",
 	}
 	for _, pr := range providers {
-		if pr.direct {
+		if pr.cloud {
 			continue
+		}
+		for _, name := range pr.TokenVars {
+			env[name] = ""
 		}
 		base := strings.TrimSuffix(gateway, "/") + "/" + pr.Name
 		if pr.rootInBase {

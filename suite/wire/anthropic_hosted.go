@@ -28,7 +28,8 @@ const (
 type claudeHost struct {
 	// marker comes before the model in a path, and one of the methods after it.
 	marker, plain, streamed string
-	version                 string
+	// version is for a request that no agent sent. Newer clients send Anthropic's own instead.
+	version string
 }
 
 var (
@@ -75,9 +76,11 @@ func (h *claudeHost) parse(r *trace.Request, t *Transport) error {
 	_, model, streamed := h.cut(t.Path)
 	r.Model = model
 	t.Stream = t.Stream || streamed
-	if !move(r, versionField).Exists() {
+	version := move(r, versionField)
+	if !version.Exists() {
 		return fmt.Errorf("the body has no %q, so it is not for Claude", versionField)
 	}
+	t.Fields = object{}.Merge(t.Fields).Text(versionField, version.Str).JSON()
 	return nil
 }
 
@@ -92,11 +95,12 @@ func (h *claudeHost) endpoint(r trace.Request, t Transport) string {
 
 // finish turns the body of a request to Anthropic into one for the host.
 func (h *claudeHost) finish(body gjson.Result) trace.JSON {
+	out := object{}.Text(versionField, cmp.Or(body.Get(versionField).Str, h.version))
 	if h == vertexHost {
-		return except(body, "model", betaParam).Text(versionField, h.version).JSON()
+		return out.Merge(except(body, versionField, "model", betaParam).JSON()).JSON()
 	}
 	// Bedrock reads the betas from the body, and streams by its path alone.
-	out := except(body, "model", "stream", betaParam).Text(versionField, h.version)
+	out = out.Merge(except(body, versionField, "model", "stream", betaParam).JSON())
 	var betas []trace.JSON
 	for _, beta := range betasIn(body) {
 		betas = append(betas, trace.String(beta))

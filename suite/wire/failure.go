@@ -120,7 +120,9 @@ func (e providerError) denied() bool {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
 		return true
 	}
-	return e.says("insufficient_quota", "credit balance", "api_key_invalid", "billing_hard_limit", "billing_error")
+	spentForToday := e.status == http.StatusTooManyRequests && e.says("perday", "per day", "per-day")
+	unpaid := e.says("insufficient_quota", "credit balance", "billing_hard_limit", "billing_error")
+	return spentForToday || unpaid || e.says("api_key_invalid")
 }
 
 func (e providerError) refusesState() bool {

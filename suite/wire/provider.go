@@ -13,11 +13,15 @@ type Provider struct {
 	Name string
 	// KeyVars and URLVars are the variables that its clients read, the preferred one first.
 	KeyVars, URLVars []string
+	// TokenVars hold a bearer token, which serves in place of a key.
+	TokenVars []string
 	// DefaultURL is empty where every customer has their own.
 	DefaultURL string
 
-	// hosts are its host names; one that starts with a dot is a suffix.
+	// hosts are its host names. One that starts with a dot is a suffix, and in any other "*" stands for a region.
 	hosts []string
+	// paths has, by protocol, the paths that are not the protocol's usual one. The model in them gets replaced.
+	paths map[string]string
 	// root starts the paths of its API. roots start those of its other APIs.
 	root  string
 	roots []string
@@ -35,9 +39,13 @@ type Provider struct {
 	required map[string]string
 	// aliasOnly says that a served revision is no model id there.
 	aliasOnly bool
-	// direct says that agents are not pointed at the gateway for it, since they sign their requests.
-	direct bool
+	// cloud says that its clients sign in with a cloud account, which their tools
+	// may need too. An agent is pointed at the gateway for it only if it is known to use it.
+	cloud bool
 }
+
+// Cloud reports whether the provider's clients sign in with a cloud account. AgentEnv leaves those alone.
+func (pr *Provider) Cloud() bool { return pr.cloud }
 
 // Providers lists the providers.
 func Providers() []*Provider { return slices.Clone(providers) }
@@ -71,6 +79,9 @@ func hostIs(host, pattern string) bool {
 	if strings.HasPrefix(pattern, ".") {
 		return strings.HasSuffix(host, pattern)
 	}
+	if before, after, regional := strings.Cut(pattern, "*"); regional {
+		return len(host) > len(pattern) && strings.HasPrefix(host, before) && strings.HasSuffix(host, after)
+	}
 	return host == pattern
 }
 
@@ -91,8 +102,8 @@ func (pr *Provider) URL(base, path string) string {
 
 func (pr *Provider) join(base, path string) string {
 	u, err := url.Parse(base)
-	if err != nil {
-		return base + path // whoever sends the request reports the bad URL
+	if err != nil || pr.root == "" {
+		return base + path // whoever sends the request reports a bad URL
 	}
 	under := func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 	site, root := pr.cutRoot(base, u.Path)
@@ -157,3 +168,9 @@ var credentialHeaders = []string{
 
 // Pins reports whether the provider accepts a served revision as a model id.
 func (pr *Provider) Pins() bool { return !pr.aliasOnly }
+
+// Path returns a path at which the provider takes requests in p, for a Transport
+// that no agent chose. place is Vertex AI's "/projects/P/locations/L".
+func (pr *Provider) Path(p *Protocol, place string) string {
+	return strings.Replace(pr.paths[p.Name], "{place}", place, 1)
+}

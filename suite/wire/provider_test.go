@@ -44,6 +44,8 @@ func TestURLNeitherDoublesNorLosesTheVersion(t *testing.T) {
 		{"ollama", "http://llm.test/v1", "/api/tags", "http://llm.test/api/tags"},
 		{"ollama", "http://llm.test/api", "/chat/completions", "http://llm.test/v1/chat/completions"},
 		{"bedrock", "http://llm.test", "/model/m/converse", "http://llm.test/model/m/converse"},
+		{"vertex", "http://llm.test/v1", "/v1beta1/projects/p", "http://llm.test/v1beta1/projects/p"},
+		{"vertex", "http://llm.test", "/projects/p", "http://llm.test/v1/projects/p"},
 	} {
 		want(t, fmt.Sprint(row[:3]), ProviderNamed(row[0]).URL(row[1], row[2]), row[3])
 	}
@@ -54,7 +56,7 @@ func TestAgentEnvLeadsBackToEachProvider(t *testing.T) {
 	want(t, "OpenAI", env["OPENAI_BASE_URL"]+" "+env["OPENAI_API_BASE"], "http://gateway.test/case/openai/v1 http://gateway.test/case/openai/v1")
 	want(t, "Anthropic", env["ANTHROPIC_BASE_URL"], "http://gateway.test/case/anthropic")
 	for _, pr := range Providers() {
-		want(t, pr.Name+" has a dummy key", env[pr.KeyVars[0]] == DummyKey, pr.Name != "bedrock")
+		want(t, pr.Name+" has a dummy key", env[pr.KeyVars[0]] == DummyKey, pr.Name != "bedrock" && pr.Name != "vertex")
 	}
 	for host, name := range map[string]string{"API.openai.com:443": "openai", "shop.openai.azure.com": "azure", "api.openai.com.evil.test": "", "notopenrouter.ai": ""} {
 		want(t, host, ProviderAt(host), ProviderNamed(name))

@@ -30,7 +30,7 @@ func TestClaudeOnACloud(t *testing.T) {
 		{"/model/us.anthropic.claude-x-v1:0/invoke", `"anthropic_version":"bedrock-2023-05-31","anthropic_beta":["a","b"]`, "us.anthropic.claude-x-v1:0", false},
 		{"/model/arn:aws:bedrock:r:1:profile%2Fa/invoke-with-response-stream", `"anthropic_version":"bedrock-2023-05-31"`, "arn:aws:bedrock:r:1:profile/a", true},
 		{vertex + "claude-x@20310105:rawPredict", `"anthropic_version":"vertex-2023-10-16"`, "claude-x@20310105", false},
-		{vertex + "claude-x:streamRawPredict", `"anthropic_version":"vertex-2023-10-16","stream":true`, "claude-x", true},
+		{vertex + "claude-x:streamRawPredict", `"anthropic_version":"2023-06-01","stream":true`, "claude-x", true},
 	} {
 		want(t, "protocol", Route("POST", row.path), &anthropic)
 		body := "{" + row.fields + "," + rest + "}"

@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -23,6 +25,11 @@ func Options(console *term.Console, given Given, s *suite.Suite) (runner.Options
 	for key, value := range s.Settings {
 		r.viper.SetDefault(key, value)
 	}
+	local := localKeys(console, s.Dir)
+	environ := slices.Clip(console.Environ)
+	for _, name := range slices.Sorted(maps.Keys(local)) {
+		environ = append(environ, name+"="+local[name])
+	}
 	o := runner.Options{
 		Mode:        r.choice("model"),
 		Isolation:   r.choice("isolation"),
@@ -34,8 +41,8 @@ func Options(console *term.Console, given Given, s *suite.Suite) (runner.Options
 		MaxTakes:    r.count("max_takes"),
 		MaxTime:     r.duration("max_time"),
 		Explain:     r.enabled("explain"),
-		Upstreams:   r.upstreams(),
-		Environ:     console.Environ,
+		Upstreams:   r.upstreams(local),
+		Environ:     environ,
 	}
 	return o, errors.Join(r.bad...)
 }
@@ -124,31 +131,38 @@ func (r *resolver) enabled(key string) bool {
 	return on
 }
 
-// upstreams returns the providers that have a key or a base URL.
-func (r *resolver) upstreams() map[string]runner.Upstream {
+// upstreams returns the providers that have a key, a token or a base URL, in the environment or in local.
+func (r *resolver) upstreams(local map[string]string) map[string]runner.Upstream {
+	// first returns the first value among the variables that is not blank.
+	first := func(names []string) string {
+		for _, name := range names {
+			if value := strings.TrimSpace(cmp.Or(r.getenv(name), local[name])); value != "" {
+				return value
+			}
+		}
+		return ""
+	}
 	upstreams := map[string]runner.Upstream{}
 	for _, provider := range wire.Providers() {
 		address, origin := r.lookup(provider.Name+"_base_url", provider.URLVars...)
+		if address == "" {
+			address = first(provider.URLVars)
+			origin = ".env: " + provider.URLVars[0]
+		}
 		if address != "" && !isBaseURL(address) {
 			// The value is left out: it may be a key in the wrong variable.
 			r.reject(origin, "not a base URL; use one that starts with http:// or https://")
 		}
-		key := r.firstVariable(provider.KeyVars)
-		if address != "" || key != "" {
-			upstreams[provider.Name] = runner.Upstream{URL: address, Key: key}
+		upstream := runner.Upstream{URL: address, Key: first(provider.KeyVars)}
+		if token := first(provider.TokenVars); token != "" && upstream.Key == "" {
+			upstream.Key = token
+			upstream.Bearer = true
+		}
+		if upstream != (runner.Upstream{}) {
+			upstreams[provider.Name] = upstream
 		}
 	}
 	return upstreams
-}
-
-// firstVariable returns the first value among the variables that is not blank.
-func (r *resolver) firstVariable(names []string) string {
-	for _, name := range names {
-		if value := strings.TrimSpace(r.getenv(name)); value != "" {
-			return value
-		}
-	}
-	return ""
 }
 
 func isBaseURL(address string) bool {

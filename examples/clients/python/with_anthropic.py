@@ -1,10 +1,22 @@
 """A tool loop on the anthropic package, which hands signed thinking blocks back."""
 
+import os
+
 import shop
-from anthropic import Anthropic
+from anthropic import Anthropic, AnthropicBedrock, AnthropicVertex
 from anthropic.types import Message, MessageParam, ToolParam, ToolResultBlockParam
 
-client = Anthropic()
+
+def connect() -> Anthropic | AnthropicBedrock | AnthropicVertex:
+    match os.environ.get("SHOP_CLOUD"):
+        case "bedrock":
+            return AnthropicBedrock()
+        case "vertex":
+            return AnthropicVertex()
+    return Anthropic()
+
+
+client = connect()
 tools: list[ToolParam] = [{"name": name, "input_schema": shop.schema(name)} for name in shop.TOOLS]
 messages: list[MessageParam] = []
 

@@ -75,6 +75,7 @@ func LearnSecrets(r *trace.Redactor, pairs []string) {
 
 // Redirect points every model client at the gateway's base URL, with a dummy key for each provider.
 func (env Map) Redirect(base string) {
+	before := maps.Clone(env)
 	for name, value := range wire.AgentEnv(base) {
 		env[name] = value
 		if value == "" {
@@ -82,6 +83,11 @@ func (env Map) Redirect(base string) {
 		}
 	}
 	for _, provider := range wire.Providers() {
+		for _, name := range provider.TokenVars {
+			if before[name] != "" { // an agent that signs in with a token must find one
+				env[name] = live.DummyKey(provider.Name)
+			}
+		}
 		for _, name := range provider.KeyVars {
 			if env[name] == wire.DummyKey {
 				env[name] = live.DummyKey(provider.Name)

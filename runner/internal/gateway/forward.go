@@ -2,11 +2,11 @@ package gateway
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"net/http"
 	"strings"
 
+	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/mcp"
@@ -46,8 +46,7 @@ func (f *Forwarder) forward(r *request) (*http.Response, error) {
 			return nil, errNoModel
 		}
 		if !r.direct || upstream.URL != "" {
-			target = r.provider.URL(cmp.Or(upstream.URL, r.provider.DefaultURL), r.path)
-			r.provider.Authorize(header, upstream.Key)
+			return f.toProvider(r, upstream, header)
 		}
 	}
 	out, err := http.NewRequestWithContext(r.Context(), r.Method, target, bytes.NewReader(r.body))
@@ -55,6 +54,24 @@ func (f *Forwarder) forward(r *request) (*http.Response, error) {
 		return nil, err
 	}
 	out.Header = header
+	if err := f.Live.Cloud.ReplaceDummy(out, r.body); err != nil {
+		return nil, err
+	}
+	return f.Live.Transport.RoundTrip(out)
+}
+
+func (f *Forwarder) toProvider(r *request, upstream live.Upstream, header http.Header) (*http.Response, error) {
+	out, err := f.Live.Request(r.Context(), live.Outgoing{
+		Provider: r.provider, Upstream: upstream,
+		Method: r.Method, Path: r.path, Host: r.host(), Header: header, Body: r.body,
+	})
+	if errors.Is(err, cloud.ErrMissing) {
+		f.Journal.Stop(*live.NoModel(r.provider))
+		return nil, errNoModel
+	}
+	if err != nil {
+		return nil, err
+	}
 	return f.Live.Transport.RoundTrip(out)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/mcp"
@@ -32,6 +33,8 @@ type mode interface {
 	model(w http.ResponseWriter, r *request, q live.Question) error
 	// service answers any other request.
 	service(w http.ResponseWriter, r *request, h *trace.HTTP)
+	// heldAsService reports whether the recording holds a cloud's model request as plain HTTP, as older ones do.
+	heldAsService(r *request) bool
 	// release is told that nothing needs the buffer of an answered model request any more but the mode itself.
 	release(buffer *bytes.Buffer)
 }
@@ -57,14 +60,15 @@ func (r *request) host() string {
 }
 
 func directRequest(r *http.Request) *request {
-	return &request{Request: r, provider: wire.ProviderAt(r.URL.Hostname()), path: r.URL.RequestURI(), direct: true}
+	return &request{Request: r, provider: modelProviderAt(r.URL.Hostname()), path: r.URL.RequestURI(), direct: true}
 }
 
 // baseRequest reads what follows the prefix in a base URL: a provider's name, and whatever its client adds. The
 // request's provider is nil if the name is none.
 func baseRequest(r *http.Request, rest string) *request {
 	name, path, _ := strings.Cut(rest, "/")
-	return &request{Request: r, provider: wire.ProviderNamed(name), path: "/" + strings.TrimLeft(path, "/")}
+	path = strings.TrimPrefix("/"+strings.TrimLeft(path, "/"), cloud.VertexSuffix)
+	return &request{Request: r, provider: wire.ProviderNamed(name), path: path}
 }
 
 // Base returns the handler for the base URLs that the agent is given, whose paths start with prefix.
@@ -97,6 +101,9 @@ func (g *Gateway) serve(w http.ResponseWriter, r *request) {
 		httpio.Respond(w, http.StatusOK, "application/json", []byte("{}"))
 		return
 	}
+	if g.answerAtOnce(w, r, route) {
+		return
+	}
 	buffer := buffers.Get().(*bytes.Buffer)
 	if err := r.read(buffer, g.journal.Redactor); err != nil {
 		if r.Context().Err() == nil {
@@ -116,13 +123,20 @@ func (g *Gateway) serve(w http.ResponseWriter, r *request) {
 		return
 	}
 	parsed, transport, err := g.parser.Parse(protocol, r.path, r.body)
-	if r.provider == nil && (err != nil || parsed.Model == "") {
+	toCloud := toService && wire.ProviderAt(r.URL.Hostname()) != nil
+	if toService && (err != nil || parsed.Model == "" || (toCloud && g.mode.heldAsService(r))) {
 		g.serveService(w, r, nil) // a service of the agent's that happens to have such a path
 		return
 	}
+	if toCloud {
+		r.provider = wire.ProviderAt(r.URL.Hostname())
+	}
 	if err == nil {
 		request := protocol.Significant(parsed, r.Header)
-		err = g.mode.model(w, r, live.Question{Protocol: protocol, Request: request, Transport: transport})
+		q := live.Question{Protocol: protocol, Request: request, Transport: transport}
+		q.Provider = r.provider
+		q.Host = r.host()
+		err = g.mode.model(w, r, q)
 	}
 	if err != nil {
 		r.provider = cmp.Or(r.provider, wire.ProviderNamed(protocol.Provider))

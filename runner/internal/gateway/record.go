@@ -67,7 +67,7 @@ func (m *recording) model(w http.ResponseWriter, r *request, q live.Question) er
 	if answer, err := readAnswer(q.Protocol, got); err != nil {
 		m.world.ModelFailed(x, err.Error())
 	} else {
-		answer.Host = r.host()
+		q.Stamp(&answer)
 		m.world.CloseModel(x, answer, time.Since(started))
 	}
 	end()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
 
@@ -42,6 +43,8 @@ type judge struct {
 	model    string
 	// revision is the one that must answer, or "" where the manifest names the model.
 	revision string
+	// recorded is the recording's last exchange with a model, or nil.
+	recorded *trace.Model
 }
 
 const nameAJudge = "set judge.model in the manifest"
@@ -56,9 +59,10 @@ func (g *Grader) judge() judge {
 		j.protocol = g.Recording.Conversation(last).Protocol
 		j.model = wire.Pin(last.Model.Request.Model, last.Model.Served)
 		j.revision = last.Model.Served
+		j.recorded = last.Model
 	}
 	if named.Model != "" {
-		j = judge{protocol: cmp.Or(wire.ProtocolFor(named.Model), j.protocol), model: named.Model}
+		j = judge{protocol: cmp.Or(wire.ProtocolFor(named.Model), j.protocol), model: named.Model, recorded: j.recorded}
 	}
 	if named.Protocol != "" {
 		j.protocol, _ = wire.Lookup(named.Protocol) // the manifest has been validated
@@ -89,14 +93,16 @@ func (g *grading) ask(ctx context.Context, q question) (finding, *doubt.Doubt) {
 	asker := &live.Asker{
 		Client: g.Live, Redactor: g.redactor, Take: 1, AllowDrift: g.Suite.AllowDrift, OnDrift: nameAJudge,
 	}
-	answer, failure := asker.Ask(ctx, live.Question{
+	asked := live.Question{
 		Protocol: j.protocol,
 		Request:  request,
-		Provider: wire.ProviderNamed(j.protocol.Provider),
+
 		Digest:   j.protocol.Read(request, nil).Digest(),
 		Revision: j.revision,
 		Check:    check,
-	})
+	}
+	g.Live.Route(&asked, g.Suite.Judge.Provider, j.recorded)
+	answer, failure := asker.Ask(ctx, asked)
 	g.take.Cost.Add(answer.Cost)
 	unpinned := j.revision == "" && answer.Served != "" && answer.Served != j.model
 	if unpinned && !g.Suite.AllowDrift {

@@ -4,7 +4,6 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"sync"
 
@@ -24,11 +23,17 @@ type Question struct {
 	Upstream *Upstream
 	// Header is the agent's own. It may be nil.
 	Header http.Header
+	// Host is the one that the agent named, or "" if it used the base URL.
+	Host string
+	// TakesErrors says that the asker is an agent, which may recover from an error such as a malformed call.
+	TakesErrors bool
 	// Relay, if set, gets a streamed answer as it arrives.
 	Relay *Relay
 
 	// Digest is that of the redacted request. The answer is saved under it.
 	Digest string
+	// FormerDigest, if set, is another under which an earlier release may have saved it.
+	FormerDigest string
 	// Revision is the model that must answer, or "" for any.
 	Revision string
 	// Check, if set, says why a reply is of no use. Such a reply is not saved.
@@ -44,6 +49,8 @@ type Answer struct {
 	Cost verdict.Cost
 	// Unsaved says why a live reply could not be saved, or is nil.
 	Unsaved error
+	// Unpinned says that the recording names only an alias, so that another revision may have answered.
+	Unpinned bool
 }
 
 // An Asker puts the questions of one take. It is safe for concurrent use.
@@ -59,6 +66,8 @@ type Asker struct {
 	AllowDrift bool
 	// OnDrift tells the user what to do where the pinned revision does not answer.
 	OnDrift string
+	// OnRetired follows OnDrift where that revision is gone for good. It may be empty.
+	OnRetired string
 
 	mu sync.Mutex
 	// repeats counts the answered questions, by digest. Asking the same again gets another answer.
@@ -81,6 +90,7 @@ func (a *Asker) Ask(ctx context.Context, q Question) (Answer, *doubt.Doubt) {
 	if failure := a.check(q, answer.Reply); failure != nil {
 		return answer, failure
 	}
+	answer.Unpinned = floats(q) && answer.Status == 0
 	if answer.From == trace.FromLive {
 		answer.Unsaved = a.Client.Saved.Put(q.Protocol, slot, answer.Reply, a.Redactor)
 	}
@@ -103,6 +113,10 @@ func (a *Asker) count(digest string, n int) int {
 func (a *Asker) fetch(ctx context.Context, q Question, slot Slot) (Answer, *doubt.Doubt) {
 	if !a.Fresh {
 		reply, saved, err := a.Client.Saved.Get(q.Protocol, slot)
+		if !saved && err == nil && q.FormerDigest != "" {
+			slot.Request = q.FormerDigest
+			reply, saved, err = a.Client.Saved.Get(q.Protocol, slot)
+		}
 		if err != nil {
 			const next = "delete that file, or restore it"
 			return Answer{}, &doubt.Doubt{Kind: doubt.Unanswerable, Reason: err.Error(), Next: next}
@@ -115,39 +129,6 @@ func (a *Asker) fetch(ctx context.Context, q Question, slot Slot) (Answer, *doub
 	if failure != nil {
 		return Answer{}, failure
 	}
-	return Answer{Reply: reply, From: trace.FromLive, Cost: verdict.Cost{Requests: 1, Tokens: reply.Usage}}, nil
-}
-
-// askPinned asks for the pinned revision by name, where the provider takes that as a model's id.
-func (a *Asker) askPinned(ctx context.Context, q Question) (Reply, *doubt.Doubt) {
-	alias := q.Request.Model
-	pinned := q
-	if q.Revision != "" && a.Client.pins(q.Provider) {
-		pinned.Request.Model = wire.Pin(alias, q.Revision)
-	}
-	reply, failure := a.Client.send(ctx, pinned)
-	if failure.retired() && a.AllowDrift && pinned.Request.Model != alias {
-		reply, failure = a.Client.send(ctx, q)
-	}
-	switch {
-	case failure == nil:
-		return reply, nil
-	case failure.retired() && q.Revision != "":
-		const format = "model drift: %s, which served the recording for %s, is no longer offered (%s)"
-		reason := fmt.Sprintf(format, q.Revision, alias, failure.message)
-		return Reply{}, &doubt.Doubt{Kind: doubt.Retired, Reason: reason, Next: a.OnDrift}
-	}
-	return Reply{}, failure.Doubt
-}
-
-func (a *Asker) check(q Question, reply Reply) *doubt.Doubt {
-	drifted := q.Revision != "" && reply.Served != "" && reply.Served != q.Revision
-	if drifted && !a.AllowDrift {
-		reason := fmt.Sprintf("model drift: %s served the recording, but %s answered", q.Revision, reply.Served)
-		return &doubt.Doubt{Kind: doubt.Drift, Reason: reason, Next: a.OnDrift}
-	}
-	if q.Check != nil {
-		return q.Check(reply)
-	}
-	return nil
+	cost := verdict.Cost{Requests: 1, Tokens: reply.Usage}
+	return Answer{Reply: reply, From: trace.FromLive, Cost: cost}, nil
 }

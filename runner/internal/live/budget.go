@@ -39,6 +39,13 @@ func (b *Budget) reserve() *doubt.Doubt {
 	return nil
 }
 
+// refund takes back a request that cost nothing.
+func (b *Budget) refund() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.requests--
+}
+
 // Within returns a context that also ends when the budget of time is spent. Its cause is then a *doubt.Doubt.
 func (b *Budget) Within(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)

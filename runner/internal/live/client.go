@@ -1,30 +1,28 @@
 package live
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
+	"sync"
 	"time"
 
+	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/httpio"
+	"github.com/retake/retake/runner/internal/pace"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
 
 const (
-	attempts    = 4
-	firstWait   = 400 * time.Millisecond
-	longestWait = 65 * time.Second // a little over the usual rate window
+	// attempts bounds the tries of a question that fails. Those that a rate limit refuses do not count.
+	attempts  = 4
+	firstWait = 400 * time.Millisecond
 )
-
-// An Upstream is where a provider's live model is. URL is empty for its own service.
-type Upstream struct{ URL, Key string }
 
 // A Client reaches live models. All takes of a run share one, and it is safe for concurrent use.
 type Client struct {
@@ -36,6 +34,13 @@ type Client struct {
 	Saved          *Saved
 	// Offline, if set, is why no live request may be made.
 	Offline *doubt.Doubt
+	Cloud   *cloud.Credentials
+	// Crowd is told of the requests under way. It may be nil.
+	Crowd *pace.Crowd
+
+	// states maps a provider's name to its *providerState.
+	states   sync.Map
+	prefixes pace.Prefixes
 }
 
 // A Reply is a whole answer.
@@ -44,30 +49,13 @@ type Reply struct {
 	// Served is the model that gave it, or "" if the provider does not say.
 	Served string
 	Usage  trace.Usage
+	// Cached counts the input tokens that the provider read from its prompt cache.
+	Cached int
+	// Status is 0, or that of an error which Answer holds, and which the agent may recover from.
+	Status int
 }
 
-// DummyKey is the key that an agent gets for a provider, in place of the real one.
-func DummyKey(provider string) string { return wire.DummyKey + "-" + provider }
-
-// pins reports whether the provider, where it is set to be, takes a served revision as a model id.
-func (c *Client) pins(provider *wire.Provider) bool {
-	if u, err := url.Parse(c.Upstreams[provider.Name].URL); err == nil {
-		provider = cmp.Or(wire.ProviderAt(u.Host), provider)
-	}
-	return provider.Pins()
-}
-
-// Upstream returns where a provider's live model is, and reports whether there is one.
-func (c *Client) Upstream(provider *wire.Provider) (Upstream, bool) {
-	upstream, set := c.Upstreams[provider.Name]
-	return upstream, set && upstream.reaches(provider)
-}
-
-func (u Upstream) reaches(provider *wire.Provider) bool {
-	return u.URL != "" || provider.DefaultURL != ""
-}
-
-// send sends the question, and again after a transient failure, a few times.
+// send gets a question answered by its provider, unless the run has given up on that one.
 func (c *Client) send(ctx context.Context, q Question) (Reply, *failure) {
 	if c.Offline != nil {
 		return Reply{}, &failure{Doubt: c.Offline}
@@ -80,96 +68,158 @@ func (c *Client) send(ctx context.Context, q Question) (Reply, *failure) {
 	if !found {
 		return Reply{}, &failure{Doubt: NoModel(q.Provider)}
 	}
-	for attempt := 1; ; attempt++ {
-		if spent := c.Budget.reserve(); spent != nil {
-			return Reply{}, &failure{Doubt: spent}
+	instructions := q.Protocol.Read(q.Request, nil).Instructions()
+	prefixRead := c.prefixes.Await(ctx, q.Provider.Name, q.Request.Model, string(q.Request.Tools), instructions)
+	defer prefixRead()
+	return c.sendUntilAnswered(ctx, &sending{q, upstream, c.state(q.Provider), prefixRead})
+}
+
+// A sending is a question on its way.
+type sending struct {
+	Question
+	upstream Upstream
+	state    *providerState
+	// prefixRead lets the questions go that start with the same long text.
+	prefixRead func()
+}
+
+// sendUntilAnswered tries again for as long as a rate limit lets other requests
+// through, and a few times after any other transient failure.
+func (c *Client) sendUntilAnswered(ctx context.Context, s *sending) (Reply, *failure) {
+	for failures := 0; ; {
+		ticket, refusal := c.admit(ctx, s.state)
+		if refusal != nil {
+			return Reply{}, refusal
 		}
-		reply, failed := c.try(ctx, q, upstream)
+		reply, header, failed := c.tryCounted(ctx, s)
 		if failed == nil {
+			ticket.Answered(header, reply.Usage.Input+reply.Usage.Output)
 			c.Budget.spend(reply.Usage)
+			s.state.note(nil)
 			return reply, nil
 		}
-		wait := cmp.Or(failed.After, firstWait<<(attempt-1)+rand.N(firstWait/4))
-		worthRetrying := failed.Retry && attempt < attempts && wait <= longestWait && !q.Relay.Started()
-		if !worthRetrying {
-			return Reply{}, failed.explain(q.Provider)
+		again := failed.Retry && !s.Relay.Started()
+		if failed.limited() {
+			c.Budget.refund()
+			again = ticket.Limited(failed.After) && again
+		} else {
+			ticket.Failed()
+			failures++
+			wait := cmp.Or(failed.After, firstWait<<(failures-1)+rand.N(firstWait))
+			again = again && failures < attempts && wait <= pace.LongestWait && sleep(ctx, wait)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return Reply{}, failed.explain(q.Provider)
+		if !again {
+			explained := failed.explain(s.Provider)
+			if ctx.Err() == nil { // else the agent or the run gave up, which says nothing of the provider
+				s.state.note(explained)
+			}
+			return Reply{}, explained
 		}
 	}
 }
 
-// try sends the question once.
-func (c *Client) try(ctx context.Context, q Question, upstream Upstream) (Reply, *failedTry) {
+// admit waits for the provider's pace, and counts one request against the budget.
+func (c *Client) admit(ctx context.Context, state *providerState) (pace.Ticket, *failure) {
+	if down := state.givenUp(); down != nil {
+		return pace.Ticket{}, down
+	}
+	if spent := c.Budget.reserve(); spent != nil {
+		return pace.Ticket{}, &failure{Doubt: spent}
+	}
+	ticket, err := state.limiter.Wait(ctx)
+	if err != nil {
+		c.Budget.refund()
+		return ticket, &failure{Doubt: new(doubt.OfEnd(ctx))}
+	}
+	return ticket, nil
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// tryCounted is try, and tells the Crowd how the provider fared. A server that
+// queues its requests must not get so many that they seem to stall.
+func (c *Client) tryCounted(ctx context.Context, s *sending) (Reply, http.Header, *failedTry) {
+	started := time.Now()
+	c.Crowd.Sent()
+	reply, header, failed := c.try(ctx, s)
+	switch took := time.Since(started); {
+	case failed != nil && failed.Retry, took > c.Stall/3:
+		c.Crowd.Returned(pace.Strained)
+	case failed != nil, took > c.Stall/6:
+		c.Crowd.Returned(pace.Busy)
+	default:
+		c.Crowd.Returned(pace.Easy)
+	}
+	return reply, header, failed
+}
+
+// try sends the question once, and returns the reply with its response's header.
+func (c *Client) try(ctx context.Context, s *sending) (Reply, http.Header, *failedTry) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	alive, stop := c.Watch(func(why Slow) { cancel(why) })
 	defer stop()
 
-	path, body := q.Protocol.EncodeRequest(q.Request, q.Transport)
-	target := q.Provider.URL(cmp.Or(upstream.URL, q.Provider.DefaultURL), path)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(body))
+	out := Outgoing{Provider: s.Provider, Upstream: s.upstream, Method: http.MethodPost, Host: s.Host}
+	out.Path, out.Body = s.Protocol.EncodeRequest(s.Request, s.Transport)
+	out.Header = httpio.Forwarded(s.Header)
+	maps.Copy(out.Header, s.Protocol.Headers(s.Request))
+	out.Header.Set("Content-Type", "application/json")
+	request, err := c.Request(ctx, out)
 	if err != nil {
-		return Reply{}, &failedTry{Failure: wire.Failure{Message: "its base URL is not valid"}}
+		return Reply{}, nil, unsent(err)
 	}
-	request.Header = httpio.Forwarded(q.Header)
-	maps.Copy(request.Header, q.Protocol.Headers(q.Request))
-	request.Header.Set("Content-Type", "application/json")
-	q.Provider.Authorize(request.Header, upstream.Key)
-
 	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
-		return Reply{}, broken(ctx, err)
+		return Reply{}, nil, broken(ctx, err)
 	}
 	defer response.Body.Close()
-	data, err := q.Relay.Read(q.Protocol, response, alive)
-	if err != nil {
-		return Reply{}, broken(ctx, err)
+	if response.StatusCode/100 == 2 {
+		s.prefixRead()
 	}
+	data, err := s.Relay.Read(s.Protocol, response, alive)
+	if err != nil {
+		return Reply{}, nil, broken(ctx, err)
+	}
+	reply, failed := s.read(response, data)
+	return reply, response.Header, failed
+}
+
+// read makes a whole response into a reply.
+func (s *sending) read(response *http.Response, body []byte) (Reply, *failedTry) {
 	if response.StatusCode/100 != 2 {
-		return Reply{}, refusal(response, data)
+		failed := refusal(response, body)
+		if failed.Recoverable && s.TakesErrors && trace.Valid(body) == nil {
+			return Reply{Answer: body, Status: response.StatusCode}, nil
+		}
+		return Reply{}, failed
 	}
-	reply, err := Parse(q.Protocol, response.Header, data)
+	reply, err := Parse(s.Protocol, response.Header, body)
 	if err != nil {
-		return Reply{}, broken(ctx, err)
+		return Reply{}, unreadable(response, body, err)
 	}
 	return reply, nil
 }
 
-// Slow says how a model was too slow: silent for Limit, or else not done after it.
-type Slow struct {
-	Silent bool
-	Limit  time.Duration
-}
-
-func (s Slow) Error() string {
-	if s.Silent {
-		return fmt.Sprintf("it sent nothing for %s", s.Limit)
-	}
-	return fmt.Sprintf("its answer had not ended after %s", s.Limit)
-}
-
-// Watch times one answer, and calls tooSlow if it stalls or does not end. Call alive whenever bytes arrive.
-func (c *Client) Watch(tooSlow func(Slow)) (alive, stop func()) {
-	silence := time.AfterFunc(c.Stall, func() { tooSlow(Slow{Silent: true, Limit: c.Stall}) })
-	whole := time.AfterFunc(c.Longest, func() { tooSlow(Slow{Limit: c.Longest}) })
-	alive = func() { silence.Reset(c.Stall) }
-	stop = func() {
-		silence.Stop()
-		whole.Stop()
-	}
-	return alive, stop
-}
-
-// Parse reads the body of a successful response, plain or streamed.
+// Parse reads the body of a successful response, plain or streamed. An answer
+// that the provider cut short for reasons of its own is an error.
 func Parse(p *wire.Protocol, header http.Header, body []byte) (Reply, error) {
 	whole, err := p.Assemble(header.Get("Content-Type"), body)
 	if err != nil {
 		return Reply{}, err
 	}
 	answer, err := p.Answer(whole)
-	return Reply{whole, cmp.Or(wire.ServedBy(header), answer.Served), answer.Usage}, err
+	if answer.Interrupted != "" {
+		return Reply{}, fmt.Errorf("the provider cut the answer short, with the reason %q", answer.Interrupted)
+	}
+	served := cmp.Or(wire.ServedBy(header), answer.Served)
+	return Reply{Answer: whole, Served: served, Usage: answer.Usage, Cached: answer.Cached}, err
 }

@@ -58,7 +58,8 @@ func (r *Relay) Read(p *wire.Protocol, response *http.Response, alive func()) ([
 				r.Calling()
 			}
 		}
-		keptBack := watch.Ended() || (calling && r.HoldCalls)
+		// Until the model puts something out, a failure can still be tried again.
+		keptBack := !watch.Begun() || watch.Ended() || (calling && r.HoldCalls)
 		if !keptBack {
 			r.send(response.Header, body[sent:])
 			sent = len(body)

@@ -36,10 +36,12 @@ func (s Slot) name() string {
 }
 
 type savedFile struct {
-	Version  int        `json:"version"`
-	Protocol string     `json:"protocol"`
-	Served   string     `json:"served,omitempty"`
-	Answer   trace.JSON `json:"answer"`
+	Version  int    `json:"version"`
+	Protocol string `json:"protocol"`
+	Served   string `json:"served,omitempty"`
+	// Status is that of an error which the agent was given in place of an answer.
+	Status int        `json:"status,omitempty"`
+	Answer trace.JSON `json:"answer"`
 }
 
 // Get returns the answer in a slot. It reports false if there is none, and an
@@ -73,6 +75,9 @@ func decodeSaved(p *wire.Protocol, data []byte) (Reply, error) {
 		const format = "it has format version %d, and this Retake reads up to %d"
 		return Reply{}, fmt.Errorf(format, file.Version, savedVersion)
 	}
+	if file.Status/100 == 4 {
+		return Reply{Answer: file.Answer, Status: file.Status}, nil
+	}
 	answer, err := p.Answer(file.Answer)
 	if err != nil {
 		return Reply{}, err
@@ -81,7 +86,7 @@ func decodeSaved(p *wire.Protocol, data []byte) (Reply, error) {
 	if err := json.Compact(&compact, file.Answer); err != nil {
 		return Reply{}, err
 	}
-	return Reply{compact.Bytes(), file.Served, answer.Usage}, nil
+	return Reply{Answer: compact.Bytes(), Served: file.Served, Usage: answer.Usage}, nil
 }
 
 // Put saves an answer, redacted by r.
@@ -89,7 +94,8 @@ func (s *Saved) Put(p *wire.Protocol, slot Slot, reply Reply, r *trace.Redactor)
 	var data bytes.Buffer
 	out := json.NewEncoder(&data)
 	out.SetEscapeHTML(false)
-	if err := out.Encode(savedFile{savedVersion, p.Name, reply.Served, r.JSON(reply.Answer)}); err != nil {
+	file := savedFile{savedVersion, p.Name, reply.Served, reply.Status, r.JSON(reply.Answer)}
+	if err := out.Encode(file); err != nil {
 		return err
 	}
 	return trace.ReplaceFile(filepath.Join(s.Dirs[0], slot.name()), data.Bytes())

@@ -13,6 +13,7 @@ import (
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/environ"
 	"github.com/retake/retake/runner/internal/gateway"
+	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/mcp"
 	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/runner/internal/tape"
@@ -42,6 +43,7 @@ type command struct {
 	speaker speaker
 	// modelVars names the variables in which the agent should have found the model's base URL.
 	modelVars string
+	clouds    []cloudUse
 	// adjust and adjustEnv add what only a replay, or only a recording, needs.
 	adjust    func(*sandbox.Spec)
 	adjustEnv func(environ.Map)
@@ -130,7 +132,7 @@ func recordedURLVariable(r *tape.Recording) string {
 	if len(r.Models) == 0 {
 		return anyURLVariable
 	}
-	return wire.ProviderNamed(r.Conversation(r.Models[0]).Protocol.Provider).URLVars[0]
+	return live.ServerOf(r.Models[0].Model).URLVars[0]
 }
 
 func (p *Player) spec(c *command, stdout, stderr io.Writer) sandbox.Spec {
@@ -152,6 +154,10 @@ func (p *Player) spec(c *command, stdout, stderr io.Writer) sandbox.Spec {
 		Traffic: c.gateway.Services(),
 		Allow:   c.journal.Allow,
 		Event: func(e sandbox.Event) {
+			if e.Why == sandbox.WhyUpgrade && wire.ProviderAt(e.Host) != nil {
+				c.journal.Stop(gateway.WebSocketRefused(e.Host))
+				return
+			}
 			c.world.Connection(world.Connection{Host: e.Host, Port: e.Port, Live: e.Live, What: e.Why})
 		},
 	}
@@ -180,6 +186,7 @@ func (p *Player) commandEnv(c *command, base string) environ.Map {
 		env[name] = c.fill(value)
 	}
 	env.Redirect(base)
+	p.standInForClouds(c, env, base)
 	env[mcp.GatewayVariable] = base
 	mcp.OfferShim(env, p.isolation.shim, base)
 	env["PWD"] = c.Home.Dir

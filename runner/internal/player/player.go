@@ -141,6 +141,7 @@ func (p *Player) replayCommand(ctx context.Context, a *Agent, c *suite.Case, w *
 		gateway:   gateway.Replay(w, p.Live.Upstreams),
 		speaker:   newRecordedSpeaker(c, w),
 		modelVars: recordedURLVariable(w.Recording()),
+		clouds:    recordedClouds(w.Recording().Models),
 		adjust: func(spec *sandbox.Spec) {
 			spec.Local = w.Serves
 		},
@@ -171,6 +172,7 @@ func (p *Player) Record(
 		gateway:   gateway.Record(w, forwarder, startServer),
 		speaker:   &liveSpeaker{said{rest: w.Input}},
 		modelVars: anyURLVariable,
+		clouds:    p.configuredClouds(a),
 		adjust: func(spec *sandbox.Spec) {
 			spec.Open = true
 			if stdout != nil && stderr != nil {

@@ -19,6 +19,8 @@ type prompt struct {
 	tools        []wire.Tool
 	model        string
 	params       trace.JSON
+	// provider is the one that the manifest names, or "".
+	provider string
 	// protocol is the one that the manifest names, and family that of the model's maker. Either may be nil.
 	protocol, family *wire.Protocol
 }
@@ -30,7 +32,7 @@ func readPrompt(a *Agent) (*prompt, error) {
 		const advice = `add "agent: {command: [...]}" or "agent: {prompt: FILE}"`
 		return nil, fmt.Errorf("%s: there is no agent to test; %s", a.Home.Path, advice)
 	}
-	p := &prompt{model: a.Model, params: a.Params, family: wire.ProtocolFor(a.Model)}
+	p := &prompt{model: a.Model, params: a.Params, provider: a.Provider, family: wire.ProtocolFor(a.Model)}
 	if a.Prompt != "" {
 		text, err := trace.ReadText(a.Home.Abs(a.Prompt), maxPromptFile)
 		if err != nil {
@@ -67,15 +69,21 @@ func readTools(file string) ([]wire.Tool, error) {
 // target returns the protocol in which to ask for what was recorded. A
 // model's family chooses it only when that is another maker's than the recorded model's.
 func (p *prompt) target(recorded *wire.Conversation) *wire.Protocol {
-	switch {
-	case p.protocol != nil:
+	if p.protocol != nil {
 		return p.protocol
-	case p.family == nil,
-		p.family == wire.ProtocolFor(recorded.Request.Model),
-		p.family.Provider == recorded.Protocol.Provider:
+	}
+	if p.family == nil || p.model == recorded.Request.Model {
 		return recorded.Protocol
 	}
-	return p.family
+	protocol := p.family
+	sameFamily := p.family == wire.ProtocolFor(recorded.Request.Model)
+	if sameFamily || p.family.Provider == recorded.Protocol.Provider {
+		protocol = recorded.Protocol
+	}
+	r := recorded.Request
+	r.Model = p.model
+	r.Params = mergeParams(r.Params, p.params)
+	return protocol.For(r)
 }
 
 // apply returns a recorded request as the prompt would send it, and what a change of protocol could not carry. The

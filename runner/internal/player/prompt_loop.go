@@ -181,7 +181,7 @@ func (l *loop) play(ctx context.Context, turn recordedTurn) bool {
 	at := 0
 	c := l.request(turn[0])
 	for c != nil {
-		move := l.world.Play(ctx, c, turn[0])
+		move := l.world.Play(ctx, c, turn[0], l.prompt.provider)
 		if move == nil {
 			return false
 		}

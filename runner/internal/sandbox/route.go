@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -47,6 +48,9 @@ func (r *router) sniff(s *stream, server net.Conn) {
 		}
 	}
 	kind := classify(s.ahead)
+	if s.to.gateway && bytes.HasPrefix(s.ahead, []byte("PRI * HTTP/2.0")) {
+		kind = plainHTTP // AWS's client for Node speaks HTTP/2 to Bedrock, with TLS or without
+	}
 	silent := len(s.ahead) == 0 && !greeted
 	if server != nil && (silent || kind == plainHTTP) {
 		server.Close()

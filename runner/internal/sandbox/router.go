@@ -54,7 +54,11 @@ func newRouter(ctx context.Context, spec Spec) *router {
 		ErrorLog:    log.New(io.Discard, "", 0),
 		BaseContext: func(net.Listener) context.Context { return r.ctx },
 		ConnContext: withStream,
+		Protocols:   new(http.Protocols),
 	}
+	r.server.Protocols.SetHTTP1(true)
+	r.server.Protocols.SetHTTP2(true)
+	r.server.Protocols.SetUnencryptedHTTP2(true)
 	return r
 }
 

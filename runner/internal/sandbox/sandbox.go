@@ -85,7 +85,7 @@ const (
 	whyUndiverted = "TCP opened in a way that Retake cannot capture"
 	whyLookup     = "a DNS lookup"
 	whyUnixSocket = "a Unix socket outside the workspace"
-	whyUpgrade    = "a WebSocket or other Upgrade"
+	whyUpgrade    = WhyUpgrade
 )
 
 // A Process is a running agent and everything that it started.
@@ -190,3 +190,6 @@ func (p *Process) Dial(ctx context.Context, port int) (net.Conn, error) {
 func lostOutput(err error) error { return fmt.Errorf("keep the agent's output: %w", err) }
 
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+// WhyUpgrade is the Why of an Event about a request that would leave HTTP.
+const WhyUpgrade = "a WebSocket or other Upgrade"

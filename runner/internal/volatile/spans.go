@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/retake/retake/suite/trace"
 )
 
 // scope says which built-in kinds apply to a text. The manifest's masks always do.
@@ -93,6 +95,9 @@ func (r *Rules) isRecordedDay(date string) bool { return r.Then.IsZero() || isDa
 
 // spans finds a line's volatile values. A date is one only if isToday accepts it.
 func (r *Rules) spans(line string, in scope, isToday func(date string) bool) []span {
+	if trace.Opaque(line) {
+		return nil
+	}
 	var found []span
 	add := func(kind int, pattern *regexp.Regexp, accept func(string) bool) {
 		for _, m := range pattern.FindAllStringSubmatchIndex(line, -1) {

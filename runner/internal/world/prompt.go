@@ -32,17 +32,21 @@ func (r *Replay) Turn(from, to int) {
 }
 
 // Play puts a prompt's request to the model, in the turn and thread of the
-// recorded step like, and answers its calls. It returns nil once the take has ended.
-func (r *Replay) Play(ctx context.Context, c *wire.Conversation, like *trace.Step) *Move {
+// recorded step like, and answers its calls. provider is the one that the manifest
+// names, or "". It returns nil once the take has ended.
+func (r *Replay) Play(ctx context.Context, c *wire.Conversation, like *trace.Step, provider string) *Move {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.admitModel() {
 		return nil
 	}
-	a := r.answerModel(ctx, c, live.Question{Provider: wire.ProviderNamed(c.Protocol.Provider)})
+	q := live.Question{Protocol: c.Protocol, Request: c.Request}
+	r.config.Asker.Client.Route(&q, provider, like.Model)
+	a := r.answerModel(ctx, c, q)
 	if a == nil {
 		return nil
 	}
+	q.Stamp(&a.Model)
 	move := &Move{Recorded: a.recorded, Answer: r.read(a)}
 	a.Protocol = c.Protocol.Name
 	a.Request = a.conversation.Request

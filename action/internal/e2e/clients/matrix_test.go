@@ -18,6 +18,8 @@ type client struct {
 	name, source string
 	protocol     string
 	server       bool
+	// cloud is "bedrock" or "vertex" for a client that reaches its model there.
+	cloud string
 }
 
 var matrix = []client{
@@ -29,6 +31,10 @@ var matrix = []client{
 	{name: "python/pydantic-ai", source: "python/with_pydantic_ai.py", protocol: "responses"},
 	{name: "python/langgraph", source: "python/with_langgraph.py", protocol: "chat"},
 	{name: "python/fastapi", source: "python/fastapi_server.py", protocol: "responses", server: true},
+	{name: "python/boto3", source: "python/with_boto3.py", protocol: "anthropic", cloud: "bedrock"},
+	{name: "python/anthropic-bedrock", source: "python/with_anthropic.py", protocol: "anthropic", cloud: "bedrock"},
+	{name: "python/anthropic-vertex", source: "python/with_anthropic.py", protocol: "anthropic", cloud: "vertex"},
+	{name: "python/google-genai-vertex", source: "python/with_google_genai.py", protocol: "gemini", cloud: "vertex"},
 	{name: "node/openai", source: "node/with-openai.js", protocol: "chat"},
 	{name: "node/anthropic", source: "node/with-anthropic.js", protocol: "anthropic"},
 	{name: "node/vercel-ai", source: "node/with-vercel-ai.js", protocol: "responses"},
@@ -37,6 +43,7 @@ var matrix = []client{
 	{name: "go/openai", source: "go/openai", protocol: "chat"},
 	{name: "go/anthropic", source: "go/anthropic", protocol: "anthropic"},
 	{name: "go/gemini", source: "go/gemini", protocol: "gemini"},
+	{name: "go/gemini-vertex", source: "go/gemini", protocol: "gemini", cloud: "vertex"},
 }
 
 //go:embed testdata/shop.model
@@ -80,6 +87,7 @@ func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
 		command = append(command, "--stream")
 	}
 	p := newProject(t)
+	p.useCloud(c.cloud)
 	argv, err := json.Marshal(command)
 	p.must(err)
 	server := ""
@@ -95,11 +103,13 @@ func recordShop(t *testing.T, c client, stream bool, calls ...string) shop {
 	p.retake(0, "record", "kettle", "--input", "Order A-17 arrived broken.", "--input", "Yes, please.")
 	live.Close()
 	for _, r := range live.Requests() {
-		if r.Protocol != c.protocol || r.Stream != stream {
+		converse := c.name == "python/boto3" // the mock streams that from a plain answer
+		if r.Protocol != c.protocol || (r.Stream != stream && !converse) {
 			t.Fatalf("the provider got %s (stream %t), want %s (stream %t)", r.Path, r.Stream, c.protocol, stream)
 		}
 	}
 	p.recorded("traces/kettle.jsonl", calls)
+	p.leaveCloud()
 
 	for _, isolation := range []string{"auto", "off"} {
 		r := p.run(0, "--isolation", isolation)

@@ -79,13 +79,15 @@ type project struct {
 	*testing.T
 	dir string
 	env []string
+	// cloud is "bedrock" or "vertex" if the live model stands behind one.
+	cloud string
 }
 
 // inherited matches the variables that a toolchain needs. Keys and base URLs are not among them.
 var inherited = regexp.MustCompile(`(?i)^(PATH|PATHEXT|HOME|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|TMPDIR|TE?MP|XDG_\w+|SSL_CERT_\w+|CGO_\w+|GO[A-Z0-9]+|HTTPS_PROXY)=`)
 
 func newProject(t *testing.T) *project {
-	return &project{t, t.TempDir(), slices.DeleteFunc(os.Environ(), func(v string) bool { return !inherited.MatchString(v) })}
+	return &project{T: t, dir: t.TempDir(), env: slices.DeleteFunc(os.Environ(), func(v string) bool { return !inherited.MatchString(v) })}
 }
 
 // copyExample returns a project that holds an example as a fresh clone would.
@@ -151,6 +153,7 @@ func (p *project) provider(script string) *mockmodel.Server {
 	server := mockmodel.Start(model)
 	p.Cleanup(server.Close)
 	p.env = append(p.env, server.Env()...)
+	p.startCloud(server)
 	return server
 }
 
