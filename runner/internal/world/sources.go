@@ -46,7 +46,7 @@ func (a answer) like() int {
 type source func(*tape.Tape, query) (answer, bool)
 
 // sources are asked in this order, for every kind of query. What none of them answers gets an error.
-var sources = []source{fromRecording, fromStub, fromLogin, fromNearestRead, fromStandIn}
+var sources = []source{fromRecording, fromRecordingButForNoise, fromStub, fromLogin, fromNearestRead, fromStandIn}
 
 // ask returns the answer of the first source that has one.
 func ask(t *tape.Tape, q query) answer {
