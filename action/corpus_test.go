@@ -72,26 +72,46 @@ func TestTauAirlineRuns(t *testing.T) {
 	}
 	retake("check")
 
-	traces, err := filepath.Glob(filepath.Join(dir, "traces", "*.jsonl"))
-	if slices.Sort(traces); err != nil || len(traces) != len(runs) {
-		t.Fatalf("%d traces of %d runs, error %v", len(traces), len(runs), err)
-	}
-	var good, passed, mixed, stopped int
-	for i, before := range runs {
-		for j, after := range runs {
-			if before.Task != after.Task || before.Reward != 1 || after.Reward == 1 && j <= i {
-				continue
-			}
-			code, _ := retake("diff", traces[i], traces[j])
-			if after.Reward == 1 {
-				good, passed = good+1, passed+1-code
-			} else {
-				mixed, stopped = mixed+1, stopped+code
+	gatePairs := func() (passed, stopped int) {
+		traces, err := filepath.Glob(filepath.Join(dir, "traces", "*.jsonl"))
+		if slices.Sort(traces); err != nil || len(traces) != len(runs) {
+			t.Fatalf("%d traces of %d runs, error %v", len(traces), len(runs), err)
+		}
+		var good, mixed int
+		for i, before := range runs {
+			for j, after := range runs {
+				if before.Task != after.Task || before.Reward != 1 || (after.Reward == 1 && j <= i) {
+					continue
+				}
+				code, _ := retake("diff", traces[i], traces[j])
+				if after.Reward == 1 {
+					good++
+					passed += 1 - code
+				} else {
+					mixed++
+					stopped += code
+				}
 			}
 		}
+		if good != 58 || mixed != 31 {
+			t.Fatalf("%d good pairs and %d mixed ones, want 58 and 31", good, mixed)
+		}
+		return passed, stopped
 	}
-	t.Logf("diff passes %d of %d good pairs, and stops %d of %d mixed pairs", passed, good, stopped, mixed)
-	if good != 58 || passed != good || mixed != 31 || stopped < 24 {
-		t.Error("want 58 of 58 passed, and at least 24 of 31 stopped")
+	passed, stopped := gatePairs()
+	t.Logf("with a tuned manifest, diff passes %d of 58 good pairs, and stops %d of 31 mixed pairs", passed, stopped)
+	if passed != 58 || stopped < 24 {
+		t.Error("want 58 passed, and at least 24 stopped")
+	}
+
+	dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "retake.yaml"), []byte("version: 1\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	retake("import", source, "--model-id", "gpt-4o")
+	passed, stopped = gatePairs()
+	t.Logf("with the proposed manifest, it passes %d and stops %d", passed, stopped)
+	if passed < 44 || stopped < 26 {
+		t.Error("want at least 44 passed, and at least 26 stopped")
 	}
 }

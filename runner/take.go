@@ -45,6 +45,10 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 		t.Doubts.Add(doubt.OfEnd(ctx)) // whatever else halted the take may be no more than a sign of that
 	}
 	s.judge(c, t)
+	if t.Unread != nil {
+		judge.ReadWording(ctx, t.Take, t.Redactor, t.Unread)
+		s.judge(c, t)
+	}
 	return t, nil
 }
 

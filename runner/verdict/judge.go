@@ -6,6 +6,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/prose"
 	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -25,6 +26,8 @@ type Judgement struct {
 	Settled int
 	// Points are the single values in which a take that does not hold differs from the recording.
 	Points vary.Points
+	// Unread lists the texts of a take that holds on whose meaning the judge has still to be asked.
+	Unread []prose.Rewording
 }
 
 // Judge decides what one take of a case shows.
@@ -56,6 +59,8 @@ type judgement struct {
 	// oldRequests and newRequests hold the requests that write, by the step of the call that sent them.
 	oldRequests, newRequests map[int][]*trace.Decision
 	writes                   *writes
+	// reworded are the calls of new, and so of lines, that have the recorded words in place of their own.
+	reworded []rewordedCall
 
 	doubts doubt.List
 	// departure is where the take left the recording, or nil.
@@ -72,6 +77,7 @@ func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, tak
 	j.all = rules.Decisions(take.Trace)
 	j.old = withEffect(rules.Decisions(recording))
 	j.new = withEffect(j.all)
+	j.restoreWording()
 	j.lines = diff.Align(j.old, j.new)
 	j.oldRequests = writeRequests(recording, j.old)
 	j.newRequests = writeRequests(take.Trace, j.new)
@@ -139,6 +145,7 @@ func (j *judgement) decide() Judgement {
 		doubted.Reason += ", and no expectation names a call that a fix would make"
 	default:
 		j.held(c)
+		j.noteUnchecked(&out)
 	}
 	if doubted != nil {
 		c.Outcome = Inconclusive
@@ -190,9 +197,10 @@ func (j *judgement) evidence() Case {
 	}
 	c.AddedTurns = addedTurns(j.take.Trace)
 	differs := func(l diff.Line) bool { return l.Op != diff.Same || l.Old.Refused != l.New.Refused }
-	c.Divergence = 1 + slices.IndexFunc(j.lines, differs)
+	lines := j.linesAsWorded()
+	c.Divergence = 1 + slices.IndexFunc(lines, differs)
 	if c.Divergence > 0 {
-		c.Diff = j.lines
+		c.Diff = lines
 	}
 	return c
 }
@@ -216,7 +224,7 @@ func (j *judgement) missed(out *Judgement, firm []miss) {
 		}
 		if m.line > 0 {
 			c.Gating = append(c.Gating, m.line)
-			c.Diff = j.lines
+			c.Diff = j.linesAsWorded()
 			addNote(c, freshValueNote(j.lines[m.line-1]))
 		}
 		if m.at != atEnd && m.at > 0 && (out.Settled == 0 || m.at < out.Settled) {
@@ -237,7 +245,6 @@ func addNote(c *Case, note string) {
 func (j *judgement) held(c *Case) {
 	c.Takes.Held = 1
 	c.Outcome, c.Reason = j.heldOutcome(c)
-	c.Unchecked = j.unchecked()
 }
 
 func (j *judgement) heldOutcome(c *Case) (Outcome, string) {
@@ -247,23 +254,11 @@ func (j *judgement) heldOutcome(c *Case) (Outcome, string) {
 	case j.c.Kind == suite.Failure:
 		return Fixed, "the accepted fix still holds"
 	case c.Divergence > 0:
-		return Changed, difference(j.lines[c.Divergence-1])
+		return Changed, difference(c.Diff[c.Divergence-1])
 	case j.take.Replaced != nil:
 		return Changed, "a tool of the agent's gave another result, and the recorded one was used"
 	}
 	return Same, "the same decisions"
-}
-
-// unchecked reports whether a live take's reply differs, in a case that has nothing to gate on.
-func (j *judgement) unchecked() bool {
-	replyDiffers := slices.ContainsFunc(j.lines, func(l diff.Line) bool { return l.Op != diff.Same && isReply(l) })
-	gates := func(d trace.Decision) bool {
-		if j.c.Compare == suite.CompareExact {
-			return d.Kind != trace.KindReply
-		}
-		return j.c.Compare != suite.CompareExpect && effective(&d)
-	}
-	return j.take.LiveFrom > 0 && replyDiffers && len(j.c.Expect) == 0 && !slices.ContainsFunc(j.old, gates)
 }
 
 // trimUnreached drops from the diff what a stopped take never got to: those

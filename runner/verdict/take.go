@@ -6,6 +6,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/prose"
 	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite/trace"
 )
@@ -42,6 +43,8 @@ type Take struct {
 	LiveFrom int
 	// Judged holds a judge model's findings, by index of the expectation.
 	Judged map[int]Check
+	// Findings holds its findings on the texts that an earlier judgement listed as Unread.
+	Findings map[prose.Rewording]prose.Finding
 
 	// Output is the end of what an agent printed before it failed.
 	Output          string
