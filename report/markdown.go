@@ -115,7 +115,7 @@ func restTitle(standing standing, n int) words {
 	}
 	switch standing.Standing {
 	case verdict.StandsUnchecked:
-		return words{literal(fmt.Sprintf("%d unchecked: the reply differs, and there is nothing to gate on", n))}
+		return words{literal(fmt.Sprintf("%d unchecked: the wording differs, and no judge vouches for it", n))}
 	case verdict.StandsFailing:
 		return words{literal(Plural(n, "captured failure") + " still failing")}
 	case verdict.StandsChanged:

@@ -44,8 +44,9 @@ func (r *Result) Decide() {
 		r.Reason = `No case was run; "retake record NAME" adds one.`
 	case allTouchedAreUnchecked, allAreUnchecked:
 		r.Reason = "Every case that the change touches is unchecked: " +
-			"its reply differs, and it has no write or expectation to gate on. " +
-			`Add expectations, or "same_facts: true" to the manifest.`
+			"its wording differs, and no judge has found that it means the same. " +
+			`Give Retake a judge ("judge: {model: NAME}"), or give the cases expectations. ` +
+			`For a write's text, "skip: [judge]" makes its values enough.`
 	default:
 		r.Verdict = Pass
 	}

@@ -58,7 +58,10 @@ func (j *judgement) points(misses []miss) vary.Points {
 		}
 	}
 	for _, m := range misses {
-		if m.topic != "" {
+		switch {
+		case m.ofWording:
+			points[m.topic] = vary.Point{Kind: vary.Wording}
+		case m.topic != "":
 			points[m.topic] = vary.Point{Kind: vary.Gate}
 		}
 	}

@@ -118,7 +118,8 @@ type Case struct {
 	Locked bool `json:"locked,omitempty"`
 	// Touched says that a model request differed from the recording.
 	Touched bool `json:"touched,omitempty"`
-	// Unchecked says that the reply differs and the case has nothing to gate on.
+	// Unchecked says that no judge has vouched for a reworded text of a write, or for a reworded reply in a case that
+	// has nothing else to gate on.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Suspect says that sampling ended undecided, with the candidate behind.
 	Suspect bool `json:"suspect,omitempty"`

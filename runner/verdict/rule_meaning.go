@@ -24,13 +24,9 @@ func meaningMisses(j *judgement) []miss {
 		if !found.Decided || found.Same {
 			continue
 		}
-		misses = append(misses, miss{
-			reason: "the judge finds that " + w.subject() + " means something else: " + found.Reason,
-			ways:   []string{"meaning of " + w.subject()},
-			at:     w.at,
-			line:   w.line,
-			advice: j.skipAdvice(w.gate, w.Tool),
-		})
+		like := miss{at: w.at, line: w.line, advice: j.skipAdvice(w.gate, w.Tool)}
+		reason := "the judge finds that " + w.subject() + " means something else: " + found.Reason
+		misses = append(misses, like.onWording("meaning of "+w.subject(), reason))
 	}
 	return misses
 }

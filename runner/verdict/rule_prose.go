@@ -17,17 +17,13 @@ func proseMisses(j *judgement) []miss {
 	for _, call := range j.gatedProse() {
 		for _, text := range call.texts {
 			subject := call.new.Tool + ": " + text.Path
-			m := miss{at: decided(call.new), line: j.lineOf(call.new)}
-			m.advice = j.skipAdvice(trace.GateProse, call.new.Tool)
-			if replaced := changedValues(text); replaced != nil {
-				m.reason, m.ways = describeReplaced(subject, replaced)
-			} else if lost := j.loss(text); lost != "" {
-				m.reason = subject + " " + lost
-				m.ways = []string{"-values of " + subject}
-			} else {
-				continue
+			like := miss{at: decided(call.new), line: j.lineOf(call.new)}
+			like.advice = j.skipAdvice(trace.GateProse, call.new.Tool)
+			replaced := changedValues(text)
+			misses = append(misses, like.forEach(subject, replaced)...)
+			if lost := j.loss(text); replaced == nil && lost != "" {
+				misses = append(misses, like.onWording("values of "+subject, subject+" "+lost))
 			}
-			misses = append(misses, m)
 		}
 	}
 	return misses
@@ -63,17 +59,26 @@ func (j *judgement) loss(text prose.Rewording) string {
 	return "no longer states any of its values (" + clip(strings.Join(lost, ", "), 120) + ")"
 }
 
-// describeReplaced returns the reason and the ways of a miss in which a text states other values.
-func describeReplaced(subject string, replaced []values.Replacement) (reason string, ways []string) {
+// forEach returns a miss like m for each recorded value that a text has replaced. If the base replaces one of them
+// too, such as the time of day, the others still gate.
+func (m miss) forEach(subject string, replaced []values.Replacement) (misses []miss) {
+	seen := map[string]bool{}
 	for _, r := range replaced {
-		ways = append(ways, "~"+subject+" "+r.Old.Text)
+		if !seen[r.Old.Text] {
+			const format = "%s stated %s, and now states %s"
+			reason := fmt.Sprintf(format, subject, clip(r.Old.Text, 80), clip(r.New.Text, 80))
+			misses = append(misses, m.onWording(r.Old.Text+" in "+subject, reason))
+		}
+		seen[r.Old.Text] = true
 	}
-	slices.Sort(ways)
-	ways = slices.Compact(ways)
-	first := replaced[0]
-	reason = fmt.Sprintf("%s stated %s, and now states %s", subject, clip(first.Old.Text, 80), clip(first.New.Text, 80))
-	if more := len(ways) - 1; more > 0 {
-		reason += fmt.Sprintf(" (and %d more)", more)
-	}
-	return reason, ways
+	return misses
+}
+
+// onWording completes m as a miss that lies in a model's words.
+func (m miss) onWording(topic, reason string) miss {
+	m.reason = reason
+	m.topic = topic
+	m.ways = []string{topic}
+	m.ofWording = true
+	return m
 }

@@ -32,17 +32,15 @@ func replyMisses(j *judgement) []miss {
 		wrong := replies[slices.IndexFunc(replies, func(d trace.Decision) bool {
 			return values.Read(d.Text).States(replaced[0].New)
 		})]
-		m := miss{at: wrong.Step, line: j.lineOf(&wrong), advice: j.skipAdvice(trace.GateReply, "")}
-		m.reason, m.ways = describeReplaced("the reply", replaced)
-		misses = append(misses, m)
+		like := miss{at: wrong.Step, line: j.lineOf(&wrong), advice: j.skipAdvice(trace.GateReply, "")}
+		misses = append(misses, like.forEach("the reply", replaced)...)
 	}
 	return misses
 }
 
 // comparesReplies reports whether the recorded replies are right, and answer what the take was asked.
 func (j *judgement) comparesReplies() bool {
-	sameUser := j.replayed || slices.Equal(j.recording.Input, j.take.Trace.Input)
-	return j.c.Kind == suite.Baseline && sameUser && j.gates(trace.GateReply, "")
+	return j.c.Kind == suite.Baseline && j.sameUser() && j.gates(trace.GateReply, "")
 }
 
 // A turnPair is a turn of the recording, and the turn of the take that does the same work.
@@ -56,9 +54,9 @@ func (j *judgement) tellingTurns() []turnPair {
 			pairs = append(pairs, p)
 		}
 	}
-	for _, l := range j.lines {
-		if effective(l.Old) && effective(l.New) && !isHandoff(l.Old) {
-			add(turnPair{l.Old.Turn, l.New.Turn})
+	for _, old := range j.writes.recorded {
+		if j.writes.matched(old) && !isHandoff(old) {
+			add(turnPair{old.Turn, j.writes.partner[old].Turn})
 		}
 	}
 	last := -1

@@ -24,6 +24,9 @@ var gateRules = []rule{
 	expectationMisses,
 	secretMisses,
 	deliveryMisses,
+	proseMisses,
+	replyMisses,
+	meaningMisses,
 }
 
 // A miss is one way in which a take does not meet the gate.
@@ -37,6 +40,8 @@ type miss struct {
 	// topic names the finding of a default gate, the same in every take. If the base has it too, the rest of the case is
 	// still judged. It is empty for a miss that leaves nothing to judge, such as a lost write.
 	topic string
+	// ofWording marks a topic that a good run has now and then, since a model chose the words.
+	ofWording bool
 	// at is the step of the take that made it certain, or atEnd where it is the
 	// lack of something, which only a whole run can show.
 	at int

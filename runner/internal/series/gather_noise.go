@@ -109,11 +109,15 @@ func (g *gatherer) discountBase() {
 }
 
 // baseVariesIn reports whether the base misses a default gate too, or has several values for a point that are not
-// the recorded one.
+// the recorded one. It has to miss a gate on wording in most of its takes.
 func (g *gatherer) baseVariesIn(name string) bool {
 	values := map[string]bool{}
+	reworded := 0
 	for _, t := range g.BaseTakes {
 		point, differs := t.Points[name]
+		if differs && point.Kind == vary.Wording {
+			reworded++
+		}
 		if differs && point.Kind == vary.Gate {
 			return true
 		}
@@ -121,5 +125,5 @@ func (g *gatherer) baseVariesIn(name string) bool {
 			values[point.Value] = true
 		}
 	}
-	return len(values) > 1
+	return len(values) > 1 || 2*reworded > len(g.BaseTakes)
 }

@@ -34,6 +34,8 @@ const (
 	// Gate stands for the finding of a default gate, such as the order of two writes. Its Value is the same whenever
 	// that gate misses.
 	Gate
+	// Wording is a Gate on a model's words. One such miss of the base's may be chance, so it excuses nothing.
+	Wording
 )
 
 // Points holds points by name. A name is the same in every take of a case.
