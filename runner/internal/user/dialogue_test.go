@@ -30,7 +30,13 @@ func TestADialogueMovesALaterTurnAhead(t *testing.T) {
 	if !d.WasHeard(play) || d.Amend(t.Context(), play) {
 		t.Fatal("a play that makes the write must be the last")
 	}
+	before := ReadTurns(play)
 	d.Mark(play)
+	for i, turn := range ReadTurns(play) {
+		if turn.First != before[i].First {
+			t.Errorf("once marked, turn %d starts at step %d, not %d", i+1, turn.First, before[i].First)
+		}
+	}
 	recorded, own := turnsOfSteps(play.Trace)
 	if !slices.Equal(recorded, []int{1, 3, 3, 4, 4, 4}) || !slices.Equal(own, []int{0, 2, 0, 0, 0, 0}) {
 		t.Errorf("the steps have the turns %v, and as their own %v", recorded, own)

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ func turnNumbers(run *tape.Recording, models []*trace.Step, input []string) []in
 	numbers := make([]int, len(models))
 	reached := 1
 	for i, step := range models {
-		reached = max(reached, step.Turn)
+		reached = max(reached, ownTurn(step))
 		numbers[i] = reached
 	}
 	if reached == len(input) {
@@ -76,12 +77,15 @@ func turnNumbers(run *tape.Recording, models []*trace.Step, input []string) []in
 	// agent shortens its history, or if its code took a turn for itself.
 	current := 0
 	for i, step := range models {
-		counted := i > 0 && step.Turn > models[i-1].Turn
+		counted := i > 0 && ownTurn(step) > ownTurn(models[i-1])
 		current = turnHeard(newestTurn(run.Conversation(step)), input, current, counted)
 		numbers[i] = max(current, 1)
 	}
 	return numbers
 }
+
+// ownTurn returns a step's turn in its own run, which in a take counts the added turns too.
+func ownTurn(step *trace.Step) int { return cmp.Or(step.OwnTurn, step.Turn) }
 
 // turnHeard returns the turn of the input that a request's newest message holds, or else the current turn.
 // isNew says that the message is known not to be the current turn, even if it has the same words.
