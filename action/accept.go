@@ -147,12 +147,8 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *gate.PastRun, cas
 }
 
 func (a *app) warnOfTake(c *verdict.Case, take *runner.Acceptance) {
-	next := "record the case again to get a real one"
-	if c.Kind == string(suite.Failure) { // recording it again would replace the failure with a good run
-		next = "record the same input as a new baseline to get a real one"
-	}
 	for _, warning := range take.Warnings {
-		a.Warnf("case %q: %s; %s", c.Name, warning, next)
+		a.Warnf("case %q: %s", c.Name, warning)
 	}
 }
 

@@ -57,7 +57,10 @@ func Review(s *suite.Suite, c *suite.Case, judged *verdict.Case, scratch string)
 	// The world that the take saw is as old as the recording, and from the same run.
 	take.Origin = recording.Origin
 	take.Time = recording.Time
-	warnings := slices.Concat(droppedWrites(s, c, recording, take), clearMarks(take))
+	warnings := droppedWrites(s, c, recording, take)
+	for _, madeUp := range clearMarks(take) {
+		warnings = append(warnings, madeUp+"; "+realResultAdvice(c))
+	}
 	unfit := checkTake(s, c, judged, take) // by its own token counts
 	if !c.Open() {
 		keepUnchanged(take, recording)
@@ -75,6 +78,13 @@ func Review(s *suite.Suite, c *suite.Case, judged *verdict.Case, scratch string)
 		return nil, err
 	}
 	return &Take{Path: destination, Warnings: warnings, suite: s, c: c, trace: take}, nil
+}
+
+func realResultAdvice(c *suite.Case) string {
+	if c.Kind == suite.Failure { // recording it again would replace the failure with a good run
+		return "record the same input as a new baseline to get a real one"
+	}
+	return "record the case again to get a real one"
 }
 
 // droppedWrites warns of each write that the case gates on now, and would not once the take is its recording.
