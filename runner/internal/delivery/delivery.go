@@ -100,6 +100,33 @@ func (o *Output) Holds(reply string) bool { return o.share(reply) >= 0.9 }
 // rewritten, or a currency that is spelled out.
 func (o *Output) Lacks(reply string) bool { return o.share(reply) < 0.7 }
 
+// Around returns the reading that holds one of the replies, and a fingerprint of what the agent's own code put around
+// them there. Words with a digit are no part of that, since times and ids differ in every run. Both are empty if no
+// reading holds a reply.
+func (o *Output) Around(replies []string) (reading, frame string) {
+	best := -1
+	for i, text := range o.letters {
+		holdsOne := slices.ContainsFunc(replies, func(reply string) bool {
+			return letters(reply) != "" && strings.Contains(text, letters(reply))
+		})
+		if holdsOne && (best < 0 || len(text) < len(o.letters[best])) {
+			best = i
+		}
+	}
+	if best < 0 {
+		return "", ""
+	}
+	frame = withoutNumbers(o.Texts[best])
+	for _, reply := range replies {
+		frame = strings.Replace(frame, withoutNumbers(reply), "", 1)
+	}
+	return o.Texts[best], frame
+}
+
+var numberWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]*\d[\w-]*`) })
+
+func withoutNumbers(text string) string { return letters(numberWord().ReplaceAllString(text, "")) }
+
 // share returns how many of a reply's pieces the best reading holds. A reply without letters has none to lose.
 func (o *Output) share(reply string) float64 {
 	const pieceLength = 5

@@ -36,3 +36,17 @@ func events(format, text string) (stream string) {
 	}
 	return stream
 }
+
+func TestWhatTheCodePutsAroundAReply(t *testing.T) {
+	frameOf := func(format, reply string) string {
+		_, frame := Read(fmt.Sprintf(format, reply)).Around([]string{reply})
+		return frame
+	}
+	recorded := frameOf("[09:15 req-4f2a] Agent: %s", "It costs $12.")
+	if other := frameOf("[17:40 req-9c1e] Agent: %s", "That is twelve dollars."); other != recorded {
+		t.Errorf("another reply at another time has the frame %q, not %q", other, recorded)
+	}
+	if other := frameOf("[09:15 req-4f2a] Agent: %s No refunds.", "It costs $12."); other == recorded {
+		t.Errorf("an added sentence leaves the frame at %q", other)
+	}
+}

@@ -30,6 +30,7 @@ type question struct {
 	User      []string `json:"user,omitempty"`
 	Recorded  string   `json:"recorded_replies,omitempty"`
 	Replies   string   `json:"replies"`
+	Printed   string   `json:"as_the_user_got_them,omitempty"`
 }
 
 type finding struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/runner/internal/delivery"
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/tape"
@@ -36,6 +37,8 @@ type grading struct {
 	redactor *trace.Redactor
 	// recorded and replies are what the user was told, in the recording and in the take.
 	recorded, replies string
+	// printed is the take's output, if its code puts other words around the replies than the recorded agent's did.
+	printed string
 }
 
 // Grade fills in take.Judged. redactor has learned the take's secrets. It reports whether the take only repeats
@@ -68,6 +71,11 @@ func (g *grading) readReplies() {
 	if g.take.LiveFrom == 0 && said != nil && slices.Equal(said, everyReply(before)) {
 		g.replies = g.recorded // timing alone orders side calls, and puts them inside a tool or not
 	}
+	recordedOutput, recordedFrame := delivery.Read(g.Recording.Trace.End.Output).Around(everyReply(before))
+	output, frame := delivery.Read(g.take.Trace.End.Output).Around(said)
+	if recordedOutput != "" && frame != recordedFrame {
+		g.printed = g.redactor.Text(output)
+	}
 }
 
 func everyReply(decisions []trace.Decision) (texts []string) {
@@ -85,10 +93,10 @@ func (g *grading) decide(ctx context.Context, e suite.Expectation) (met bool, de
 	if g.take.Trace.End.Fault != "" {
 		return false, "the run did not reach its end"
 	}
-	if e.SameFacts && asRecorded {
+	if e.SameFacts && asRecorded && g.printed == "" {
 		return true, "the replies are the recorded ones"
 	}
-	q := question{Criterion: e.Judge, User: g.Recording.Trace.Input, Replies: g.replies}
+	q := question{Criterion: e.Judge, User: g.Recording.Trace.Input, Replies: g.replies, Printed: g.printed}
 	if e.SameFacts {
 		q.Criterion = sameFacts
 		q.Recorded = g.recorded
@@ -99,8 +107,7 @@ func (g *grading) decide(ctx context.Context, e suite.Expectation) (met bool, de
 		return found.met, "the judge says: " + g.redactor.Text(strings.TrimSuffix(found.reason, "."))
 	case asRecorded && !judgeFailed(failure):
 		// Without a judge the recording's own standing holds: the change has not touched it.
-		recordingIsGood := g.Case.Kind == suite.Baseline || g.Case.Fixed != ""
-		return recordingIsGood, "the replies are the recorded ones, and no judge was asked"
+		return !g.Case.Open(), "the replies are the recorded ones, and no judge was asked"
 	}
 	undecided := *failure
 	undecided.Reason = "the judge could not decide: " + g.redactor.Text(failure.Reason)
