@@ -184,3 +184,20 @@ func TestActionFitsAThousandRegressionsIntoGitHubsLimits(t *testing.T) {
 		t.Errorf("a summary of %d bytes, and %d commands", len(run.summary), len(run.obeyed()))
 	}
 }
+
+func TestAResultDoesNotHoldEveryToolResponse(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, ".")
+	p.Write("search_flights.txt", strings.Repeat("B6416 or DL88, ", 20_000))
+	p.record(".", "boston", "A flight to Boston")
+	p.pushPrompt(".", harmfulPrompt)
+	run := p.gate(1, nil)
+	if size := len(fileText(t, run.outputs["json"])); size > 30_000 {
+		t.Errorf("the result has %d bytes", size)
+	}
+	wantText(t, "the page", fileText(t, run.outputs["html"]), "300k bytes, left out")
+	runProgram(t, p.Dir, nil, 0, retakeBinary(t), "accept", "--from", run.outputs["directory"], "boston")
+	if size := len(fileText(t, filepath.Join(p.Dir, "traces", "boston.jsonl"))); size < 300_000 {
+		t.Errorf("the accepted trace has only %d bytes", size)
+	}
+}

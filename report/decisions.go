@@ -194,8 +194,11 @@ func (r limits) lineRows(l diff.Line, column int, pointAt bool) []row {
 	}
 	// A recording that was once a take has a local result too, which says nothing of now.
 	if result := d.Result; l.New != nil && result != nil && result.Local != nil {
-		before, after := contrast(result.Text(), (&trace.Result{Content: result.Local}).Text(), r.chars)
 		indent := strings.Repeat(" ", column+2)
+		if d.ResultOmitted > 0 {
+			return append(rows, plainRow('+', indent+"the tool now gives another result "+omittedText(d)))
+		}
+		before, after := contrast(result.Text(), (&trace.Result{Content: result.Local}).Text(), r.chars)
 		rows = append(rows,
 			titledRow('-', indent+"the model was given: ", before),
 			titledRow('+', indent+"the tool now gives:  ", after))

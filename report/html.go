@@ -240,7 +240,9 @@ func side(d *trace.Decision) *pageSide {
 	if d.Thread > 1 {
 		s.Tags = append(s.Tags, fmt.Sprintf("thread %d", d.Thread))
 	}
-	if d.Result != nil {
+	if d.ResultOmitted > 0 {
+		s.Results = append(s.Results, pageResult{"Result", omittedText(d)})
+	} else if d.Result != nil {
 		s.Results = append(s.Results, pageResult{"Result", indented(resultText(d.Result))})
 		if d.Result.Local != nil {
 			s.Tags = append(s.Tags, "result replaced")

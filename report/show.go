@@ -58,6 +58,11 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 	return p.flush(w)
 }
 
+// omittedText stands for a tool's result that a run's result leaves out.
+func omittedText(d *trace.Decision) string {
+	return "(" + rounded(d.ResultOmitted) + ` bytes, left out; "retake show" reads the whole trace or take)`
+}
+
 func resultText(result *trace.Result) string {
 	if result == nil {
 		return "(no result was recorded)"

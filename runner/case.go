@@ -25,6 +25,8 @@ type openCase struct {
 	recording *tape.Recording
 	// shownByJudge marks a failure that only a judge's finding can show.
 	shownByJudge bool
+	// edit, if set, rewrites the instructions that the model gets.
+	edit func(string) string
 }
 
 // runCase opens a case, takes it as often as it needs, and decides it.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/retake/retake/runner/internal/trim"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 )
@@ -77,6 +78,7 @@ func (s *session) runCases(
 	for i, c := range cases {
 		group.Go(func() error {
 			reports[i] = s.runCase(inTime, agent, c, takes)
+			reports[i].Diff = trim.Results(reports[i].Diff)
 			if reports[i].err != nil {
 				cancel(reports[i].err)
 			}

@@ -43,6 +43,8 @@ type Decision struct {
 	Key    string  `json:"-"`
 	Effect Effect  `json:"effect,omitempty"`
 	Result *Result `json:"result,omitempty"`
+	// ResultOmitted is the size in bytes of a result whose content a run's report leaves out.
+	ResultOmitted int `json:"result_omitted,omitempty"`
 	// Refused says that it did not take effect.
 	Refused bool   `json:"refused,omitempty"`
 	Text    string `json:"text,omitempty"`

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/retake/retake/runner/diff"
+	"github.com/retake/retake/runner/internal/trim"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/store"
@@ -172,7 +173,7 @@ func (r *review) recording(ctx context.Context, old, c *suite.Case) {
 	switch {
 	case compared.Divergence > 0:
 		r.add(kindTrace, c.Name, "%s: %s.", what, compared.Reason)
-		r.changes[len(r.changes)-1].Diff = compared.Diff
+		r.changes[len(r.changes)-1].Diff = trim.Results(compared.Diff)
 	case !sameWorld(&r.old.Rules, before, after):
 		r.add(kindTrace, c.Name, "%s, with the same decisions but other input or tool results.", what)
 	default:

@@ -87,6 +87,9 @@ func (r *Replay) adoptParent(x *wire.Exchange, recorded *trace.Step) {
 // answerModel finds the answer to c: in the recording, among the saved answers, or from the live model. It returns
 // nil if there is none; the take has then ended, unless the agent went away.
 func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Question) *modelAnswer {
+	if edit := r.config.Edit; edit != nil {
+		c = c.Protocol.Read(c.WithInstructions(edit(c.Instructions())), c)
+	}
 	found := r.findRequest(c)
 	if recorded := r.servable(found); recorded != nil {
 		m := recorded.Model

@@ -25,6 +25,8 @@ type ReplayConfig struct {
 	// Asker answers the model requests that the recording does not hold.
 	Asker    *live.Asker
 	Volatile volatile.Rules
+	// Edit, if set, rewrites the instructions of each model request before it is answered.
+	Edit func(string) string
 	// LiveFrom is the first recorded step whose model answer must not be served, or 0.
 	LiveFrom int
 	// Computed marks the recorded calls for which the result of the agent's own tool goes to the model as it is.
