@@ -21,6 +21,7 @@ func (a *app) commands() []*cobra.Command {
 		a.importCommand(),
 		a.initCommand(),
 		a.mcpCommand(),
+		a.mutateCommand(),
 		a.recordCommand(),
 		a.reportCommand(),
 		a.runCommand(),

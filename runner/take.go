@@ -65,6 +65,7 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 		},
 		Case:      c.Name,
 		Recording: c.recording,
+		Edit:      c.edit,
 		Volatile:  agent.Volatile,
 		LiveFrom:  o.LiveFrom,
 		Computed:  o.Computed,

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"sync"
@@ -10,8 +11,10 @@ import (
 	"github.com/retake/retake/runner/verdict"
 )
 
-// Progress counts the judged cases of a run.
+// Progress counts the judged cases of a run, or other things.
 type Progress struct {
+	// noun is what is counted, if not cases.
+	noun                              string
 	mu                                sync.Mutex
 	done, total, failed, inconclusive int
 }
@@ -34,7 +37,7 @@ func (p *Progress) Add(done, total int, c *verdict.Case) {
 func (p *Progress) line(elapsed time.Duration) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	line := fmt.Sprintf("%d of %s", p.done, report.Plural(p.total, "case"))
+	line := fmt.Sprintf("%d of %s", p.done, report.Plural(p.total, cmp.Or(p.noun, "case")))
 	if p.failed > 0 {
 		line += fmt.Sprintf(", %d failed", p.failed)
 	}
@@ -69,7 +72,12 @@ func (p *Progress) show(w io.Writer, redraw bool, start time.Time, ticks <-chan 
 
 // ShowProgress reports on Stderr until stop is called. A run that ends before the first tick shows nothing.
 func (c *Console) ShowProgress(total int) (p *Progress, stop func()) {
-	p = &Progress{total: total}
+	return c.ShowProgressOf("case", total)
+}
+
+// ShowProgressOf counts other things than cases.
+func (c *Console) ShowProgressOf(noun string, total int) (p *Progress, stop func()) {
+	p = &Progress{noun: noun, total: total}
 	redraw := c.takesEscapes(c.Stderr)
 	interval := 15 * time.Second
 	if redraw {

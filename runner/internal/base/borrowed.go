@@ -2,6 +2,7 @@ package base
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,4 +55,43 @@ func (c *Checkout) occursIn(checkout, text string) bool {
 func wasMoved(text string, hunks []diff.Hunk) bool {
 	addsText := func(line diff.TextLine) bool { return line.Op == diff.Added && strings.Contains(line.Text, text) }
 	return slices.ContainsFunc(hunks, func(hunk diff.Hunk) bool { return slices.ContainsFunc(hunk.Lines, addsText) })
+}
+
+// Adds reports whether a rule of the agent's instructions is new since the base. file is
+// where the rule is written, from the manifest. If that is not known, any of the change's lines may hold it.
+func (c *Checkout) Adds(ctx context.Context, file, rule string) bool {
+	edits := c.edits()
+	if file != "" {
+		path := filepath.ToSlash(filepath.Join(c.prefix, file))
+		if _, err := c.git(ctx, c.root, "cat-file", "-e", c.commit+":"+path); err != nil && !c.inSubmodule(path) {
+			return true // the whole file is new
+		}
+	}
+	return slices.ContainsFunc(pieces(rule), func(piece string) bool {
+		return strings.Contains(edits.added, piece) && !strings.Contains(edits.removed, piece)
+	})
+}
+
+// inSubmodule reports whether a path from the root lies in another repository.
+func (c *Checkout) inSubmodule(path string) bool {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if exists(filepath.Join(c.root, dir, ".git")) {
+			return true
+		}
+	}
+	return false
+}
+
+// pieces returns each run of five words in a rule's lines. Source code may spell
+// a rule in several strings, or fill a value into it, so that no line holds it whole.
+func pieces(rule string) []string {
+	const length = 5
+	var list []string
+	for line := range strings.Lines(rule) {
+		words := strings.Fields(line)
+		for start := 0; start == 0 || start+length <= len(words); start++ {
+			list = append(list, strings.Join(words[start:min(len(words), start+length)], " "))
+		}
+	}
+	return list
 }

@@ -2,8 +2,6 @@ package bisect
 
 import (
 	"context"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -11,7 +9,6 @@ import (
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
-	"github.com/retake/retake/suite/git"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -63,27 +60,14 @@ var searchScopes = []struct{ flag, pathspec string }{
 	{"--no-index", "."},   // below a manifest that is in no repository
 }
 
-// findText looks in the prompt's file, and then in the search scopes. It returns a path from the
-// manifest. It passes over traces and saved answers, which only echo what is written elsewhere.
+// findText looks in the prompt's file, and then in the search scopes. It returns a path from the manifest.
 func findText(ctx context.Context, s *suite.Suite, text string) (file string, line int) {
-	if prompt := s.Agent.Prompt; prompt != "" {
-		data, _ := trace.ReadText(s.Abs(prompt), maxPromptFile)
-		if before, _, ok := strings.Cut(string(data), text); ok {
-			return prompt, 1 + strings.Count(before, "\n")
-		}
+	found := firstInEachFile(promptLines(s), []string{text})
+	if len(found) == 0 {
+		found = grep(ctx, s, []string{text})
 	}
-	excluded := []string{":(exclude)*.jsonl"}
-	if filepath.IsLocal(s.Answers) {
-		excluded = append(excluded, ":(exclude)"+s.Answers)
+	if len(found) == 0 {
+		return "", 0
 	}
-	for _, scope := range searchScopes {
-		args := []string{"grep", scope.flag, "--exclude-standard", "--no-color", "-InzF", "-e", text}
-		args = append(args, "--", scope.pathspec)
-		found, _ := git.Repo{Dir: s.Dir}.Run(ctx, append(args, excluded...)...)
-		if fields := strings.SplitN(found, "\x00", 3); len(fields) == 3 {
-			line, _ = strconv.Atoi(fields[1])
-			return fields[0], line
-		}
-	}
-	return "", 0
+	return found[0].file, found[0].number
 }
