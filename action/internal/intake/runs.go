@@ -88,26 +88,37 @@ func (im *importing) take(from source, run importer.Run, a *account) error {
 	for _, header := range run.Headers {
 		redactor.LearnHeader(header)
 	}
-	ready := encoded{source: a.source, path: filepath.Join(im.Dir, traceName(from.stem, run))}
-	var data []byte
-	err := run.Err
-	if err == nil {
-		data, err = trace.Encode(run.Trace, redactor)
-	}
-	if err == nil {
-		ready.present, err = im.occupant(ready.path, data)
-	}
-	if err != nil {
-		im.refuse(redactor.Text(fmt.Sprintf("%s: %v", runLabel(run), err)))
+	if run.Err != nil {
+		im.refuseRun(run, run.Err, redactor)
 		return nil
 	}
-	for _, note := range run.Notes {
-		ready.notes = append(ready.notes, redactor.Text(note))
-	}
+	path := filepath.Join(im.Dir, traceName(from.stem, run))
+	encode := func() (encoded, []byte, bool) { return im.encode(run, a.source, path, redactor) }
 	if im.selection != nil {
-		return im.selection.offer(ready, run.Trace, data)
+		return im.selection.offer(path, run.Trace, encode)
+	}
+	ready, data, ok := encode()
+	if !ok {
+		return nil
 	}
 	return im.place(ready, run.Trace, data, redactor, a)
+}
+
+// encode returns a run's file form. If it has none, or path is taken, it refuses the run and returns false.
+func (im *importing) encode(run importer.Run, source, path string, r *trace.Redactor) (encoded, []byte, bool) {
+	ready := encoded{source: source, path: path}
+	data, err := trace.Encode(run.Trace, r)
+	if err == nil {
+		ready.present, err = im.occupant(path, data)
+	}
+	if err != nil {
+		im.refuseRun(run, err, r)
+		return ready, nil, false
+	}
+	for _, note := range run.Notes {
+		ready.notes = append(ready.notes, r.Text(note))
+	}
+	return ready, data, true
 }
 
 // place writes the trace t, whose file form is data, and counts it.
@@ -126,6 +137,10 @@ func (im *importing) place(run encoded, t *trace.Trace, data []byte, r *trace.Re
 func (im *importing) refuse(message string) {
 	im.refused++
 	im.Console.Notef("%s", message)
+}
+
+func (im *importing) refuseRun(run importer.Run, why error, r *trace.Redactor) {
+	im.refuse(r.Text(fmt.Sprintf("%s: %v", runLabel(run), why)))
 }
 
 func runLabel(run importer.Run) string {

@@ -3,7 +3,6 @@ package intake
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,26 +25,12 @@ type selection struct {
 	covered map[int32]bool
 	inSuite map[string]bool
 
-	candidates []candidate
-	// seen holds a digest of each candidate's behaviours. repeats counts those that are like an earlier one.
-	seen    map[[sha256.Size]byte]bool
-	repeats int
+	pool *pool
 	// offered counts the runs to choose from, and listed those that are cases already.
 	offered, listed int
 
 	file     *os.File
 	fileSize int64
-}
-
-// A candidate is a run that may be chosen.
-type candidate struct {
-	// encoded is the run without its trace, which is size bytes at offset in the file.
-	encoded
-	offset, size int64
-	behaviours   []int32
-	// incomplete says that it lacks a result or some text, so that a replay may prove nothing.
-	incomplete bool
-	repeat     bool
 }
 
 // newSelection starts a choice of size runs. s, which may be nil, is the suite that they add to.
@@ -56,8 +41,8 @@ func newSelection(size int, s *suite.Suite, console Console) (*selection, error)
 	}
 	_ = os.Remove(file.Name()) // where the system allows it, not even a kill leaves it behind
 	sel := &selection{
-		size: size, rules: &trace.Rules{}, file: file,
-		covered: map[int32]bool{}, inSuite: map[string]bool{}, seen: map[[sha256.Size]byte]bool{},
+		size: size, pool: newPool(size), rules: &trace.Rules{}, file: file,
+		covered: map[int32]bool{}, inSuite: map[string]bool{},
 	}
 	if s == nil {
 		return sel, nil
@@ -82,38 +67,39 @@ func (s *selection) close() {
 	_ = os.Remove(s.file.Name())
 }
 
-// offer makes a run a candidate. Of the runs that are like an earlier one, it keeps only enough to fill the selection.
-func (s *selection) offer(run encoded, t *trace.Trace, data []byte) error {
-	if abs, _ := filepath.Abs(run.path); run.present && s.inSuite[abs] {
-		s.listed++
-		return nil
-	}
-	s.offered++
-	c := candidate{encoded: run, offset: s.fileSize, size: int64(len(data))}
-	c.behaviours = s.catalogue.behavioursOf(t, s.rules)
+// offer makes a run a candidate, if the pool takes it. encode returns its file form, or false if it has none.
+func (s *selection) offer(path string, t *trace.Trace, encode func() (encoded, []byte, bool)) error {
+	c := candidate{behaviours: s.catalogue.behavioursOf(t, s.rules), offset: s.fileSize}
 	c.incomplete = slices.ContainsFunc(t.Lacks, func(g trace.Gap) bool {
 		return g.What == trace.LacksResult || g.What == trace.LacksText
 	})
-	digest := sha256.Sum256(fmt.Append(nil, c.behaviours, c.incomplete))
-	c.repeat = s.seen[digest]
-	s.seen[digest] = true
-	if c.repeat {
-		if s.repeats >= s.size {
-			return nil
-		}
-		s.repeats++
+	abs, _ := filepath.Abs(path)
+	if !s.inSuite[abs] && !s.pool.wants(c) {
+		s.offered++
+		return nil
+	}
+	run, data, ok := encode()
+	switch {
+	case !ok:
+		return nil
+	case run.present && s.inSuite[abs]:
+		s.listed++
+		return nil
 	}
 	if _, err := s.file.Write(data); err != nil {
 		return fmt.Errorf("--select cannot keep the runs in a temporary file: %w", err)
 	}
+	c.encoded = run
+	c.size = int64(len(data))
 	s.fileSize += c.size
-	s.candidates = append(s.candidates, c)
+	s.offered++
+	s.pool.add(c)
 	return nil
 }
 
 // choose returns the chosen runs in the order of the sources, and how many runs would cover everything.
 func (s *selection) choose() (chosen []candidate, enough int) {
-	preferred := slices.Clone(s.candidates)
+	preferred := slices.Clone(s.pool.candidates)
 	slices.SortStableFunc(preferred, func(a, b candidate) int { return a.drawback() - b.drawback() })
 	runs := make([][]int32, len(preferred))
 	for i, c := range preferred {
@@ -135,17 +121,6 @@ func (s *selection) choose() (chosen []candidate, enough int) {
 	}
 	slices.SortFunc(chosen, func(a, b candidate) int { return cmp.Compare(a.offset, b.offset) })
 	return chosen, enough
-}
-
-// drawback orders the runs that add as much behaviour as each other.
-func (c candidate) drawback() int {
-	switch {
-	case c.incomplete:
-		return 2
-	case c.repeat:
-		return 1
-	}
-	return 0
 }
 
 // placeSelected writes the chosen runs, and says what they cover.
