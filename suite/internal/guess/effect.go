@@ -36,15 +36,22 @@ func (l wordList) has(word string) bool { return strings.Contains(" "+string(l)+
 
 const (
 	// searchVerbs mean a read anywhere in a name, and readVerbs only at its start.
-	searchVerbs wordList = "get search lookup fetch retrieve ls grep ripgrep glob"
-	readVerbs   wordList = "list find read describe show view count calculate"
+	// Each list has English, and then the usual verbs of German, French, Spanish, Portuguese, Italian and Dutch.
+	searchVerbs wordList = "get search lookup fetch retrieve ls grep ripgrep glob " +
+		"lesen suchen abrufen anzeigen auflisten nachschlagen zoeken ophalen opzoeken"
+	readVerbs wordList = "list find read describe show view count calculate " +
+		"lies suche hole finde zeige liste berechne lire chercher rechercher obtenir lister consulter calculer " +
+		"leer buscar obtener listar consultar calcular ler obter pesquisar cerca leggi ottieni calcola zoek"
 	// readCommands mean a read only as a whole name, which is compared without its separators.
 	readCommands wordList = "cat head tail tree dir pwd stat wc du rg egrep readfile fileread listdir readdir " +
 		"gitdiff gitlog gitshow gitstatus gitblame"
 	// writeVerbs mean a write anywhere in a name. A conjunction counts, since it adds a second action.
 	writeVerbs wordList = "and or then create delete remove update add insert upsert write send cancel save " +
 		"edit modify submit execute approve reject publish deploy reset clear pop consume lock acquire claim " +
-		"mark replace set put destroy drop purge"
+		"mark replace set put destroy drop purge " +
+		"und oder buchen senden anlegen erstellen loeschen aendern speichern stornieren " +
+		"et ou puis envoyer creer supprimer modifier annuler reserver " +
+		"y enviar crear criar eliminar borrar actualizar atualizar cancelar reservar invia crea elimina annulla"
 	// writeVerbsOrNouns mean a write only at the start, or ahead of the reading verb: book_search, but get_book.
 	writeVerbsOrNouns wordList = "book order pay post charge refund transfer run reserve schedule start stop " +
 		"close open move upload push commit merge notify trigger toggle turn switch enable disable " +

@@ -82,6 +82,8 @@ func TestEffect(t *testing.T) {
 	}{
 		{"a listing command", "LS", [][]string{nil}, trace.EffectRead},
 		{"a search command anywhere in the name", "file_glob", [][]string{nil}, trace.EffectRead},
+		{"a reading verb in another language", "akte_lesen", [][]string{nil}, trace.EffectRead},
+		{"and a second action there", "buscar_y_reservar", [][]string{nil}, trace.EffectWrite},
 		{"a command as the whole name", "git_diff", [][]string{nil}, trace.EffectRead},
 		{"but not as a part", "feed_cat", [][]string{nil}, trace.EffectWrite},
 		{"a writing verb wins", "grep_and_replace", [][]string{nil}, trace.EffectWrite},
