@@ -84,6 +84,7 @@ func TestProseAndReplies(t *testing.T) {
 		{why: "which takes a base to blame on the change",
 			recording: receipt, take: "mail ann Thank you.", alone: true, want: unchecked},
 		{why: "no text at all", recording: "memo ann Thank you.", take: "memo ann", want: "memo: text is now empty"},
+		{why: "a secret is no wording", recording: receipt, take: receipt + " REDACTED-key-1a2b3c", want: "holds a secret"},
 		{why: "the reason names the other argument", recording: receipt, take: "mail bob We got $19.", want: `"bob"`},
 		{why: "on recorded answers only code can reword",
 			recording: receipt, take: "mail ann We got $19.", recorded: true, want: "We got $19."},
@@ -165,6 +166,31 @@ func TestRepliesAreComparedOnlyForTheSameUser(t *testing.T) {
 		c := verdict.Compare(proseRules(), &suite.Case{Kind: suite.Baseline}, old, worded("user "+turn+" | say It is $10.", ""))
 		if c.Outcome != want {
 			t.Errorf("for the turn %q: %s, want %s", turn, c.Outcome, want)
+		}
+	}
+}
+
+func TestAPromptThatRewordsAWrite(t *testing.T) {
+	const recording = "say Here it is. | user Mail it | mail ann You paid $19."
+	for _, row := range []struct {
+		why, take string
+		want      verdict.Outcome
+	}{
+		{"it sends none of the tool's requests", "say Here it is. | user Mail it | mail ann We got $19.", verdict.Changed},
+		{"made early and again, the write counts once",
+			"mail ann It was $19. | user Mail it | mail ann We got $19.", verdict.Changed},
+		{"but its values count each time", "mail ann It was $91. | user Mail it | mail ann We got $19.", verdict.Regressed},
+		{"twice in one turn is twice",
+			"say Here it is. | user Mail it | mail ann It was $19. | mail ann We got $19.", verdict.Regressed},
+	} {
+		played := worded(row.take, trace.FromLive)
+		for _, s := range played.Steps {
+			s.Wrapped = s.HTTP != nil // which leaves the request out of the decisions
+		}
+		take := &verdict.Take{Trace: played, LiveFrom: 1, Prompt: true}
+		c := verdict.Judge(proseRules(), &suite.Case{Kind: suite.Baseline}, worded(recording, ""), take).Case
+		if c.Outcome != row.want {
+			t.Errorf("%s: %s (%s), want %s", row.why, c.Outcome, c.Reason, row.want)
 		}
 	}
 }

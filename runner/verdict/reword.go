@@ -36,6 +36,20 @@ func (j *judgement) restoreWording() {
 			}
 		}
 	}
+	if j.take.Prompt && j.reworded != nil {
+		j.old = slices.DeleteFunc(slices.Clone(j.old), j.couldNotRepeat)
+	}
+}
+
+// couldNotRepeat reports whether a prompt's take lacks a recorded decision only because that was made inside a call
+// which the take rewords. A prompt runs no tools, and gets what happened inside one only for an equal call.
+func (j *judgement) couldNotRepeat(old trace.Decision) bool {
+	for step := j.recording.Step(old.Step); step != nil; step = j.recording.Step(step.Parent) {
+		if slices.ContainsFunc(j.reworded, func(call rewordedCall) bool { return call.old.Step == step.Parent }) {
+			return !slices.ContainsFunc(j.new, func(new trace.Decision) bool { return new.Key == old.Key })
+		}
+	}
+	return false
 }
 
 func setArgs(d *trace.Decision, args trace.JSON) {
@@ -82,27 +96,46 @@ func (j *judgement) pairProse() []rewordedCall {
 	}
 	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.distance, b.distance) })
 	var reworded []rewordedCall
-	taken := map[*trace.Decision]bool{}
-	for _, p := range pairs {
-		if taken[p.old] || taken[p.new] {
-			continue
-		}
-		taken[p.old] = true
-		taken[p.new] = true
+	partner := map[*trace.Decision]*trace.Decision{}
+	take := func(p pair) {
+		partner[p.new] = p.old
 		if p.texts != nil {
 			reworded = append(reworded, p.rewordedCall)
+		}
+	}
+	for _, p := range pairs {
+		if partner[p.old] == nil && partner[p.new] == nil {
+			partner[p.old] = p.new
+			take(p)
+		}
+	}
+	// A prompt starts each turn from the recorded history, so it may make a write early and then again in other words.
+	for _, p := range pairs {
+		again := partner[p.old]
+		isEarly := j.take.Prompt && again != nil && partner[p.new] == nil && p.new.Turn < again.Turn
+		if isEarly && effective(p.new) && bytes.Equal(p.restored, p.old.Args) {
+			markEarly(p.new)
+			take(p)
 		}
 	}
 	return reworded
 }
 
+// markEarly lets a write count only in the later turn that makes it again.
+func markEarly(d *trace.Decision) {
+	d.Effect = trace.EffectRead
+	d.Result = new(*cmp.Or(d.Result, &trace.Result{}))
+	d.Result.From = trace.FromEarly
+}
+
 // distance ranks the ways to pair calls of one tool: by whether they took effect, then by their other arguments,
-// and then by their texts.
+// by their values, by their turns, and then by their words.
 func (c rewordedCall) distance() int {
 	textsDiffer := slices.ContainsFunc(c.texts, func(text prose.Rewording) bool { return changedValues(text) != nil })
-	return 8*count(c.old.Refused != c.new.Refused) +
-		4*count(!bytes.Equal(c.restored, c.old.Args)) +
-		2*count(textsDiffer) +
+	return 16*count(c.old.Refused != c.new.Refused) +
+		8*count(!bytes.Equal(c.restored, c.old.Args)) +
+		4*count(textsDiffer) +
+		2*count(c.old.Turn != c.new.Turn) +
 		count(c.texts != nil)
 }
 

@@ -19,6 +19,9 @@ func proseMisses(j *judgement) []miss {
 			subject := call.new.Tool + ": " + text.Path
 			like := miss{at: decided(call.new), line: j.lineOf(call.new)}
 			like.advice = j.skipAdvice(trace.GateProse, call.new.Tool)
+			if secretMark().MatchString(text.Now) && !secretMark().MatchString(text.Recorded) {
+				misses = append(misses, like.onWording("secret in "+subject, subject+" now holds a secret"))
+			}
 			replaced := changedValues(text)
 			misses = append(misses, like.forEach(subject, replaced)...)
 			if lost := j.loss(text); replaced == nil && lost != "" {
