@@ -54,7 +54,8 @@ func GuardKeys(
 		written, _ := s.Settings[key].(string)
 		variables := append([]string{"RETAKE_" + strings.ToUpper(key)}, provider.URLVars...)
 		fromManifest := written != "" && strings.TrimSpace(written) == upstream.URL && !anySet(console, variables)
-		if !fromManifest || !hasCredentials(upstream) || isReviewed(key, upstream.URL) {
+		hasCredentials := upstream.Key != "" || provider.Cloud() // a cloud's are looked for on demand
+		if !fromManifest || !hasCredentials || isReviewed(key, upstream.URL) {
 			continue
 		}
 		delete(o.Upstreams, provider.Name)
@@ -75,10 +76,6 @@ func GuardKeys(
 
 func anySet(console *term.Console, variables []string) bool {
 	return slices.ContainsFunc(variables, func(name string) bool { return console.Getenv(name) != "" })
-}
-
-func hasCredentials(upstream runner.Upstream) bool {
-	return upstream.Key != ""
 }
 
 // signedEndpoint returns the service of its own that a store's address names, if requests to it are signed.

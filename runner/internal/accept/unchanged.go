@@ -3,7 +3,6 @@ package accept
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -80,7 +79,11 @@ type renamer struct {
 	pairs []string
 }
 
-var idField = regexp.MustCompile(`(?:^|[._])id$|Id$|fingerprint$`)
+// isIDField reports whether the path of an answer's field names an id, or the build that served it.
+func isIDField(path string) bool {
+	endsWith := func(ending string) bool { return strings.HasSuffix("."+path, ending) }
+	return slices.ContainsFunc([]string{".id", "_id", "Id", "fingerprint"}, endsWith)
+}
 
 // adopt replaces an answer by the recorded one, if they differ only in ids and counts. Anything
 // else, such as the signature of the model's thinking, is the answer's own, and later requests repeat it.
@@ -89,7 +92,7 @@ func (r *renamer) adopt(m, old *trace.Model) bool {
 	for _, field := range diff.Fields(old.Answer, m.Answer) {
 		was := gjson.ParseBytes(field.Old)
 		is := gjson.ParseBytes(field.New)
-		isID := was.Type == gjson.String && is.Type == gjson.String && idField.MatchString(field.Path)
+		isID := was.Type == gjson.String && is.Type == gjson.String && isIDField(field.Path)
 		switch {
 		case was.Type == gjson.Number && is.Type == gjson.Number:
 		case isID && !r.isRepeated(is):

@@ -3,6 +3,7 @@ package bisect
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -14,12 +15,17 @@ type ruleSpan struct {
 	start, end int
 }
 
+// pattern compiles expr on first use, so that no command pays for it at start-up.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
 var (
-	listMarker = regexp.MustCompile(`^\s*(?:[-*+•]|\d{1,3}[.)])\s+`)
+	listMarker = pattern(`^\s*(?:[-*+•]|\d{1,3}[.)])\s+`)
 	// structure matches a line that only organises the others: a heading, a lone tag, or a short label.
-	structure = regexp.MustCompile(`^\s*(?:#{1,6}\s.*|</?[\w-]+>|\**(?:\S+ ){0,2}\S+:\**)\s*$`)
+	structure = pattern(`^\s*(?:#{1,6}\s.*|</?[\w-]+>|\**(?:\S+ ){0,2}\S+:\**)\s*$`)
 	// sentenceEnd matches the end of one sentence and, in its group, the start of the next.
-	sentenceEnd = regexp.MustCompile(`(?:[^\s.]{2}[.!?]["')]?\s+(\p{Lu})|[。！？]\s*(\S))`)
+	sentenceEnd = pattern(`(?:[^\s.]{2}[.!?]["')]?\s+(\p{Lu})|[。！？]\s*(\S))`)
 )
 
 // splitRules finds the rules of a text. A list item or a fenced block is one rule, and so is each other sentence.
@@ -27,9 +33,9 @@ func splitRules(text string) []ruleSpan {
 	var rules []ruleSpan
 	for _, b := range blocks(text) {
 		body := text[b.start:b.end]
-		marker := listMarker.FindString(body)
+		marker := listMarker().FindString(body)
 		switch {
-		case structure.MatchString(body), !strings.ContainsFunc(body, unicode.IsLetter):
+		case structure().MatchString(body), !strings.ContainsFunc(body, unicode.IsLetter):
 		case marker != "" || isFence(body):
 			rules = append(rules, ruleSpan{strings.TrimSpace(body[len(marker):]), b.start, b.end})
 		default:
@@ -68,7 +74,7 @@ func isFence(text string) bool { return strings.HasPrefix(strings.TrimSpace(text
 // continues reports whether a line goes on with a sentence that was wrapped at the end of the previous one.
 func continues(previous, line string) bool {
 	previous = strings.TrimSpace(previous)
-	if previous == "" || structure.MatchString(previous) || isFence(previous) || listMarker.MatchString(line) {
+	if previous == "" || structure().MatchString(previous) || isFence(previous) || listMarker().MatchString(line) {
 		return false
 	}
 	isUnfinished := !strings.ContainsAny(previous[len(previous)-1:], ".!?:")
@@ -79,7 +85,7 @@ func continues(previous, line string) bool {
 func sentences(text string, b block) []ruleSpan {
 	var spans []ruleSpan
 	start := b.start
-	for _, match := range sentenceEnd.FindAllStringSubmatchIndex(text[b.start:b.end], -1) {
+	for _, match := range sentenceEnd().FindAllStringSubmatchIndex(text[b.start:b.end], -1) {
 		next := b.start + max(match[2], match[4])
 		spans = append(spans, ruleSpan{strings.TrimSpace(text[start:next]), start, next})
 		start = next

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,13 +179,13 @@ func (s shift) draft() string {
 }
 
 var (
-	plainScalar = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+	plainScalar = pattern(`^[A-Za-z_][\w.-]*$`)
 	yamlWords   = []string{"true", "false", "null"}
 )
 
 // scalar spells text so that YAML reads it as that string.
 func scalar(text string) string {
-	if plainScalar.MatchString(text) && !slices.Contains(yamlWords, strings.ToLower(text)) {
+	if plainScalar().MatchString(text) && !slices.Contains(yamlWords, strings.ToLower(text)) {
 		return text
 	}
 	return string(trace.String(text))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/suite/trace"
@@ -23,7 +24,7 @@ var tokenVariables = []string{
 }
 
 // jobToken matches the form of a job's own token, which the action's input does not hold if it was given another.
-var jobToken = regexp.MustCompile(`ghs_[\w.-]{30,}`)
+var jobToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`ghs_[\w.-]{30,}`) })
 
 // A secret is a value that an agent's programs must not have, with what they get in its place.
 type secret struct{ value, dummy string }
@@ -41,12 +42,12 @@ func secretsIn(env Map, upstreams map[string]live.Upstream) []secret {
 		add(upstreams[provider].Key, live.DummyKey(provider))
 	}
 	for _, provider := range wire.Providers() { // a provider's second key is not in use, and no less secret
-		for _, name := range provider.KeyVars {
+		for _, name := range slices.Concat(provider.KeyVars, provider.TokenVars) {
 			add(env[name], live.DummyKey(provider.Name))
 		}
 	}
 	if env.inJob() {
-		tokens := jobToken.FindAllString(strings.Join(env.Pairs(), "\n"), -1)
+		tokens := jobToken().FindAllString(strings.Join(env.Pairs(), "\n"), -1)
 		for _, name := range tokenVariables {
 			tokens = append(tokens, strings.TrimSpace(env[name]))
 		}
