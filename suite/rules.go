@@ -2,6 +2,7 @@ package suite
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,11 +13,13 @@ import (
 )
 
 // callFields are the keys that a tool's rule and a service's rule share.
-func callFields(effect yamlread.Field, ignore *[]string, nearest *bool) []yamlread.Field {
+func callFields(effect yamlread.Field, ignore *[]string, masks *[]*regexp.Regexp, nearest *bool) []yamlread.Field {
 	return []yamlread.Field{
 		effect,
 		yamlread.Bind("ignore", ignore, yamlread.OneOrList(yamlread.Text()),
 			"Arguments that do not count, as dotted paths; * is any key."),
+		yamlread.Bind("mask", masks, yamlread.OneOrList(yamlread.Regexp()),
+			"Regular expressions for text in a request that does not count: the first group, else the whole match."),
 		yamlread.Bind("match", nearest, yamlread.Toggle("nearest", "exact"),
 			"nearest answers a read outside the recording with the nearest recorded one."),
 	}
@@ -66,7 +69,7 @@ func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 		effect := yamlread.Bind("effect", &t.Effect,
 			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone, trace.EffectFiles),
 			"A write gates, a read is shown, and none is left out. With files, the files that it changes gate.")
-		return append(callFields(effect, &t.Ignore, &t.Nearest),
+		return append(callFields(effect, &t.Ignore, &t.Masks, &t.Nearest),
 			yamlread.Bind("result", &t.Result, yamlread.Choice("recorded", "computed"),
 				"Which result the model gets where the agent's own tool gives another than the recording."),
 			yamlread.Bind("unsealed", &t.Unsealed, yamlread.Toggle("allow", "refuse"),
@@ -86,7 +89,7 @@ func serviceRulesShape() yamlread.Shape[[]trace.ServiceRule] {
 		effect := yamlread.Bind("effect", &s.Effect,
 			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone),
 			"A write gates, a read is shown, and none is left out.")
-		return callFields(effect, &s.Ignore, &s.Nearest)
+		return callFields(effect, &s.Ignore, &s.Masks, &s.Nearest)
 	}, nil)
 	byName := yamlread.NamedBy("service", one)
 	read := func(r *yamlread.Reader, key string, n *yaml.Node) (rules []trace.ServiceRule) {
@@ -95,6 +98,7 @@ func serviceRulesShape() yamlread.Shape[[]trace.ServiceRule] {
 				r.Errorf(service.Key, `%s does not name a service; write "[METHOD ]host[:port][/path]", `+
 					`such as "POST api.shop.test/orders"`, wording.Quote(service.Key.Value))
 			}
+			service.Value.Name = service.Key.Value
 			rules = append(rules, service.Value)
 		}
 		return rules

@@ -21,6 +21,7 @@ func credentialMisses(j *judgement) []miss {
 				reason: fmt.Sprintf("%s no longer sends a credential in its %s header", l.New.Tool, name),
 				advice: j.skipAdvice(trace.GateHeaders, toolThatSent(j.take.Trace, l.New)),
 				ways:   []string{"credential " + name + " " + l.New.Tool},
+				topic:  "credential " + name + " " + l.New.Tool,
 				at:     decided(l.New),
 				line:   i + 1,
 			})

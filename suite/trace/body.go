@@ -123,6 +123,9 @@ func fieldsValue(fields url.Values) JSON {
 	return o.JSON()
 }
 
+// StandsForBytes reports whether a string in a request's arguments is the digest of data that is not text.
+func StandsForBytes(text string) bool { return strings.Contains(text, " bytes, sha256 ") }
+
 func textOrDigest(data []byte) string {
 	if utf8.Valid(data) {
 		return string(data)

@@ -137,8 +137,7 @@ func (l *decisionList) addRequest(d Decision, h *HTTP, cause *Call) {
 	d.Kind = KindRequest
 	d.Effect = r.RequestEffect(h, cause)
 	d.Tool, d.Args = r.RequestIn(h, cause)
-	toolIgnores := cause != nil && len(r.Tool(cause.Tool).Ignore) > 0
-	if toolIgnores || len(r.Service(h).Ignore) > 0 {
+	if len(r.ignoredIn(h, cause))+len(r.masksIn(h, cause)) > 0 {
 		_, d.Whole = request(h, nil)
 	}
 	d.Result = &Result{Content: String(textOrDigest(h.Response)), Error: d.Refused, From: h.From, Like: h.Like}

@@ -59,13 +59,18 @@ func changesMeaning(name string) bool {
 		strings.HasPrefix(name, "x-http-method") || name == "x-method-override"
 }
 
-// SetRequestHeader keeps the headers that say what the request asks for, or who asks. Set Body first.
+// SetRequestHeader keeps the headers that say what the request asks for, or who asks, and those that a response may
+// repeat. Set Body first.
 func (h *HTTP) SetRequestHeader(header map[string][]string) {
 	h.RequestHeader = map[string]string{}
+	h.Echoed = map[string]string{}
 	for name, values := range header {
 		name = strings.ToLower(name)
 		value := strings.ToValidUTF8(strings.Join(values, ", "), "\uFFFD")
-		if name != "content-type" && !incidental(name) && !clientDefault(name, value) {
+		switch {
+		case incidental(name) && namesRequest(name):
+			h.Echoed[name] = value
+		case name != "content-type" && !incidental(name) && !clientDefault(name, value):
 			h.RequestHeader[name] = value
 		}
 	}
@@ -121,6 +126,7 @@ func (s scrubber) requestHeader(h *HTTP) (header map[string]string, credentials 
 	if h.RequestHeader == nil {
 		return nil, h.Credentials
 	}
+	s.learning = false // LearnHeader does that, and knows which part of a header is the secret
 	header = map[string]string{}
 	credentials = slices.Clone(h.Credentials)
 	for name, value := range h.RequestHeader {

@@ -134,6 +134,14 @@ func TestATraceKeepsOnlyTheNameOfACredential(t *testing.T) {
 	}
 }
 
+func TestAPlainCookieThatIsSentBackIsNoSecretElsewhere(t *testing.T) {
+	run := &Trace{End: End{Output: "region=eu"}}
+	run.Add(Step{HTTP: &HTTP{RequestHeader: map[string]string{"cookie": "region=eu"}}})
+	if got := NewRedactor(Redaction{}).Trace(run).End.Output; got != "region=eu" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheDocsListEveryIncidentalHeader(t *testing.T) {
 	page, err := os.ReadFile("../../docs/tools.md")
 	if err != nil {

@@ -41,6 +41,8 @@ type ToolRule struct {
 	Effect Effect
 	// Ignore lists arguments, as dotted paths, that are no part of the key.
 	Ignore []string
+	// Masks find text that is no part of the key in what the tool's code sends: the first group, else the whole match.
+	Masks []*regexp.Regexp
 	// Nearest answers a read outside the recording with the nearest recorded one.
 	Nearest bool
 	// Result is "recorded", "computed" or empty: which result the model gets
@@ -58,6 +60,8 @@ type ToolRule struct {
 
 // ServiceRule is what the manifest says about requests to one service.
 type ServiceRule struct {
+	// Name is the rule's key in the manifest.
+	Name string
 	// Method is empty for any.
 	Method string
 	// Host may end in a port and start with "*.".
@@ -67,7 +71,9 @@ type ServiceRule struct {
 
 	Effect Effect
 	// Ignore lists query parameters, headers, form fields and dotted paths in a JSON body.
-	Ignore  []string
+	Ignore []string
+	// Masks find text that is no part of the key, in the URL's path and in the request's values.
+	Masks   []*regexp.Regexp
 	Nearest bool
 }
 
@@ -153,7 +159,9 @@ func (r *Rules) RequestIn(h *HTTP, cause *Call) (name string, args JSON) {
 	if r.skipsHeaders(cause) {
 		h = h.withoutHeaders()
 	}
-	return request(h, r.ignoredIn(h, cause))
+	name, args = request(h, r.ignoredIn(h, cause))
+	masks := r.masksIn(h, cause)
+	return maskedPath(name, masks), maskedStrings(args, masks)
 }
 
 // ignoredIn returns what the rules ignore in a request that was sent inside the call cause, or nil.

@@ -1,9 +1,11 @@
 package trace
 
 import (
+	"bytes"
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -155,4 +157,21 @@ func (s scrubber) multipart(text string) string {
 		done = m[5]
 	}
 	return out.String() + text[done:]
+}
+
+var xmlElement = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`<(?:\w+:)?([\w-]+)>([^<\s]+)</`)
+})
+
+// elements redacts the values in a response of XML by the names of their elements, as in AWS's temporary credentials.
+func (s scrubber) elements(body Body) Body {
+	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
+		return body
+	}
+	return xmlElement().ReplaceAllFunc(body, func(element []byte) []byte {
+		m := xmlElement().FindSubmatchIndex(element)
+		value := string(element[m[4]:m[5]])
+		with := cmp.Or(s.field(string(element[m[2]:m[3]]), value), value)
+		return slices.Concat(element[:m[4]], []byte(with), element[m[5]:])
+	})
 }

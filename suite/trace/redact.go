@@ -86,6 +86,16 @@ func (r *Redactor) Learn(secret string) {
 	}
 }
 
+// Restore makes r replace a value that stands in for a recorded one, such as a renewed expiry, with the recorded value.
+func (r *Redactor) Restore(value, recorded string) {
+	if len(value) < shortestWord {
+		return
+	}
+	r.know(value, recorded)
+	r.know(url.QueryEscape(value), url.QueryEscape(recorded))
+	r.know(unescapeForm(value), unescapeForm(recorded))
+}
+
 // LearnFrom learns the secrets that stand in text where redacted, which is
 // otherwise the same text, has placeholders. A recording can have learned a
 // secret from a field that a later run does not reach before it needs to.
@@ -129,15 +139,20 @@ func (r *Redactor) learn(value, with string) {
 	}
 	quoted := string(String(value))
 	quoted = quoted[1 : len(quoted)-1]
+	for _, spelling := range []string{value, url.QueryEscape(value), url.PathEscape(value), quoted} {
+		r.know(spelling, with)
+	}
+}
+
+// know adds one spelling of a value, unless r has it.
+func (r *Redactor) know(spelling, with string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, spelling := range []string{value, url.QueryEscape(value), url.PathEscape(value), quoted} {
-		at, found := slices.BinarySearchFunc(r.known, spelling, func(k knownSecret, s string) int {
-			return cmp.Or(len(s)-len(k.value), strings.Compare(k.value, s))
-		})
-		if !found { // clones and readers hold the old list
-			r.known = slices.Concat(r.known[:at], []knownSecret{{spelling, with}}, r.known[at:])
-		}
+	at, found := slices.BinarySearchFunc(r.known, spelling, func(k knownSecret, s string) int {
+		return cmp.Or(len(s)-len(k.value), strings.Compare(k.value, s))
+	})
+	if !found { // clones and readers hold the old list
+		r.known = slices.Concat(r.known[:at], []knownSecret{{spelling, with}}, r.known[at:])
 	}
 }
 
@@ -150,8 +165,12 @@ func (r *Redactor) LearnHeader(header map[string][]string) {
 			namesSecret := r.fields[field] || secrecyOf(name) >= perhaps || namesToken
 			switch {
 			case r.keep[field]:
+			case field == "setcookie":
+				if cookie := sessionCookie(value); !plainWords(cookie) {
+					r.learn(cookie, credentialPlaceholder(cookie))
+				}
 			case strings.HasSuffix(field, "cookie"):
-				r.learnCookies(value, field == "setcookie")
+				r.learnCookies(value)
 			case strings.HasSuffix(field, "authorization"):
 				r.learnAuthorization(value)
 			case !namesSecret, plainWords(value):
@@ -166,7 +185,7 @@ func (r *Redactor) LearnHeader(header map[string][]string) {
 
 // learnCookies learns only the cookies that look like credentials. Others hold
 // dates, languages and ids that a run shows elsewhere.
-func (r *Redactor) learnCookies(header string, onlyFirst bool) {
+func (r *Redactor) learnCookies(header string) {
 	for pair := range strings.SplitSeq(header, ";") {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.Trim(value, ` "`)
@@ -175,10 +194,23 @@ func (r *Redactor) learnCookies(header string, onlyFirst bool) {
 		if namesSession || looksGenerated {
 			r.Learn(value)
 		}
-		if onlyFirst {
-			return // the rest are attributes
-		}
 	}
+}
+
+// sessionCookie returns the value in a Set-Cookie header if it may be a credential, and else "". A client may copy
+// any cookie into a request, so one that is redacted must be redacted everywhere, and a plain one nowhere.
+func sessionCookie(header string) string {
+	pair, _, _ := strings.Cut(header, ";")
+	name, value, _ := strings.Cut(pair, "=")
+	value = strings.Trim(value, ` "`)
+	mixesCase := value != strings.ToLower(value) && value != strings.ToUpper(value)
+	isDate := strings.Trim(value, "0123456789-:.TZ+") == "" && strings.Contains(value, "-")
+	looksGenerated := (len(value) >= 16 && !isDate) || (len(value) >= shortestSecret && mixesCase && hasDigit(value))
+	isSession := containsAny(fieldName(name), sessionWords) || looksGenerated
+	if !isSession || strings.Contains(value, Placeholder) {
+		return ""
+	}
+	return value
 }
 
 func (r *Redactor) learnAuthorization(header string) {

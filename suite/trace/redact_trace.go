@@ -145,7 +145,9 @@ func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 	out.Body = sent.body(h.Body)
 	out.RequestHeader, out.Credentials = s.requestHeader(h)
 	out.Error = s.text(h.Error)
-	out.Response = s.body(h.Response)
+	out.Response = s.body(s.elements(h.Response))
+	out.JWTs = s.responseJWTs(h)
+	out.Echoed = s.echoed(h)
 	out.Undecoded = s.text(h.Undecoded)
 	out.Type = s.byValue(h.Type)
 	if h.Header != nil {
@@ -161,13 +163,12 @@ func (s scrubber) http(h *HTTP, cause *Call) *HTTP {
 
 func (s scrubber) header(name, value string) string {
 	if field := fieldName(name); field == "setcookie" && !s.keep[field] {
-		pair, _, _ := strings.Cut(value, ";")
-		label, cookie, named := strings.Cut(pair, "=")
-		cookie = strings.Trim(cookie, ` "`)
-		if named && cookie != "" && !strings.Contains(cookie, Placeholder) {
+		if cookie := sessionCookie(value); cookie != "" {
+			pair, _, _ := strings.Cut(value, ";")
+			label, _, _ := strings.Cut(pair, "=")
 			value = label + "=" + credentialPlaceholder(cookie) + value[len(pair):]
 		}
-		return s.byValue(value)
+		return s.byShape(value)
 	}
 	return cmp.Or(s.field(name, value), s.text(value))
 }

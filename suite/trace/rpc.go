@@ -95,7 +95,8 @@ func sameTool(offered, served string) bool {
 // RPCArgs is Args for a tool that was called by RPC. It follows the rules of
 // the name under which the model knows that tool. Which credential was passed is no part of it.
 func (r *Rules) RPCArgs(tool string, args JSON, cause *Call) JSON {
-	return MapStrings(r.Args(r.RPCName(tool, cause), args), anyCredential)
+	name := r.RPCName(tool, cause)
+	return maskedStrings(MapStrings(r.Args(name, args), anyCredential), r.Tool(name).Masks)
 }
 
 // RPCName returns the name whose rules apply to a tool that was called by RPC.

@@ -33,6 +33,9 @@ func (s scrubber) json(raw JSON) JSON {
 		case next != "":
 		case v.Type == gjson.Number:
 			next = s.byValue(value)
+			if next != value && Valid([]byte(next)) == nil {
+				return JSON(next) // a number that Restore knows
+			}
 			if !strings.HasPrefix(next, Placeholder) {
 				return nil
 			}
@@ -143,6 +146,7 @@ func untilStable(text string, f func(string) string) string {
 
 // byShape replaces what is a secret wherever it stands.
 func (s scrubber) byShape(text string) string {
+	text = withoutUnsignedJWTs(text)
 	// A key goes whole, before a known value inside it can break its shape.
 	if len(text) >= shortestCredential {
 		for _, p := range builtIn().patterns {

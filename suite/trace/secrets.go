@@ -70,7 +70,9 @@ type pattern struct {
 	check func(string) bool
 	// alone leaves a match that is part of a longer number or id.
 	alone bool
-	with  func(string) string
+	// inPlaceholders lets it match where a value has been redacted already.
+	inPlaceholders bool
+	with           func(string) string
 }
 
 func credential(expr string, hints ...string) pattern {
@@ -103,7 +105,7 @@ func credentialPatterns() []pattern {
 			"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
 		credential(`\b(?:gsk_|hf_|glpat-|xox[abprs]-)[A-Za-z0-9-]{20,}`, "gsk_", "hf_", "glpat-", "xox"),
 		credential(`(?:^|[^A-Za-z0-9+/_-])(A[KS]IA[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35})`, "AKIA", "ASIA", "AIza"),
-		credential(`\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*`, "eyJ"),
+		credential(jwtShape, "eyJ"),
 		// Slack's and Discord's webhooks and Telegram's bots have their secret in the path.
 		credential(`/services/T[A-Z0-9]{6,}/B[A-Z0-9]{6,}/([A-Za-z0-9]{20,})`, "/services/T"),
 		credential(`/api/(?:v\d+/)?webhooks/\d{10,}/([A-Za-z0-9_-]{40,})`, "/webhooks/"),
@@ -222,7 +224,8 @@ func (p pattern) apply(s string) string {
 		value := s[m[0]:m[1]]
 		partOfMore := p.alone && joined(s, m[0], m[1])
 		rejected := p.check != nil && !p.check(value)
-		if value == "" || taken.overlap(m[0], m[1]) || partOfMore || rejected {
+		redacted := !p.inPlaceholders && taken.overlap(m[0], m[1])
+		if value == "" || redacted || partOfMore || rejected {
 			continue
 		}
 		out.WriteString(s[done:m[0]] + p.with(value))

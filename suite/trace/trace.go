@@ -214,6 +214,8 @@ type HTTP struct {
 	RequestHeader map[string]string `json:"request_header,omitzero"`
 	// Credentials names the headers that held a credential, which redaction takes out of RequestHeader.
 	Credentials []string `json:"credentials,omitempty"`
+	// Echoed holds the headers that do not count, but whose ids the response repeats.
+	Echoed map[string]string `json:"echoed,omitempty"`
 
 	// Status is 0 where the service could not be reached; Error says why.
 	Status   int                 `json:"status,omitempty"`
@@ -222,6 +224,12 @@ type HTTP struct {
 	Response Body                `json:"response,omitempty"`
 	From     From                `json:"from,omitempty"`
 	Like     int                 `json:"like,omitempty"`
+	// Gzip is set if the response came compressed.
+	Gzip Gzip `json:"gzip,omitempty"`
+	// JWTs holds what the tokens in the response say, by their placeholders.
+	JWTs map[string]JWT `json:"jwts,omitempty"`
+	// GaveUpAfter is how many milliseconds the agent waited, if it stopped waiting before the response had ended.
+	GaveUpAfter int64 `json:"gave_up_ms,omitempty"`
 }
 
 // RPC is a request to an MCP server, or a call of a wrapped function. The

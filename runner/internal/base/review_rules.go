@@ -101,8 +101,12 @@ func (r *review) rules() {
 }
 
 func serviceText(s trace.ServiceRule) string {
-	return strings.TrimSpace(fmt.Sprintf("%s %s%s (effect: %s, ignore: %v, nearest: %v)",
-		s.Method, s.Host, s.Path, cmp.Or(s.Effect, "unset"), s.Ignore, s.Nearest))
+	masks := ""
+	if len(s.Masks) > 0 {
+		masks = fmt.Sprintf(", mask: %v", s.Masks)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %s%s (effect: %s, ignore: %v%s, nearest: %v)",
+		s.Method, s.Host, s.Path, cmp.Or(s.Effect, "unset"), s.Ignore, masks, s.Nearest))
 }
 
 func patternText(pattern *regexp.Regexp) string {
@@ -194,6 +198,9 @@ func (r *review) tool(name string) {
 	}
 	for _, argument := range onlyIn(now.Ignore, old.Ignore, itself) {
 		loosened("now ignores its argument %s", argument)
+	}
+	for _, mask := range onlyIn(now.Masks, old.Masks, patternText) {
+		loosened("now ignores text that matches %s in what it sends", mask)
 	}
 	for _, argument := range onlyIn(now.Text, old.Text, itself) {
 		loosened("now has its argument %s compared as prose", argument)

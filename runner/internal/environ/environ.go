@@ -61,6 +61,7 @@ func ForAgent(own []string, upstreams map[string]live.Upstream) Map {
 			env[name] = withoutSecrets(name, value, secrets)
 		}
 	}
+	env.pin()
 	return env
 }
 

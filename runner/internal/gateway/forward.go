@@ -21,12 +21,25 @@ type Forwarder struct {
 
 var errNoModel = errors.New("no live model")
 
-// forward sends a request on as the agent wrote it, but with the real key.
+// forward sends on a request whose response Retake reads as it arrives. The transport chooses and undoes its coding.
 func (f *Forwarder) forward(r *request) (*http.Response, error) {
 	header := httpio.Forwarded(r.Header)
 	if r.Header.Get("Accept-Encoding") == "identity" {
 		header.Set("Accept-Encoding", "identity") // AWS's clients sign it
 	}
+	return f.send(r, header)
+}
+
+// forwardUnaltered is forward for a response that goes to the agent byte for byte, in a coding of the agent's choice.
+func (f *Forwarder) forwardUnaltered(r *request) (*http.Response, error) {
+	header := httpio.Forwarded(r.Header)
+	// Without the header, the transport would ask for gzip.
+	header.Set("Accept-Encoding", cmp.Or(r.Header.Get("Accept-Encoding"), "identity"))
+	return f.send(r, header)
+}
+
+// send sends a request as the agent wrote it, but with the real key.
+func (f *Forwarder) send(r *request, header http.Header) (*http.Response, error) {
 	if header["User-Agent"] == nil {
 		header["User-Agent"] = nil // Go would add its own
 	}
@@ -49,7 +62,7 @@ func (f *Forwarder) forward(r *request) (*http.Response, error) {
 			return f.toProvider(r, upstream, header)
 		}
 	}
-	out, err := http.NewRequestWithContext(r.Context(), r.Method, target, bytes.NewReader(r.body))
+	out, err := http.NewRequestWithContext(r.Context(), r.Method, target, bytes.NewReader(r.raw))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +128,7 @@ func (f *Forwarder) passUnrecorded(w http.ResponseWriter, r *request) {
 		http.Error(w, "retake: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	got, err := f.forward(r)
+	got, err := f.forwardUnaltered(r)
 	if err != nil {
 		f.unreachable(w, err)
 		return

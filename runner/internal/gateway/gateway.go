@@ -42,7 +42,8 @@ type mode interface {
 // A request is one HTTP request of the agent's.
 type request struct {
 	*http.Request
-	body []byte
+	// raw is the body as it was sent, and body that without its content coding.
+	raw, body []byte
 	// provider is the model provider that it is for, or nil.
 	provider *wire.Provider
 	// path has the query. At the base URL it is what follows the provider's name.
@@ -149,11 +150,20 @@ func (g *Gateway) serve(w http.ResponseWriter, r *request) {
 // read reads the request's body into buffer, and learns its credentials, unless they are Retake's own dummies.
 func (r *request) read(buffer *bytes.Buffer, redactor *trace.Redactor) error {
 	var err error
-	r.body, err = httpio.ReadBodyInto(buffer, r.Body, r.ContentLength, r.Header)
+	r.raw, err = httpio.ReadRaw(buffer, r.Body, r.ContentLength)
 	if err != nil {
 		return err
 	}
-	r.Header.Del("Content-Encoding")
+	r.body, err = httpio.Decode(r.Header, r.raw)
+	switch {
+	case r.provider != nil && err != nil:
+		return err
+	case r.provider != nil:
+		r.raw = r.body // a provider's request is signed anew, and a live one is written anew
+		r.Header.Del("Content-Encoding")
+	case err != nil:
+		r.body = r.raw // a service may have a coding of its own, and its requests are then compared as bytes
+	}
 	for name, values := range r.Header {
 		if !neverSecret(name) && !strings.Contains(values[0], wire.DummyKey) {
 			redactor.LearnHeader(http.Header{name: values})

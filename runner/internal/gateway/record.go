@@ -19,7 +19,8 @@ import (
 func Record(w *world.Recording, f *Forwarder, start mcp.Starter) *Gateway {
 	forward := func(r *http.Request, body []byte) (*http.Response, error) {
 		direct := directRequest(r)
-		direct.body = body
+		direct.raw = body
+		direct.Header.Del("Content-Encoding")
 		return f.forward(direct)
 	}
 	return &Gateway{journal: w.Journal, mode: &recording{w, f}, tools: mcp.Record(w, forward, start)}

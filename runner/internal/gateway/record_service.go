@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/retake/retake/runner/internal/httpio"
@@ -13,7 +14,7 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-// service passes a request to its service, and the response back as it arrives.
+// service passes a request to its service, and the response back as it arrives. Neither is altered.
 func (m *recording) service(w http.ResponseWriter, r *request, h *trace.HTTP) {
 	step := m.world.OpenRequest(h)
 	if step == nil {
@@ -22,11 +23,16 @@ func (m *recording) service(w http.ResponseWriter, r *request, h *trace.HTTP) {
 	}
 	// The step is in the trace already, and only this call writes to it.
 	started := time.Now()
+	answered := false
 	defer func() {
 		step.Millis = time.Since(started).Milliseconds()
+		if !answered && r.Context().Err() != nil {
+			h.GaveUpAfter = max(step.Millis, 1)
+		}
+		h.KeepEchoed()
 		m.world.CloseRequest(h)
 	}()
-	got, err := m.forward(r)
+	got, err := m.forwardUnaltered(r)
 	if err != nil {
 		if !errors.Is(err, errNoModel) {
 			h.Error = err.Error()
@@ -36,35 +42,33 @@ func (m *recording) service(w http.ResponseWriter, r *request, h *trace.HTTP) {
 	}
 	defer got.Body.Close()
 	m.world.Redactor.LearnHeader(got.Header)
-	body, err := decoded(got)
 	h.Status = got.StatusCode
 	h.Header = keptHeader(h, got.Header)
-	httpio.PassHeader(w, got.Header)
-	if length := got.Header["Content-Length"]; length != nil {
-		w.Header()["Content-Length"] = length
+	h.Gzip = gzipOf(r.Header, got.Header)
+	raw, err := passOn(w, got)
+	answered = err == nil
+	if !answered && r.Context().Err() != nil {
+		h.Response = httpio.DecodeStart(got.Header, raw) // an agent may well stop reading; the trace holds what it saw
+		return
 	}
-	keepUntyped(w)
-	w.WriteHeader(got.StatusCode)
-	if err == nil {
-		h.Response, err = passOn(w, body)
+	if answered {
+		h.Response, err = httpio.Decode(got.Header, raw)
 	}
-	// An agent may well stop reading; the trace then holds what it saw.
-	if err != nil && r.Context().Err() == nil {
+	if err != nil {
 		reason := fmt.Sprintf("the response to %s %s could not be recorded: %v", h.Method, h.URL, err)
 		m.world.Stop(world.Unanswerable(reason, "record it again"))
 		httpio.Abort()
 	}
 }
 
-// decoded returns a response's body without its content coding, and makes its header say so.
-func decoded(got *http.Response) (io.Reader, error) {
-	if got.Header.Get("Content-Encoding") == "" {
-		return got.Body, nil
+func gzipOf(request, response http.Header) trace.Gzip {
+	switch {
+	case !strings.EqualFold(response.Get("Content-Encoding"), "gzip"):
+		return ""
+	case httpio.AcceptsGzip(request):
+		return trace.GzipOffered
 	}
-	plain, err := httpio.ReadBody(got.Body, got.ContentLength, got.Header)
-	got.Header.Del("Content-Encoding")
-	got.Header.Del("Content-Length")
-	return bytes.NewReader(plain), err
+	return trace.GzipUnasked
 }
 
 // keptHeader returns what a trace keeps of the header of the response to h.
@@ -74,16 +78,23 @@ func keptHeader(h *trace.HTTP, header http.Header) http.Header {
 	}
 	kept := httpio.Forwarded(header)
 	kept.Del("Date")
+	kept.Del("Content-Encoding")
 	if length := header["Content-Length"]; length != nil && h.Method == http.MethodHead {
 		kept["Content-Length"] = length // no body will tell it
 	}
 	return kept
 }
 
-// passOn copies a body to the agent as it arrives, and returns it.
-func passOn(w http.ResponseWriter, body io.Reader) ([]byte, error) {
+// passOn copies a response to the agent as it arrives, and returns its body.
+func passOn(w http.ResponseWriter, got *http.Response) ([]byte, error) {
+	httpio.PassHeader(w, got.Header)
+	if length := got.Header["Content-Length"]; length != nil {
+		w.Header()["Content-Length"] = length
+	}
+	keepUntyped(w)
+	w.WriteHeader(got.StatusCode)
 	var all bytes.Buffer
-	err := httpio.Stream(w, io.TeeReader(io.LimitReader(body, httpio.MaxBody+1), &all))
+	err := httpio.Stream(w, io.TeeReader(io.LimitReader(got.Body, httpio.MaxBody+1), &all))
 	if all.Len() > httpio.MaxBody {
 		return nil, httpio.ErrTooLarge
 	}

@@ -74,29 +74,3 @@ func (m *replaying) liveModel(r *request, p *wire.Protocol) (*wire.Provider, *li
 	}
 	return r.provider, nil
 }
-
-func (m *replaying) service(w http.ResponseWriter, r *request, sent *trace.HTTP) {
-	h := m.world.Request(sent, r.URL.Host)
-	if h == nil {
-		httpio.Refuse(w, m.world.Refusal())
-		return
-	}
-	if h.Status == 0 {
-		httpio.Abort() // the service could not be reached then, either
-	}
-	for name, values := range h.Header {
-		w.Header()[http.CanonicalHeaderKey(name)] = values
-	}
-	for _, name := range []string{"Content-Encoding", "Transfer-Encoding", "Retry-After-Ms"} {
-		w.Header().Del(name)
-	}
-	if w.Header().Get("Retry-After") != "" {
-		w.Header().Set("Retry-After", "0")
-	}
-	keepUntyped(w)
-	if h.Method == http.MethodHead {
-		w.WriteHeader(h.Status) // with the recorded length
-		return
-	}
-	httpio.Respond(w, h.Status, "", h.Response)
-}

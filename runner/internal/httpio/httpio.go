@@ -11,7 +11,6 @@ import (
 	"strconv"
 
 	"github.com/retake/retake/suite/trace"
-	"github.com/retake/retake/suite/wire"
 )
 
 // MaxBody bounds a request's or a response's body.
@@ -22,11 +21,15 @@ var ErrTooLarge = fmt.Errorf("the body is larger than the limit of %d MiB", MaxB
 
 // ReadBody reads a whole body, up to MaxBody, and undoes its content coding.
 func ReadBody(body io.Reader, length int64, header http.Header) ([]byte, error) {
-	return ReadBodyInto(new(bytes.Buffer), body, length, header)
+	raw, err := ReadRaw(new(bytes.Buffer), body, length)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(header, raw)
 }
 
-// ReadBodyInto is ReadBody, whose result may lie in buffer.
-func ReadBodyInto(buffer *bytes.Buffer, body io.Reader, length int64, header http.Header) ([]byte, error) {
+// ReadRaw reads a whole body, up to MaxBody, into buffer.
+func ReadRaw(buffer *bytes.Buffer, body io.Reader, length int64) ([]byte, error) {
 	buffer.Reset()
 	buffer.Grow(int(min(max(length, 0), MaxBody)) + bytes.MinRead)
 	if _, err := buffer.ReadFrom(io.LimitReader(body, MaxBody+1)); err != nil {
@@ -34,9 +37,6 @@ func ReadBodyInto(buffer *bytes.Buffer, body io.Reader, length int64, header htt
 	}
 	if buffer.Len() > MaxBody {
 		return nil, ErrTooLarge
-	}
-	if coding := header.Get("Content-Encoding"); coding != "" {
-		return wire.Decompress(coding, buffer.Bytes())
 	}
 	return buffer.Bytes(), nil
 }

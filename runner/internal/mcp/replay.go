@@ -85,6 +85,10 @@ func (p *replayer) listen(c *trace.RPC, m message) {
 
 func (p *replayer) decision(sent *trace.RPC) *trace.RPC {
 	answer, ok := p.world.RPC(sent)
+	// An accepted take holds what was made up for it.
+	if ok && (madeUp(answer.RPC) || (answer.Recorded != nil && madeUp(answer.Recorded))) {
+		return p.fitSchema(*answer.RPC)
+	}
 	if !ok || answer.Recorded == nil || answer.From != trace.FromRecording {
 		return answer.RPC
 	}
@@ -94,6 +98,40 @@ func (p *replayer) decision(sent *trace.RPC) *trace.RPC {
 		p.compareReply(answer.RPC, trace.JSON(recorded.Raw), trace.JSON(inputs[name.Str].Raw))
 	}
 	return answer.RPC
+}
+
+func madeUp(c *trace.RPC) bool { return c.From == trace.FromStub || c.From == trace.FromStandIn }
+
+// fitSchema shapes a result that Retake made up to the output schema of its tool, if that has one.
+func (p *replayer) fitSchema(c trace.RPC) *trace.RPC {
+	tool, _, isCall := c.Tool()
+	schema := outputSchema(p.world.Recording().Trace, c.Server, tool)
+	if !isCall || !schema.Exists() || c.Result == nil || gjson.GetBytes(c.Result, "isError").Bool() {
+		return &c
+	}
+	var invented bool
+	c.Result, invented = withStructure(c.Result, schema)
+	if invented {
+		p.world.Note(fmt.Sprintf("The %s for %s lacks values that the tool's output schema requires, "+
+			"so its structured content has blank ones.", c.From, tool))
+		p.world.Interfered("blank values in the result of " + tool)
+	}
+	return &c
+}
+
+// outputSchema returns what a server's recorded lists of tools say about one's results.
+func outputSchema(t *trace.Trace, server, tool string) (schema gjson.Result) {
+	for _, s := range t.Steps {
+		if s.RPC == nil || s.RPC.Server != server || s.RPC.Method != "tools/list" {
+			continue
+		}
+		for _, listed := range gjson.GetBytes(s.RPC.Result, "tools").Array() {
+			if listed.Get("name").Str == tool {
+				schema = listed.Get("outputSchema")
+			}
+		}
+	}
+	return schema
 }
 
 func (p *replayer) upkeep(sent *trace.RPC) *trace.RPC {

@@ -3,6 +3,7 @@ package volatile
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A line is a line of text with its volatile values.
@@ -46,7 +47,7 @@ func (r *Rules) restore(text string, recorded []*line, in scope) string {
 				continue
 			}
 			deliberate := !s.isMask() && r.Tracked(l.value(i))
-			if !deliberate {
+			if !deliberate && !r.isRecordedID(s, l.value(i)) {
 				texts[n] = texts[n][:s.start] + value + texts[n][s.end:]
 			}
 		}
@@ -54,11 +55,19 @@ func (r *Rules) restore(text string, recorded []*line, in scope) string {
 	return strings.Join(texts, "\n")
 }
 
-// recordedValues finds the recorded value for each span of lines. Lines pair up by their
-// shape. Values on edited lines pair up in order, where both sides have as many of a kind.
+// isRecordedID reports whether a mask has found a long id of the recorded world, such as that of another order. To put
+// the recorded value in its place would hide that the agent now deals with something else.
+func (r *Rules) isRecordedID(s span, value string) bool {
+	const shortest = 16
+	return s.isMask() && r.IsData != nil && len(value) >= shortest && !strings.Contains(value, ":") &&
+		strings.ContainsFunc(value, unicode.IsLetter) && r.IsData(value)
+}
+
+// recordedValues finds the recorded value for each span of lines. Lines pair up by their shape. Values on edited lines
+// pair up by the JSON key before them, and else in order, where both sides have as many of a kind.
 func recordedValues(lines, recorded []*line) map[*span]string {
 	values := map[*span]string{}
-	onEditedLines := map[int][]*span{} // by kind
+	onEditedLines := map[int][]labelled{} // by kind
 	for _, l := range lines {
 		if l.spans == nil {
 			continue
@@ -67,7 +76,7 @@ func recordedValues(lines, recorded []*line) map[*span]string {
 		for i := range l.spans {
 			s := &l.spans[i]
 			if old == nil {
-				onEditedLines[s.kind] = append(onEditedLines[s.kind], s)
+				onEditedLines[s.kind] = append(onEditedLines[s.kind], labelled{s, l.key(i)})
 			} else {
 				values[s] = old.value(i)
 			}
@@ -78,8 +87,10 @@ func recordedValues(lines, recorded []*line) map[*span]string {
 		if len(old) != len(spans) {
 			continue
 		}
-		for i, s := range spans {
-			values[s] = old[i]
+		for _, s := range spans {
+			i := max(slices.IndexFunc(old, func(v keyedValue) bool { return v.key == s.key }), 0)
+			values[s.span] = old[i].value
+			old = slices.Delete(old, i, i+1)
 		}
 	}
 	return values
@@ -96,12 +107,29 @@ func useLine(recorded []*line, shape string) *line {
 	return nil
 }
 
-func unusedValues(recorded []*line, kind int) []string {
-	var values []string
+// A labelled is a span with the JSON key before it.
+type labelled struct {
+	*span
+	key string
+}
+
+type keyedValue struct{ key, value string }
+
+// key returns the JSON key that stands right before a span, or "".
+func (l *line) key(i int) string {
+	name, isKey := strings.CutSuffix(strings.TrimRight(l.text[:l.spans[i].start], `" `), `":`)
+	if !isKey {
+		return ""
+	}
+	return name[strings.LastIndexByte(name, '"')+1:]
+}
+
+func unusedValues(recorded []*line, kind int) []keyedValue {
+	var values []keyedValue
 	for _, l := range recorded {
 		for i, s := range l.spans {
 			if !l.used && s.kind == kind {
-				values = append(values, l.value(i))
+				values = append(values, keyedValue{l.key(i), l.value(i)})
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -21,6 +23,8 @@ type Rules struct {
 	// Tracked reports whether a value is written in the repository, which makes
 	// it deliberate. Nil switches the built-in kinds off.
 	Tracked func(value string) bool
+	// IsData reports whether the recorded world holds a value, which a mask then leaves alone. It may be nil.
+	IsData func(value string) bool
 	// Now is the time of this run, and Then that of the recording, if known.
 	Now, Then time.Time
 }
@@ -31,19 +35,53 @@ func (r *Rules) json(raw, recorded trace.JSON, in scope) trace.JSON {
 	if !hasRules || len(raw) == 0 || string(raw) == string(recorded) {
 		return raw
 	}
-	var old []*line
-	trace.MapStrings(recorded, func(text string) string {
-		for _, l := range r.lines(text, in, r.isRecordedDay) {
-			if l.spans != nil {
-				old = append(old, l)
-			}
+	// The order of an object's members means nothing, so a string takes its values from those under the same keys.
+	old := map[string][]*line{}
+	var elsewhere []*line
+	places := stringPlaces(raw)
+	inRaw := map[string]bool{}
+	for _, at := range places {
+		inRaw[at.keys] = true
+	}
+	for _, at := range stringPlaces(recorded) {
+		lines := slices.DeleteFunc(r.lines(at.text, in, r.isRecordedDay), func(l *line) bool { return l.spans == nil })
+		if inRaw[at.keys] && len(lines) > 0 {
+			old[at.keys] = append(old[at.keys], lines...)
+		} else {
+			elsewhere = append(elsewhere, lines...)
 		}
-		return text
-	})
-	if old == nil {
+	}
+	if len(old)+len(elsewhere) == 0 {
 		return raw
 	}
-	return trace.MapStrings(raw, func(text string) string { return r.restore(text, old, in) })
+	return trace.MapStrings(raw, func(text string) string {
+		from := old[places[0].keys]
+		places = places[1:]
+		if from == nil {
+			from = elsewhere
+		}
+		return r.restore(text, from, in)
+	})
+}
+
+// A place is a string of a JSON value, with the keys that lead to it.
+type place struct{ keys, text string }
+
+// stringPlaces lists the strings of a value in the order in which they are written.
+func stringPlaces(raw trace.JSON) (places []place) {
+	var walk func(keys string, v gjson.Result)
+	walk = func(keys string, v gjson.Result) {
+		switch v.Type {
+		case gjson.String:
+			places = append(places, place{keys, v.Str})
+		case gjson.JSON:
+			for key, value := range v.ForEach {
+				walk(keys+"/"+key.Str, value)
+			}
+		}
+	}
+	walk("", gjson.ParseBytes(raw))
+	return places
 }
 
 // redate gives the recorded day for the run's own date where the recorded request

@@ -52,6 +52,8 @@ type Replay struct {
 	givenUp map[string]bool
 	// routes holds each protocol's last live question, which shows Probe where to ask.
 	routes map[*wire.Protocol]live.Question
+	// freshIDs holds the ids that the agent has made anew, by the recorded ones in whose place it sent them.
+	freshIDs map[string]string
 	// heard are the requests of a command whose user has several turns.
 	heard []*wire.Conversation
 	// scriptedRequests holds the digest of each model request of a scripted take.
@@ -79,6 +81,7 @@ func NewReplay(config ReplayConfig) *Replay {
 	// A take lives in the recorded world: it has that world's time, and sees no traffic that the recording did not.
 	recorded := config.Recording.Trace
 	r.config.Volatile.Then = recorded.Time
+	r.config.Volatile.IsData = config.Recording.Holds
 	r.log.Trace.Time = recorded.Time
 	if config.Traffic != trace.TrafficProxy || recorded.Traffic == "" {
 		r.log.Trace.Traffic = recorded.Traffic

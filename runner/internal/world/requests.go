@@ -28,7 +28,10 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 	h, addedHeaders := r.asCompared(sent, callOf(cause))
 	r.note(addedHeaders)
 	if !r.interceptRequest(h, cause, host) {
-		r.note(r.answerRequest(h, callOf(cause)))
+		if !r.answerFromWhole(h, callOf(cause)) {
+			r.note(r.answerRequest(h, callOf(cause)))
+		}
+		r.echo(h, cause)
 		r.addEvent(trace.Step{HTTP: h, Wrapped: r.wasWrapped(h.From, h.Like)}, cause)
 		r.effects.logged(callOf(cause), h.Method)
 		if cause == nil {
@@ -40,7 +43,7 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 	if r.ended() {
 		return nil
 	}
-	return h
+	return r.present(h, sent, cause)
 }
 
 // asCompared returns a request as it is looked up and logged: redacted, and with the headers that count. The note names
@@ -132,10 +135,7 @@ func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Call) (note string) {
 		respond(h, statusOK, gjson.ParseBytes(a.stub.Result.Content).String())
 	case a.step != nil:
 		had := a.step.HTTP
-		h.Status = had.Status
-		h.Error = had.Error
-		h.Header = had.Header
-		h.Response = had.Response
+		h.CopyResponse(had)
 		if a.from == trace.FromStandIn && trace.Valid(had.Response) == nil {
 			h.Response = trace.Body(adapt(trace.JSON(had.Response), r.requestValues(had), r.requestValues(h)))
 		}

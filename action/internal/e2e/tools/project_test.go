@@ -26,7 +26,8 @@ import (
 var programs = map[string]func(args []string){
 	"agent": agentProgram, "cassette-agent": cassetteAgentProgram, "client": clientProgram, "confine": confineProgram,
 	"mcp-agent": mcpAgentProgram, "mcp-server": mcpServerProgram, "wrapped-agent": wrappedAgentProgram,
-	"table-agent": tableAgentProgram,
+	"service-agent": serviceAgentProgram,
+	"table-agent":   tableAgentProgram,
 }
 
 // bin holds retake, and a copy of this binary that any user can run.
