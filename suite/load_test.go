@@ -111,8 +111,11 @@ cases:
 		},
 	})
 	equal(t, "services", s.Rules.Services, []trace.ServiceRule{
-		{Method: "POST", Host: "api.shop.test:8443", Path: "/orders/*", Effect: "read", Ignore: []string{"nonce"}, Nearest: true},
-		{Host: "*.cdn.test"},
+		{
+			Name: "post API.shop.test:8443/orders/*", Method: "POST", Host: "api.shop.test:8443", Path: "/orders/*",
+			Effect: "read", Ignore: []string{"nonce"}, Nearest: true,
+		},
+		{Name: "*.cdn.test", Host: "*.cdn.test"},
 	})
 	equal(t, "tools", s.Rules.Tools, map[string]trace.ToolRule{"pay": {Effect: "write", Ignore: []string{"key"}, Result: "computed", Unsealed: true}})
 	equal(t, "the rest", fmt.Sprint(s.Rules.Errors, s.Allow, s.Masks, s.Redaction, s.Answers, s.AllowDrift, s.BaseSetup, s.Judge.Model, " ", s.Store),

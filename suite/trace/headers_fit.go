@@ -13,8 +13,8 @@ import (
 // RecordedHeaders knows which headers a recording sent with each of its requests.
 type RecordedHeaders struct {
 	rules *Rules
-	// byRequest is keyed by a request without its headers, and byAddress by its method and URL alone.
-	byRequest, byAddress map[string]*headerNames
+	// byRequest is keyed by a request without its headers, and byEndpoint by its Endpoint.
+	byRequest, byEndpoint map[string]*headerNames
 }
 
 type headerNames struct {
@@ -25,11 +25,11 @@ type headerNames struct {
 
 // RecordedHeaders indexes the request headers of a redacted trace.
 func (r *Rules) RecordedHeaders(t *Trace) *RecordedHeaders {
-	x := &RecordedHeaders{rules: r, byRequest: map[string]*headerNames{}, byAddress: map[string]*headerNames{}}
+	x := &RecordedHeaders{rules: r, byRequest: map[string]*headerNames{}, byEndpoint: map[string]*headerNames{}}
 	for _, s := range t.Steps {
 		if s.HTTP != nil {
 			address, request := x.keys(s.HTTP, t.cause(s))
-			x.byAddress[address] = x.byAddress[address].with(s.HTTP)
+			x.byEndpoint[Endpoint(address)] = x.byEndpoint[Endpoint(address)].with(s.HTTP)
 			x.byRequest[request] = x.byRequest[request].with(s.HTTP)
 		}
 	}
@@ -72,13 +72,13 @@ func (n *headerNames) with(h *HTTP) *headerNames {
 }
 
 // Fit returns a redacted request, which was sent inside the call cause or nil, with the headers that count: those
-// that the recording has on the same request or else at the same address, and those that change its meaning. The note
+// that the recording has on the same request or else at the same endpoint, and those that change its meaning. The note
 // names the others for a reviewer, or is empty.
 func (x *RecordedHeaders) Fit(h *HTTP, cause *Call) (fitted *HTTP, note string) {
 	address, request := x.keys(h, cause)
 	recorded := x.byRequest[request]
 	if recorded == nil {
-		recorded = x.byAddress[address]
+		recorded = x.byEndpoint[Endpoint(address)]
 	}
 	switch {
 	case recorded == nil || h.RequestHeader == nil:
@@ -139,4 +139,16 @@ func (t *Trace) mapRequests(f func(h *HTTP, cause *Call) *HTTP) *Trace {
 		}
 	}
 	return &out
+}
+
+// Endpoint is equal for the names of requests whose paths differ only in their ids.
+func Endpoint(name string) string {
+	const beforePath = 3 // "GET https:", "" and the host
+	segments := strings.Split(name, "/")
+	for i := beforePath; i < len(segments); i++ {
+		if hasDigit(segments[i]) {
+			segments[i] = "*"
+		}
+	}
+	return strings.Join(segments, "/")
 }

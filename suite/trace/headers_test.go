@@ -91,6 +91,17 @@ func TestAHeaderThatTellsTwoRecordedRequestsApartIsNeverAnAddedOne(t *testing.T)
 	}
 }
 
+func TestAHeaderIsAnAddedOneAlsoWhereThePathHasAnotherID(t *testing.T) {
+	var rules Rules
+	recording := sending("")
+	recording.Steps[1].HTTP.URL += "/a1"
+	sent := sending("X-Caller: bot").Steps[1].HTTP
+	sent.URL += "/b2"
+	if fitted, _ := rules.RecordedHeaders(recording).Fit(sent, nil); len(fitted.RequestHeader) > 0 {
+		t.Errorf("got %v", fitted.RequestHeader)
+	}
+}
+
 func TestATraceWithoutHeadersComparesNone(t *testing.T) {
 	var rules Rules
 	with := sending("X-Tenant: eu\nRange: bytes=0-3")

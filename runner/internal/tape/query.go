@@ -60,19 +60,7 @@ func (r *Recording) CallQuery(c *trace.Call) Query {
 // RequestQuery returns the query of a redacted request that was sent inside the call cause, which may be nil.
 func (r *Recording) RequestQuery(h *trace.HTTP, cause *trace.Call) Query {
 	name, args := r.rules.RequestIn(h, cause)
-	return Query{channel: requests, Name: h.Provider + name, Args: args, family: endpoint(name), aliases: []string{name}}
-}
-
-// endpoint is equal for the names of requests whose paths differ only in their ids.
-func endpoint(name string) string {
-	const beforePath = 3 // "GET https:", "" and the host
-	segments := strings.Split(name, "/")
-	for i := beforePath; i < len(segments); i++ {
-		if strings.ContainsAny(segments[i], "0123456789") {
-			segments[i] = "*"
-		}
-	}
-	return strings.Join(segments, "/")
+	return Query{channel: requests, Name: h.Provider + name, Args: args, family: trace.Endpoint(name), aliases: []string{name}}
 }
 
 // RPCQuery returns the query of a redacted RPC that was sent inside the call cause, which may be nil.
