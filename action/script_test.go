@@ -22,6 +22,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 // programs are on a script's PATH, beside retake. Each is this test binary.
 var programs = map[string]func(){
 	"chatroute": chatRouteProgram,
+	"coder":     coderProgram,
 	"fanout":    fanOutProgram,
 	"agent":     agentProgram,
 	"interrupt": interruptProgram,

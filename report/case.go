@@ -77,7 +77,7 @@ func (v *view) findings(c *verdict.Case) []block {
 	for _, note := range c.Notes {
 		notes = append(notes, bullet(v.sentence(v.advice(note))))
 	}
-	blocks := v.some(append(unmet, met...))
+	blocks := slices.Concat(v.workspaceBlocks(c), v.some(append(unmet, met...)), v.checkOutputs(c.Checks))
 	diffExplains := len(c.Diff) > 0 && c.Outcome != verdict.Inconclusive
 	if len(notes) > 0 && diffExplains {
 		title := words{literal(Plural(len(notes), "note"))}
@@ -90,6 +90,11 @@ func (v *view) findings(c *verdict.Case) []block {
 
 // output quotes the last lines that a crashed agent printed.
 func (r limits) output(text string, folded bool) []block {
+	return r.quoted(words{literal("The end of the agent's output")}, text, folded)
+}
+
+// quoted shows the last lines of a program's output under a title. It returns nothing for empty output.
+func (r limits) quoted(title words, text string, folded bool) []block {
 	text = strings.TrimRight(Plain(text), "\n")
 	if text == "" {
 		return nil
@@ -98,7 +103,7 @@ func (r limits) output(text string, folded bool) []block {
 	if r.lines > 0 {
 		lines = lines[max(0, len(lines)-2*r.lines):]
 	}
-	b := block{line: words{literal("The end of the agent's output")}, folded: folded}
+	b := block{line: title, folded: folded}
 	for _, line := range lines {
 		b.rows = append(b.rows, plainRow(0, Clip(strings.ReplaceAll(line, "\t", "    "), r.chars)))
 	}
@@ -134,7 +139,8 @@ func (v *view) nextSteps(c *verdict.Case) []block {
 
 // mayBeIntended reports whether a baseline regressed only by deciding otherwise, so that accepting its take passes it.
 func mayBeIntended(c *verdict.Case) bool {
-	return c.Standing() == verdict.StandsRegressed && c.Kind == "baseline" && len(c.Gating) > 0 && c.Acceptable()
+	decidedOtherwise := len(c.Gating) > 0 || c.GatesOnWorkspace()
+	return c.Standing() == verdict.StandsRegressed && c.Kind == "baseline" && decidedOtherwise && c.Acceptable()
 }
 
 // evidence is everything under the heading of a case that is shown on its own.

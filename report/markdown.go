@@ -158,7 +158,8 @@ func (b *caseBudget) group(g *group, folded bool) block {
 
 // hasOwnEvidence reports whether a case in a group has more to show than the group's reason.
 func (v *view) hasOwnEvidence(c *verdict.Case) bool {
-	return c.Outcome != verdict.Inconclusive || len(c.Diff)+len(c.Notes)+len(c.Output)+len(v.ownContext(c)) > 0
+	evidence := len(c.Diff) + len(c.Notes) + len(c.Output) + len(c.Log) + len(v.ownContext(c))
+	return c.Outcome != verdict.Inconclusive || evidence > 0
 }
 
 // list folds cases under a title: in full while the budget lasts, and then by name.

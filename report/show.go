@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -54,6 +54,7 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 		}
 	}
 	advance(len(t.Input))
+	p.section(r.traceWorkspace(t.Workspace)...)
 	p.section(traceEnd(t, r)...)
 	return p.flush(w)
 }
@@ -70,18 +71,6 @@ func resultText(result *trace.Result) string {
 	return cmp.Or(result.Text(), "(empty)")
 }
 
-func traceModels(t *trace.Trace) []shownModel {
-	models := []shownModel{}
-	for _, s := range t.Steps {
-		if m := s.Model; m != nil && m.Status == 0 {
-			if model := (shownModel{m.Protocol, m.Request.Model, m.Served}); !slices.Contains(models, model) {
-				models = append(models, model)
-			}
-		}
-	}
-	return models
-}
-
 func traceFacts(t *trace.Trace, r limits) []block {
 	source := words{literal("Source: "), r.name(t.Source)}
 	if t.Origin != "" {
@@ -91,7 +80,7 @@ func traceFacts(t *trace.Trace, r limits) []block {
 		source = append(source, literal(", "+t.Time.UTC().Format("2006-01-02 15:04 UTC")))
 	}
 	blocks := []block{paragraph(source...)}
-	for _, m := range traceModels(t) {
+	for _, m := range verdict.ModelsOf(t) {
 		line := words{literal("Model: "), r.name(cmp.Or(m.Requested, m.Served, "unknown"))}
 		if m.Served != "" && m.Requested != "" && m.Served != m.Requested {
 			line = append(line, literal(", served by "), r.name(m.Served))
@@ -140,70 +129,6 @@ func traceEnd(t *trace.Trace, r limits) []block {
 	return append([]block{paragraph(line...)}, r.output(t.End.Output, false)...)
 }
 
-type shownModel struct {
-	Protocol  string `json:"protocol"`
-	Requested string `json:"requested,omitempty"`
-	Served    string `json:"served,omitempty"`
-}
-
-type shownCall struct {
-	Tool string     `json:"tool"`
-	Args trace.JSON `json:"args"`
-	// Result is null where none was seen.
-	Result trace.JSON `json:"result"`
-	Error  bool       `json:"error,omitempty"`
-	From   trace.From `json:"from,omitempty"`
-	Step   int        `json:"step"`
-	Turn   int        `json:"turn,omitempty"`
-	Thread int        `json:"thread,omitempty"`
-}
-
-type shownReply struct {
-	Text   string `json:"text"`
-	Step   int    `json:"step"`
-	Turn   int    `json:"turn,omitempty"`
-	Thread int    `json:"thread,omitempty"`
-}
-
 // ShowJSON writes one trace for a program: its facts, the model's tool calls in
-// order, the requests that the agent's code sent, and the replies.
-func ShowJSON(t *trace.Trace) ([]byte, error) {
-	shown := struct {
-		Source   string        `json:"source"`
-		Origin   string        `json:"origin,omitempty"`
-		Time     time.Time     `json:"time,omitzero"`
-		Traffic  trace.Traffic `json:"traffic,omitempty"`
-		Models   []shownModel  `json:"models"`
-		Answers  int           `json:"model_requests"`
-		Tokens   trace.Usage   `json:"tokens"`
-		Lacks    []trace.Gap   `json:"lacks"`
-		Input    []string      `json:"input"`
-		Calls    []shownCall   `json:"calls"`
-		Requests []shownCall   `json:"requests"`
-		Replies  []shownReply  `json:"replies"`
-		End      trace.End     `json:"end"`
-	}{
-		Source: t.Source, Origin: t.Origin, Time: t.Time, Traffic: t.Traffic, Models: traceModels(t), End: t.End,
-		Lacks: append([]trace.Gap{}, t.Lacks...), Input: append([]string{}, t.Input...),
-		Calls: []shownCall{}, Requests: []shownCall{}, Replies: []shownReply{},
-	}
-	shown.Answers, shown.Tokens = t.Usage()
-	for _, d := range (&trace.Rules{}).Decisions(t) {
-		call := shownCall{Tool: d.Tool, Args: d.Args, Step: d.Step, Turn: d.Turn, Thread: d.Thread}
-		if d.Result != nil {
-			call.Result = d.Result.Content
-			call.Error = d.Result.Error
-			call.From = d.Result.From
-		}
-		switch d.Kind {
-		case trace.KindReply:
-			shown.Replies = append(shown.Replies, shownReply{d.Text, d.Step, d.Turn, d.Thread})
-		case trace.KindRequest:
-			shown.Requests = append(shown.Requests, call)
-		default:
-			call.Args = t.Step(d.Step).Call.Args
-			shown.Calls = append(shown.Calls, call)
-		}
-	}
-	return encode(shown)
-}
+// order, the requests that the agent's code sent, the replies, and the files that it changed.
+func ShowJSON(t *trace.Trace) ([]byte, error) { return encode(verdict.Show(t)) }

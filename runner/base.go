@@ -17,6 +17,7 @@ import (
 type baseSide struct {
 	*base.Checkout
 	agent func() (*player.Agent, error)
+	watch baseWatch
 	// unedited holds the cases that the base has too, as they are. It is set by review.
 	unedited map[string]bool
 }
@@ -80,7 +81,7 @@ func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.base.CheckApart(ctx, home, s.player.Environment(home.Agent)); err != nil {
+	if err := s.checkApart(ctx, agent); err != nil {
 		return nil, err
 	}
 	return agent, nil
@@ -95,7 +96,9 @@ func (s *session) takeBase(ctx context.Context, c *openCase, o series.Options) (
 	}
 	var t *series.Take
 	if err == nil {
-		t, err = s.take(ctx, agent, c, o)
+		t, err = s.base.watch.guard(ctx, agent, c, func() (*series.Take, error) {
+			return s.takeInTurn(ctx, agent, c, o)
+		})
 	}
 	if err != nil {
 		return nil, series.Unfit(s.redactor.Text(err.Error()))

@@ -85,7 +85,7 @@ func (s *session) plan(ctx context.Context, agent *player.Agent, c *openCase) se
 		MaxTakes:  s.MaxTakes,
 		MaxGrowth: s.suite.MaxGrowth,
 		Rejudge:   func(t *series.Take, noise vary.Noise) *series.Take { return s.rejudge(c, t, noise) },
-		Candidate: func(o series.Options) (*series.Take, error) { return s.take(ctx, agent, c, o) },
+		Candidate: func(o series.Options) (*series.Take, error) { return s.takeInTurn(ctx, agent, c, o) },
 	}
 	if s.base != nil {
 		plan.Base = func(o series.Options) (*series.Take, error) { return s.takeBase(ctx, c, o) }

@@ -16,7 +16,8 @@ const (
 
 // keep saves the take that stands for a case, unless it only repeats its recording, and puts its digest in the report.
 func (s *session) keep(report *caseReport, c *openCase, t *series.Take) {
-	repeatsFix := report.Locked && report.Outcome == verdict.Fixed && report.Diff == nil
+	repeatsFix := report.Locked && report.Outcome == verdict.Fixed && report.Diff == nil &&
+		report.Files == nil && report.State == nil
 	decidesAsRecorded := report.Outcome == verdict.Same || repeatsFix
 	// A take that only matched the base has answers that no model gave to its requests.
 	if report.AsOnBase || (decidesAsRecorded && t.LiveFrom == 0) {

@@ -62,6 +62,10 @@ type Options struct {
 
 	// Progress, if set, is told of each finished case, one call at a time.
 	Progress func(done, total int, c *verdict.Case)
+	// Workspace is the workspace of the case that is recorded. If it is nil, the suite's applies.
+	Workspace *string
+	// ChangedCheckout, if set, is told of the files that a recording without a workspace has changed.
+	ChangedCheckout func(paths []string)
 	// Stdout and Stderr show the agent's output while it is recorded.
 	Stdout, Stderr io.Writer
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/suite"
@@ -51,9 +52,14 @@ func Record(
 		MaxSteps: cmp.Or(o.MaxSteps, recordingSteps),
 		Traffic:  prepared.Traffic,
 	})
-	made, err := run.player.Record(ctx, prepared, w, o.Stdout, o.Stderr)
+	c := &suite.Case{Workspace: *cmp.Or(o.Workspace, &s.Workspace)}
+	changedFiles := run.watchCheckout(ctx, agent, []*suite.Case{c})
+	made, err := run.player.Record(ctx, prepared.For(c, nil), w, o.Stdout, o.Stderr)
 	if err != nil {
 		return nil, nil, err
+	}
+	if paths := changedFiles(); paths != nil && o.ChangedCheckout != nil {
+		o.ChangedCheckout(paths)
 	}
 	t = w.Redactor.Trace(made.Trace)
 	warnings = slices.Concat(made.Warnings, made.Notes)
@@ -63,11 +69,14 @@ func Record(
 	}
 	switch halting := made.Doubts.Halting(); {
 	case halting != nil:
-		return nil, warnings, &FailedRecording{t, halting[0].Error()}
+		return nil, warnings, &FailedRecording{t, strings.TrimSpace(halting[0].Error() + "\n" + made.Log)}
 	case t.End.Fault != "" && !w.Reached():
 		return nil, warnings, &FailedRecording{t, t.End.Detail}
 	case t.End.Fault != "" && !failure:
 		return nil, warnings, &FailedRecording{t, t.End.Detail + "; add --failure to capture that as a failure"}
+	}
+	if !failure {
+		warnings = append(warnings, everyCallFailed(&s.Rules, t)...)
 	}
 	return t, warnings, nil
 }

@@ -71,6 +71,8 @@ func (s *session) runCases(
 	}
 	result.Network, result.Warnings = s.network(described)
 
+	changedFiles := s.watchCheckout(ctx, described, cases)
+
 	reports := make([]caseReport, len(cases))
 	progress := s.progress(len(cases))
 	var group errgroup.Group
@@ -103,6 +105,7 @@ func (s *session) runCases(
 	if err := joinDistinct(errs); err != nil && ctx.Err() == nil {
 		return nil, err
 	}
+	result.Warnings = append(result.Warnings, s.changedFilesWarning(changedFiles())...)
 	result.Interrupted = ctx.Err() != nil
 	result.Millis = time.Since(result.Started).Milliseconds()
 	result.Decide()

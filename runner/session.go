@@ -23,8 +23,9 @@ type session struct {
 	live     *live.Client
 	player   *player.Player
 	// base is nil where no control was asked for.
-	base     *baseSide
-	cleanups []func()
+	base      *baseSide
+	cleanups  []func()
+	turnstile turnstile
 }
 
 func newSession(s *suite.Suite, o Options) (*session, error) {

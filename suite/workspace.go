@@ -82,7 +82,7 @@ func checkShape() yamlread.Shape[*Check] {
 
 // workspaceShape is a folder, or false for none, which it reads as the empty path.
 func workspaceShape() yamlread.Shape[*string] {
-	return yamlread.Pointer(yamlread.Then(filePathShape(), func(r *yamlread.Reader, n *yaml.Node, folder string) string {
+	check := func(r *yamlread.Reader, n *yaml.Node, folder string) string {
 		isDrive := len(folder) > 1 && folder[1] == ':'
 		switch {
 		case n.Tag == "!!bool" && strings.EqualFold(folder, "false"):
@@ -92,7 +92,8 @@ func workspaceShape() yamlread.Shape[*string] {
 				`such as fixtures/calc; false is none`)
 		}
 		return folder
-	}))
+	}
+	return yamlread.Pointer(yamlread.Then(filePathShape(), check))
 }
 
 func (m *manifest) workspaceFields() []yamlread.Field {

@@ -17,13 +17,17 @@ func Compare(rules *trace.Rules, c *suite.Case, old, now *trace.Trace) Case {
 	old, now, addedHeaders := rules.Comparable(old, now)
 	take := &Take{Notes: addedHeaders, Trace: now, Doubts: missingResponses(old, now)}
 	plain := *c
-	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), suite.Expectation.NeedsJudge)
+	plain.Expect = slices.DeleteFunc(slices.Clone(c.Expect), func(e suite.Expectation) bool {
+		return e.NeedsJudge() || e.Run != nil
+	})
 	j := newJudgement(rules, &plain, old, take, separateRun)
 	out := j.decide().Case
 	out.Judged = new(out.IsJudged())
 	for _, e := range c.Expect {
 		if e.NeedsJudge() {
 			out.Notes = append(out.Notes, fmt.Sprintf("Not checked, since it needs the judge (%s).", e))
+		} else if e.Run != nil {
+			out.Notes = append(out.Notes, fmt.Sprintf("Not checked, since it needs a take (%s).", e))
 		}
 	}
 	if out.Outcome != Fixed || !j.open() {

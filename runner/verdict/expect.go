@@ -10,12 +10,12 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-// Expect judges a trace by the expectations that need no model, in their order.
+// Expect judges a trace by the expectations that need neither a model nor a command, in their order.
 func Expect(rules *trace.Rules, t *trace.Trace, expect []suite.Expectation) []Check {
 	var checks []Check
 	decisions := rules.Decisions(t)
 	for _, e := range expect {
-		if !e.NeedsJudge() {
+		if !e.NeedsJudge() && e.Run == nil {
 			checks = append(checks, check(e, t, decisions).Check)
 		}
 	}
@@ -47,6 +47,8 @@ func check(e suite.Expectation, t *trace.Trace, decisions []trace.Decision) find
 		if said := cmp.Or(e.Says, e.NeverSays).Find(Replies(t, decisions)); said != (e.Says != nil) {
 			f.Detail = sayingDetail(e)
 		}
+	case e.FencesFiles():
+		f.Detail = checkFence(e, t)
 	case e.MaxSteps > 0 && requests > e.MaxSteps:
 		f.Detail = fmt.Sprintf("it made %d model requests", requests)
 		f.at = passes(t, e.MaxSteps, func(*trace.Model) int { return 1 })

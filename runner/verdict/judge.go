@@ -72,6 +72,9 @@ type judgement struct {
 
 func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, take *Take, from origin) *judgement {
 	rules = rules.For(recording, take.Trace)
+	if !knowsFiles(recording, take.Trace) {
+		rules = rules.WithFilesAsWrites()
+	}
 	j := &judgement{rules: rules, c: c, recording: recording, take: take, replayed: from == replay}
 	j.doubts = take.allDoubts()
 	j.all = rules.Decisions(take.Trace)
@@ -202,6 +205,7 @@ func (j *judgement) evidence() Case {
 	if c.Divergence > 0 {
 		c.Diff = lines
 	}
+	j.addWorkspace(&c)
 	return c
 }
 
@@ -253,6 +257,8 @@ func (j *judgement) heldOutcome(c *Case) (Outcome, string) {
 		return Fixed, "it meets its expectations"
 	case j.c.Kind == suite.Failure:
 		return Fixed, "the accepted fix still holds"
+	case j.workspaceDifference(c) != "":
+		return Changed, j.workspaceDifference(c)
 	case c.Divergence > 0:
 		return Changed, difference(c.Diff[c.Divergence-1])
 	case j.take.Replaced != nil:
@@ -276,5 +282,7 @@ func trimUnreached(c *Case) {
 	}
 	if c.Outcome == Inconclusive {
 		c.Checks = nil
+		c.Files = nil
+		c.MoreFiles = 0
 	}
 }

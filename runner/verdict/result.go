@@ -143,6 +143,13 @@ type Case struct {
 	Divergence int `json:"divergence,omitempty"`
 	// Gating holds the numbers of the lines of Diff that miss the gate.
 	Gating []int `json:"gating,omitempty"`
+	// Files and State are what the take left in its workspace otherwise than the recording. MoreFiles counts the
+	// files that differ too, and are left out.
+	Files     []FileDiff  `json:"files,omitempty"`
+	MoreFiles int         `json:"more_files,omitempty"`
+	State     []StateDiff `json:"state,omitempty"`
+	// Log is the end of what a sidecar, a state command or a check printed, if that left the case inconclusive.
+	Log string `json:"log,omitempty"`
 	// Context is what the model saw differently, in the first such request.
 	Context *diff.Context `json:"context,omitempty"`
 	Checks  []Check       `json:"checks,omitempty"`
@@ -174,6 +181,8 @@ type Check struct {
 	Line   int    `json:"line,omitempty"`
 	Met    bool   `json:"met"`
 	Detail string `json:"detail,omitempty"`
+	// Output is the end of what a "run" expectation printed, if it is not met.
+	Output string `json:"output,omitempty"`
 }
 
 // ModelUse names a model that answered, and the one that had in the recording.

@@ -18,6 +18,8 @@ func expectationMisses(j *judgement) []miss {
 		switch {
 		case e.Says != nil, e.NeverSays != nil:
 			f = j.checkSaying(e)
+		case e.Run != nil:
+			f.Check = j.take.Ran[i]
 		case !e.NeedsJudge():
 			f = check(e, j.take.Trace, j.all)
 		}
@@ -29,7 +31,8 @@ func expectationMisses(j *judgement) []miss {
 			reason:     fmt.Sprintf("expected %s, but %s", f.Text, f.Detail),
 			ways:       []string{f.Text},
 			at:         cmp.Or(f.at, atEnd),
-			regardless: e.Never != nil || e.NeverSays != nil,
+			regardless: e.Never != nil || e.NeverSays != nil || e.NeverChanges != nil,
+			excuse:     j.fenceDoubt(e),
 		}
 		if f.by != nil {
 			m.at = decided(f.by)

@@ -76,7 +76,7 @@ func (j *judgement) wordings() []wording {
 // noteUnchecked sets out.Unread, and marks a case that holds as unchecked if no finding vouches for its wording.
 func (j *judgement) noteUnchecked(out *Judgement) {
 	c := &out.Case
-	c.Unchecked = j.restsOnReplies() && !j.judgesReplies()
+	c.Unchecked = j.filesUnchecked() || (j.restsOnReplies() && !j.judgesReplies())
 	for _, w := range j.wordings() {
 		found, asked := j.take.Findings[w.Rewording]
 		switch {
@@ -105,7 +105,8 @@ func (j *judgement) restsOnReplies() bool {
 		}
 		return j.c.Compare != suite.CompareExpect && effective(&d) && !isHandoff(&d)
 	}
-	return j.take.LiveFrom > 0 && replyDiffers && len(j.c.Expect) == 0 && !slices.ContainsFunc(j.old, gates)
+	gatesOnMore := len(j.c.Expect) > 0 || slices.ContainsFunc(j.old, gates) || j.gatesOnWorkspace()
+	return j.take.LiveFrom > 0 && replyDiffers && !gatesOnMore
 }
 
 // handoffName matches the names that agent frameworks give a handoff, and that people give their own.

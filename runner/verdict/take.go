@@ -43,6 +43,10 @@ type Take struct {
 	LiveFrom int
 	// Judged holds a judge model's findings, by index of the expectation.
 	Judged map[int]Check
+	// Ran holds the findings of the "run" expectations, by index of the expectation.
+	Ran map[int]Check
+	// Log is the end of what a sidecar, a state command or a check printed before it gave cause for a doubt.
+	Log string
 	// Findings holds its findings on the texts that an earlier judgement listed as Unread.
 	Findings map[prose.Rewording]prose.Finding
 

@@ -45,6 +45,8 @@ type recording struct {
 	file    string
 	agent   suite.Agent
 	options runner.Options
+	// changedFiles lists what the run changed in the checkout, for want of a workspace.
+	changedFiles []string
 	// oldWrites names what the old trace wrote with. It is set only for one of several cases.
 	oldWrites []string
 }

@@ -39,6 +39,9 @@ func (r *recording) run(ctx context.Context) error {
 	if err := r.Listing.List(ctx, intake.ConsoleOf(r.Console), r.suite.Path, written); err != nil {
 		return err
 	}
+	if err := r.proposeWorkspace(); err != nil {
+		return err
+	}
 	if r.existing != nil && r.existing.Fixed != "" {
 		r.Console.Warnf(`case %q is locked, and still replays %s; remove its "fixed" line to replay the new trace`,
 			r.name, r.existing.Fixed)
@@ -51,6 +54,7 @@ func (r *recording) runAgent(ctx context.Context) (*trace.Trace, error) {
 	o := r.options
 	o.Stdout = r.Console.Stdout
 	o.Stderr = r.Console.Stderr
+	r.setWorkspace(&o)
 	r.Console.Notef("Recording %s. This run is real: the model is live and the tools have their side effects.", r.name)
 	t, warnings, err := runner.Record(ctx, r.suite, r.agent, r.Input, r.Listing.Failure, o)
 	for _, warning := range warnings {

@@ -65,7 +65,18 @@ func readHead(path string) string {
 }
 
 // pythonSources returns where an interpreter imports from, and the folders that its packages were installed from.
-func pythonSources(ctx context.Context, python, dir string, env map[string]string) []string {
+func pythonSources(ctx context.Context, python, dir string, env map[string]string) (sources []string) {
+	for _, path := range importPath(ctx, python, dir, env) {
+		sources = append(sources, path)
+		for _, origin := range installedFrom(path) {
+			sources = append(sources, origin.folder)
+		}
+	}
+	return sources
+}
+
+// importPath returns the absolute entries of an interpreter's sys.path.
+func importPath(ctx context.Context, python, dir string, env map[string]string) []string {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, python, "-c", "import json, sys; print(json.dumps(sys.path))")
@@ -73,33 +84,32 @@ func pythonSources(ctx context.Context, python, dir string, env map[string]strin
 	cmd.Env = assignments(env)
 	cmd.WaitDelay = time.Second
 	out, _ := cmd.Output() // an interpreter that does not start shows in the base's take
-	var paths, sources []string
+	var paths []string
 	_ = json.Unmarshal(out, &paths)
-	for _, path := range paths {
-		if filepath.IsAbs(path) {
-			sources = append(sources, path)
-			sources = append(sources, installedFrom(path)...)
-		}
-	}
-	return sources
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// An origin is the folder from which a Python package was installed.
+type origin struct {
+	folder   string
+	editable bool
 }
 
 // installedFrom returns the local folders that the packages in dir were installed from, as PEP 610 records them.
-func installedFrom(dir string) []string {
-	var folders []string
+func installedFrom(dir string) (origins []origin) {
 	records, _ := filepath.Glob(filepath.Join(dir, "*.dist-info", "direct_url.json"))
 	for _, record := range records {
-		var origin struct {
+		var direct struct {
 			URL     string
-			DirInfo *struct{} `json:"dir_info"`
+			DirInfo *struct{ Editable bool } `json:"dir_info"`
 		}
 		data, _ := os.ReadFile(record)
-		if err := json.Unmarshal(data, &origin); err != nil || origin.DirInfo == nil {
+		if err := json.Unmarshal(data, &direct); err != nil || direct.DirInfo == nil {
 			continue
 		}
-		if address, err := url.Parse(origin.URL); err == nil {
-			folders = append(folders, filepath.FromSlash(address.Path))
+		if address, err := url.Parse(direct.URL); err == nil {
+			origins = append(origins, origin{filepath.FromSlash(address.Path), direct.DirInfo.Editable})
 		}
 	}
-	return folders
+	return origins
 }

@@ -57,7 +57,7 @@ type command struct {
 // runCommand starts the program behind its gateway, and returns once it and everything that it started have ended.
 func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, error) {
 	var err error
-	c.turnsFile, err = writeTurns(c.journal.Input)
+	c.turnsFile, err = writeTurns(p.isolation.scratch, c.journal.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -69,15 +69,21 @@ func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, err
 	defer release()
 	c.port = port
 
-	stdout := &tail{limit: keptOutput}
-	stderr := &tail{limit: keptErrors}
+	stdout := sandbox.NewTail(keptOutput)
+	stderr := sandbox.NewTail(keptErrors)
 	spin := newSpinWatch()
 	spec := p.spec(c, stdout, stderr)
 	if c.Server == nil {
 		spec.Stdout = watchedOutput{spec.Stdout, spin}
 		spec.Stderr = watchedOutput{spec.Stderr, spin}
 	}
-	process, err := sandbox.Start(ctx, spec)
+	site, err := p.openSite(ctx, c.Agent, spec)
+	defer site.close()
+	if err != nil {
+		return c.notStarted(ctx, site, err)
+	}
+	site.tell(c.world)
+	process, err := site.start(ctx)
 	if err != nil {
 		return nil, c.errorf("the agent cannot be started: %w", err)
 	}
@@ -99,6 +105,7 @@ func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, err
 	c.end(ctx, fault, reached)
 	take := c.world.Finish(output)
 	c.speaker.mark(take.Trace)
+	site.inspect(ctx, take, c.journal.Redactor)
 	stoppedByRetake := take.Trace.End.Fault == trace.Stopped && reached
 	if take.Trace.End.Fault != "" && !stoppedByRetake {
 		printed := lastLines(stdout.String(), 10) + "\n" + stderr.String()
@@ -163,6 +170,9 @@ func (p *Player) spec(c *command, stdout, stderr io.Writer) sandbox.Spec {
 	}
 	for _, arg := range c.Command {
 		spec.Argv = append(spec.Argv, c.fill(arg))
+	}
+	if c.Stdin != nil && !*c.Stdin {
+		spec.Stdin = nil
 	}
 	c.adjust(&spec)
 	return spec

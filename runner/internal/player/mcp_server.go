@@ -17,14 +17,14 @@ import (
 // startMCPServer starts an MCP server for a recording. Retake reads only what
 // it sends to a model provider, to put the real key in place of the dummy.
 func (p *Player) startMCPServer(
-	ctx context.Context, forwarder *gateway.Forwarder, server mcp.Server,
+	ctx context.Context, a *Agent, forwarder *gateway.Forwarder, server mcp.Server,
 ) (*sandbox.Process, error) {
 	environ.LearnSecrets(forwarder.Journal.Redactor, server.Env)
 	own := environ.Of(p.Environ)
 	// Where Retake itself needs a proxy, the server's requests must go out through Retake's transport.
 	proxied := cmp.Or(own["HTTPS_PROXY"], own["https_proxy"], own["HTTP_PROXY"], own["http_proxy"]) != ""
 	prefix := "/" + rand.Text()
-	return sandbox.Start(ctx, sandbox.Spec{
+	return p.startBeside(ctx, a, sandbox.Spec{
 		Argv:    server.Argv,
 		Dir:     server.Dir,
 		Env:     func(base string) []string { return p.mcpServerEnv(server, base+prefix).Pairs() },

@@ -43,6 +43,7 @@ type Player struct {
 	Isolation string
 
 	isolation isolation
+	checkouts checkouts
 	// fixedPort is held by a server whose port no namespace keeps apart from other takes'.
 	fixedPort sync.Mutex
 }
@@ -59,6 +60,10 @@ type Agent struct {
 
 	// prompt is nil for a command.
 	prompt *prompt
+	// identity is shared by the copies that For makes, which set kase and recording.
+	identity  *suite.Agent
+	kase      *suite.Case
+	recording *trace.Trace
 }
 
 // IsPrompt reports whether the agent runs no code of its own.
@@ -75,6 +80,7 @@ func (a *Agent) errorf(format string, args ...any) error {
 // Prepare reads a prompt's files, or builds a command.
 func (p *Player) Prepare(ctx context.Context, home *suite.Suite, described suite.Agent) (*Agent, error) {
 	a := &Agent{Agent: described, Home: home, Volatile: volatile.Rules{Masks: p.Suite.Masks, Now: time.Now()}}
+	a.identity = &a.Agent
 	if len(a.Command) == 0 {
 		var err error
 		a.prompt, err = readPrompt(a)
@@ -104,7 +110,7 @@ func (p *Player) Build(ctx context.Context, dir string, agent suite.Agent, argv 
 	limit := SlowFactor * max(p.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s; raise timeout", limit))
 	defer cancel()
-	output := &tail{limit: keptErrors}
+	output := sandbox.NewTail(keptErrors)
 	err := sandbox.Run(ctx, argv, dir, p.Environment(agent).Pairs(), output)
 	if text := output.String(); err != nil && text != "" {
 		return fmt.Errorf("%w\n%s", err, p.Redactor.Text(text))
@@ -121,8 +127,10 @@ func (p *Player) Environment(agent suite.Agent) environ.Map {
 
 // Replay plays one take of a case, and returns it once the agent and everything that it started have ended.
 func (p *Player) Replay(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) (*verdict.Take, error) {
+	a = a.For(c, w.Recording().Trace)
 	if a.IsPrompt() {
-		return playPrompt(ctx, a, c, w), nil
+		take := playPrompt(ctx, a, c, w)
+		return take, p.inspectPrompt(ctx, a, take, w.Redactor)
 	}
 	play := func(w *world.Replay) (*verdict.Take, error) { return p.replayCommand(ctx, a, c, w) }
 	take, err := replayAnswering(ctx, c, w, play)
@@ -159,7 +167,7 @@ func (p *Player) Record(
 ) (*verdict.Take, error) {
 	forwarder := &gateway.Forwarder{Live: p.Live, Journal: w.Journal}
 	startServer := func(ctx context.Context, server mcp.Server) (*sandbox.Process, error) {
-		return p.startMCPServer(ctx, forwarder, server)
+		return p.startMCPServer(ctx, a, forwarder, server)
 	}
 	shownOut := &echo{to: stdout, redactor: w.Redactor}
 	shownErr := &echo{to: stderr, redactor: w.Redactor}
@@ -185,4 +193,7 @@ func (p *Player) Record(
 }
 
 // Close releases what the takes shared.
-func (p *Player) Close() { p.isolation.close() }
+func (p *Player) Close() {
+	p.checkouts.close()
+	p.isolation.close()
+}

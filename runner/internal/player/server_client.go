@@ -16,6 +16,7 @@ import (
 
 	"github.com/retake/retake/runner/internal/chat"
 	"github.com/retake/retake/runner/internal/httpio"
+	"github.com/retake/retake/runner/internal/sandbox"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -108,7 +109,7 @@ func (c *serverClient) exchange(ctx context.Context, n int, input string) ([]cha
 	escaped := strings.ReplaceAll(url.QueryEscape(input), "+", "%20")
 	target := strings.NewReplacer("{input}", escaped, "{session}", c.session).Replace(c.Path)
 
-	end := &tail{limit: keptOutput}
+	end := sandbox.NewTail(keptOutput)
 	var whole bytes.Buffer
 	response := io.Writer(end)
 	if c.history != nil {

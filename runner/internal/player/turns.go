@@ -19,9 +19,9 @@ func inputLines(turns []string) string {
 	return text.String()
 }
 
-// writeTurns writes the turns to a temporary file, as a JSON list.
-func writeTurns(turns []string) (path string, err error) {
-	f, err := os.CreateTemp("", "retake-turns-*.json")
+// writeTurns writes the turns to a temporary file in dir, as a JSON list.
+func writeTurns(dir string, turns []string) (path string, err error) {
+	f, err := os.CreateTemp(dir, "retake-turns-*.json")
 	if err != nil {
 		return "", err
 	}

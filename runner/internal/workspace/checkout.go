@@ -32,8 +32,8 @@ const (
 type Config struct {
 	// Dir is the manifest's folder in the checkout under test.
 	Dir string
-	// BaseRoot is the top of the base's worktree. It is empty for the change.
-	BaseRoot string
+	// BaseDir is that folder in the base's worktree. It is empty for the change.
+	BaseDir string
 	// SuiteFiles are the suite's traces, saved answers and scratch folder, relative to Dir. A take does not see
 	// them, so that recording one case cannot change what another finds.
 	SuiteFiles []string
@@ -82,11 +82,7 @@ func (t tree) mount(name string, targets ...string) sandbox.Mount {
 
 // Prepare does the work that all takes of a side share. Close removes what it made.
 func Prepare(ctx context.Context, config Config) (*Checkout, error) {
-	temp, err := makeTemp()
-	if err != nil {
-		return nil, err
-	}
-	c := &Checkout{Config: config, temp: temp, starts: map[[2]string]func() (*start, error){}}
+	c := &Checkout{Config: config, starts: map[[2]string]func() (*start, error){}}
 	if err := c.prepare(ctx); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("prepare the workspace: %w", err)
@@ -96,6 +92,9 @@ func Prepare(ctx context.Context, config Config) (*Checkout, error) {
 
 // Close removes what Prepare made. No take may be open.
 func (c *Checkout) Close() { removeTree(c.temp) }
+
+// Root returns the real path of the repository.
+func (c *Checkout) Root() string { return c.root }
 
 // HasView reports whether takes get a view, in which the side's files also cover the checkout's own path.
 func (c *Checkout) HasView() bool { return c.machine != nil }
@@ -115,9 +114,18 @@ func (c *Checkout) prepare(ctx context.Context) error {
 		}
 	}
 	c.prefix, _ = below(c.root, dir)
+	c.temp, err = c.makeTemp()
+	if err != nil {
+		return err
+	}
 	c.files = tree{layers: []string{c.root}}
-	if c.BaseRoot != "" {
-		c.files.layers = []string{c.BaseRoot, c.root}
+	if c.BaseDir != "" {
+		toTop, _ := below(c.prefix, ".")
+		baseRoot, err := realPath(filepath.Join(c.BaseDir, toTop))
+		if err != nil {
+			return err
+		}
+		c.files.layers = []string{baseRoot, c.root}
 	}
 	c.hideSuite()
 	c.ignores = &ignores{known: map[string]bool{}}
@@ -149,8 +157,10 @@ func (c *Checkout) hideSuite() {
 			hidden[path] = true
 		}
 	}
-	if path, inside := below(c.root, c.temp); inside {
-		hidden[path] = true
+	for _, temporary := range []string{c.temp, c.sideRoot()} { // TMPDIR may lie in the checkout
+		if path, inside := below(c.root, temporary); inside && path != "." {
+			hidden[path] = true
+		}
 	}
 	c.files.hide = collapse(c.sideRoot(), hidden)
 }
@@ -162,7 +172,7 @@ func (c *Checkout) tryView(ctx context.Context) error {
 		return err
 	}
 	c.machine = machine
-	box, err := sandbox.Enclose(ctx, c.offlineSpec(), c.view(&start{files: c.files}))
+	box, err := sandbox.Enclose(ctx, c.OfflineSpec(), c.view(&start{files: c.files}))
 	if err != nil {
 		c.machine = nil
 		return err
@@ -171,16 +181,20 @@ func (c *Checkout) tryView(ctx context.Context) error {
 	return nil
 }
 
-// offlineSpec describes an enclosure that is disconnected before anything runs in it.
-func (c *Checkout) offlineSpec() sandbox.Spec {
+// OfflineSpec describes an enclosure that is disconnected before anything runs in it.
+func (c Config) OfflineSpec() sandbox.Spec {
 	return sandbox.Spec{
 		Dir: c.Dir, Env: func(string) []string { return c.Env }, Seal: c.Sealed, CA: c.CA, Keepers: c.Keepers,
 		Gateway: http.NotFoundHandler(), Traffic: http.NotFoundHandler(),
 	}
 }
 
-func makeTemp() (string, error) {
-	dir, err := os.MkdirTemp("", "retake-workspace-")
+func (c *Checkout) makeTemp() (string, error) {
+	parent := os.TempDir()
+	if path, err := realPath(parent); err == nil && c.Sealed && isBelow(c.root, path) {
+		parent = "/tmp" // the layers of a view cannot lie inside each other
+	}
+	dir, err := os.MkdirTemp(parent, "retake-workspace-")
 	if err != nil {
 		return "", fmt.Errorf("make a folder for the workspace: %w; free some space, or set TMPDIR", err)
 	}

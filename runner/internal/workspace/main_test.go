@@ -134,7 +134,7 @@ func (p *project) prepare() *Checkout {
 }
 
 func (p *project) spec(c *Checkout) sandbox.Spec {
-	spec := c.offlineSpec()
+	spec := c.OfflineSpec()
 	spec.Open = p.live
 	spec.Traffic = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "served") })
 	spec.Event = func(e sandbox.Event) {

@@ -39,8 +39,11 @@ const largestMapped = 64 << 20
 
 func (m pathMap) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body := m.mapRequest(r)
 		protocol := wire.Route(r.Method, r.URL.Path)
+		var body []byte
+		if protocol != nil || r.ContentLength > 0 { // a body of unknown length may be a stream without an end
+			body = m.mapRequest(r)
+		}
 		if protocol == nil {
 			next.ServeHTTP(&revealer{ResponseWriter: w, paths: m}, r)
 			return

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,8 +32,8 @@ func (t *Take) program(argv []string, output io.Writer) sandbox.Program {
 // Run runs a command in the workspace to its end, and returns its exit code and the end of its output.
 // An error means that it did not start, or did not end by itself.
 func (t *Take) Run(ctx context.Context, argv []string, stdin []byte) (code int, output string, err error) {
-	if path := t.checkout.onlyInChange(argv); path != "" {
-		return 0, "", fmt.Errorf("the base has no %s", path)
+	if err := t.checkout.checkBaseHas(argv, t.checkout.holds); err != nil {
+		return 0, "", err
 	}
 	log := sandbox.NewTail(keptLog)
 	program := t.program(argv, log)
@@ -41,16 +42,36 @@ func (t *Take) Run(ctx context.Context, argv []string, stdin []byte) (code int, 
 	return code, log.String(), err
 }
 
-// onlyInChange returns a file that a command of the base's take names and that the change adds. The command would
-// fail for the lack of it, and a base that fails excuses the change.
-func (c *Checkout) onlyInChange(argv []string) string {
+// RunInCheckout is Take.Run for a take that had no workspace. The command runs in the side's own folder.
+func RunInCheckout(ctx context.Context, c Config, argv []string, stdin []byte) (code int, output string, err error) {
+	dir := cmp.Or(c.BaseDir, c.Dir)
+	if err := c.checkBaseHas(argv, func(path string) bool { return namesFile(dir, path) }); err != nil {
+		return 0, "", err
+	}
+	box, err := sandbox.Enclose(ctx, c.OfflineSpec(), nil)
+	if err != nil {
+		return 0, "", err
+	}
+	defer box.Close()
+	box.Disconnect()
+	log := sandbox.NewTail(keptLog)
+	code, err = box.Run(ctx, sandbox.Program{
+		Argv: argv, Dir: dir, Env: func(string) []string { return append(slices.Clone(c.Env), "PWD="+dir) },
+		Stdin: bytes.NewReader(stdin), Stdout: log, Stderr: log,
+	}, c.Timeout)
+	return code, log.String(), err
+}
+
+// checkBaseHas refuses a command of the base's that names a file which only the change has. The command would fail
+// for the lack of it, and a base that fails excuses the change.
+func (c Config) checkBaseHas(argv []string, has func(path string) bool) error {
 	for _, word := range argv {
 		_, path := splitFlag(word)
-		if c.BaseRoot != "" && namesFile(c.Dir, path) && !c.holds(path) {
-			return path
+		if c.BaseDir != "" && namesFile(c.Dir, path) && !has(path) {
+			return fmt.Errorf("the base has no %s", path)
 		}
 	}
-	return ""
+	return nil
 }
 
 // State runs the state commands, while the sidecars are still up. The error is a *Failure.

@@ -22,7 +22,7 @@ func (c *Checkout) readRepository(ctx context.Context) error {
 	if err := c.makeGitFolder(ctx); err != nil {
 		return err
 	}
-	if c.BaseRoot != "" {
+	if c.BaseDir != "" {
 		if err := c.hideChange(ctx, ignored); err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (c *Checkout) hideChange(ctx context.Context, ignored []string) error {
 	}
 	hidden := map[string]bool{}
 	for _, path := range paths {
-		if missing := firstMissing(c.BaseRoot, path); missing != "" {
+		if missing := firstMissing(c.sideRoot(), path); missing != "" {
 			hidden[missing] = true
 		}
 	}

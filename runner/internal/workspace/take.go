@@ -96,7 +96,7 @@ func (t *Take) openView(ctx context.Context, spec sandbox.Spec) (err error) {
 }
 
 func (t *Take) openCopy(ctx context.Context, spec sandbox.Spec) (err error) {
-	t.temp, err = makeTemp()
+	t.temp, err = t.checkout.makeTemp()
 	if err != nil {
 		return err
 	}
@@ -137,6 +137,31 @@ func (t *Take) StartAgent(ctx context.Context, agent sandbox.Program) (*sandbox.
 		return list
 	}
 	return t.box.StartAgent(ctx, agent)
+}
+
+// StartApart starts a program beside a take that has a view, at the same paths but in a view and a network of its
+// own. Both end with the program. Without a view, the paths of spec are real ones, and it starts there.
+func (c *Checkout) StartApart(ctx context.Context, spec sandbox.Spec, place Place) (*sandbox.Process, error) {
+	if !c.HasView() {
+		return sandbox.Start(ctx, spec)
+	}
+	program := spec.Program()
+	spec.Dir = c.Dir
+	spec.Seal = true
+	t, err := c.Open(ctx, spec, place)
+	if err != nil {
+		return nil, err
+	}
+	process, err := t.box.StartAgent(ctx, program)
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	go func() {
+		<-process.Done()
+		t.Close()
+	}()
+	return process, nil
 }
 
 // Disconnect ends the take's network, for a take that has no agent of its own.

@@ -159,7 +159,7 @@ func TestAFixture(t *testing.T) {
 func TestTheBaseGetsItsOwnFilesAndTheIgnoredOnes(t *testing.T) {
 	files := map[string]string{"prompt": "old", "gone": "", ".gitignore": ".env\ndist/\n.venv/\ntool\n"}
 	eachMode(t, files, func(t *testing.T, p *project) {
-		p.BaseRoot = filepath.Join(filepath.Dir(p.Dir), "base")
+		p.BaseDir = filepath.Join(filepath.Dir(p.Dir), "base")
 		p.shell("git worktree add -q --detach ../base")
 		p.write(map[string]string{
 			"prompt": "new", "added/f": "", "untracked": "", "check.sh": "", ".env": "", "dist/agent.js": "", "tool": "",

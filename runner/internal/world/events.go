@@ -130,4 +130,19 @@ type Connection struct {
 	What string
 }
 
-func (c Connection) address() string { return net.JoinHostPort(c.Host, strconv.Itoa(c.Port)) }
+func (c Connection) isUnixSocket() bool { return c.Port == 0 }
+
+func (c Connection) address() string {
+	if c.isUnixSocket() {
+		return c.Host
+	}
+	return net.JoinHostPort(c.Host, strconv.Itoa(c.Port))
+}
+
+// advice says how a replay can do without the connection.
+func (c Connection) advice() string {
+	if c.isUnixSocket() {
+		return `wrap the tool that makes it, or start that server under "sidecars" in the manifest`
+	}
+	return fmt.Sprintf(`wrap the tool that makes it, or list %s under "allow" in the manifest`, c.address())
+}

@@ -47,11 +47,12 @@ type Journal struct {
 	done    chan struct{}
 
 	// mu guards the rest, and the fields of the world that holds the Journal.
-	mu    sync.Mutex
-	log   wire.Log
-	take  verdict.Take
-	tools map[verdict.ToolUse]int
-	count counts
+	mu        sync.Mutex
+	log       wire.Log
+	take      verdict.Take
+	workspace workspaceState
+	tools     map[verdict.ToolUse]int
+	count     counts
 	// streams counts the answers under way in which a tool call has begun. streamEnded is signalled when one ends.
 	streams     int
 	streamEnded *sync.Cond

@@ -135,6 +135,8 @@ func (r *Recording) Connection(c Connection) {
 	case r.insideWrapped(): // a replay does not run that function
 	case !c.Live:
 		r.warn(fmt.Sprintf("The agent could not reach %s: %s.", c.address(), c.What))
+	case c.isUnixSocket():
+		r.warn(fmt.Sprintf("The agent reached %s (%s), which a replay will block; %s.", c.address(), c.What, c.advice()))
 	case r.Allow(c.Host, c.Port):
 		r.account(c.address(), verdict.Live)
 	default:

@@ -95,6 +95,9 @@ func (r *Replay) chooseResult(step *trace.Step, own trace.Result) *trace.Result 
 }
 
 func (r *Replay) choose(step *trace.Step, own trace.Result) choice {
+	if choice, decided := r.chooseInWorkspace(step, own); decided {
+		return choice
+	}
 	c := r.calls[step.N]
 	declared := r.rules.Tool(step.Call.Tool).Result
 	hadTraffic := r.log.Touched(step.N)

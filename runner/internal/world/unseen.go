@@ -17,7 +17,7 @@ func (r *Replay) guardUnsealed(steps []*trace.Step) {
 	}
 	for _, step := range steps {
 		tool := step.Call.Tool
-		writes := !step.Call.Provider && r.rules.Effect(tool) == trace.EffectWrite
+		writes := !step.Call.Provider && r.mayActForReal(tool)
 		if !writes || r.rules.Tool(tool).Unsealed || r.passesThroughRetake(tool) {
 			continue
 		}

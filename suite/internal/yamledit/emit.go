@@ -45,6 +45,9 @@ func spell(s string) string {
 	start := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(s, "./"), "../"), "$_/")
 	startsWithLetter := strings.IndexFunc(start, unicode.IsLetter) == 0
 	isReserved := slices.Contains(reserved, strings.ToLower(s))
+	if s == "." {
+		return s
+	}
 	if startsWithLetter && !isReserved && !strings.HasSuffix(s, " ") && !strings.ContainsFunc(s, needsQuotes) {
 		return s
 	}
