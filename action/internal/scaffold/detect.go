@@ -13,11 +13,15 @@ import (
 
 // An Agent is a guess at how to run an agent. The zero value is no guess.
 type Agent struct {
-	// File is the source that the guess rests on.
+	// File says what the guess rests on.
 	File           string
 	Build, Command []string
 	// Setup installs what it needs in the base's checkout.
 	Setup []string
+	// NoStdin, Env and Masks are what a known coding agent needs of the manifest.
+	NoStdin bool
+	Env     []Variable
+	Masks   []string
 	// Steps holds the workflow steps, in YAML, that install what it needs.
 	Steps []string
 }
@@ -52,13 +56,14 @@ type source struct {
 }
 
 // Detect returns the likeliest agent in dir: a program that uses a model's
-// client, or one with a telling name in a project that does.
+// client, or one with a telling name in a project that does. Failing that, it
+// is the coding agent that the repository has instructions for.
 func Detect(dir fs.FS) Agent {
 	all := sources(dir)
 	projectUsesModel := slices.ContainsFunc(all, func(s source) bool { return s.usesModel })
 	candidates := slices.DeleteFunc(all, func(s source) bool { return !s.mayBeAgent() })
 	if len(candidates) == 0 || !projectUsesModel {
-		return Agent{}
+		return detectCodingAgent(dir)
 	}
 	best := slices.MaxFunc(candidates, func(a, b source) int { return cmp.Compare(a.score(), b.score()) })
 	agent := best.language.agent(dir, best.file)
@@ -71,12 +76,18 @@ func Detect(dir fs.FS) Agent {
 
 // ForCommand returns the agent that the user named, with the steps that install what it needs.
 func ForCommand(dir fs.FS, command []string) Agent {
+	if agent, known := codingAgentFor(command); known {
+		return agent
+	}
 	for _, word := range command {
 		if l := languageOf(word); l != nil {
 			return l.agent(dir, word).startedAs(command)
 		}
 	}
-	return Detect(dir).startedAs(command)
+	if own := Detect(dir); languageOf(own.File) != nil {
+		return own.startedAs(command)
+	}
+	return Agent{Command: command}
 }
 
 func (a Agent) startedAs(command []string) Agent {

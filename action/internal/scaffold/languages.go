@@ -89,7 +89,7 @@ func python(dir fs.FS, file string) Agent {
 func node(dir fs.FS, file string) Agent {
 	agent := Agent{
 		Command: []string{"node", file},
-		Steps:   []string{"uses: actions/setup-node@v6\nwith:\n  node-version: lts/*"},
+		Steps:   []string{setUpNode},
 	}
 	if strings.HasSuffix(file, "ts") && strings.Contains(read(dir, "package.json"), `"tsx"`) {
 		agent.Command = []string{"node", "--import", "tsx", file}

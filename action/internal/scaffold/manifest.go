@@ -14,7 +14,12 @@ version: 1
 # What is tested. It starts once for each take, with its model's base URL set to
 # Retake. The user's text is on stdin, in RETAKE_INPUT, and in an argument "{input}".
 %s
-# What each tool does: a write gates, a read is only shown, none is left out.
+# Each take works in a private copy of the repository, and the files that it
+# changes are compared. A case may name a fixture folder of its own.
+workspace: .
+%s
+# What each tool does: a write gates, a read is only shown, none is left out, and
+# with files, the files that it changes gate.
 # "retake record" proposes a line for each tool that it sees.
 tools:
 
@@ -43,12 +48,30 @@ func Manifest(agent Agent) []byte {
 		}
 		block += "  command: " + flowList(agent.Command) + "\n"
 	}
+	if agent.NoStdin {
+		block += "  stdin: false\n"
+	}
+	if len(agent.Env) > 0 {
+		block += "  env:\n"
+	}
+	for _, variable := range agent.Env {
+		block += "    " + variable.Name + ": " + singleQuoted(variable.Value) + "\n"
+	}
 	if len(agent.Setup) > 0 {
 		block += "\n# Installs the base's own packages, in its checkout, when a case needs the base.\n"
 		block += "setup: " + flowList(agent.Setup) + "\n"
 	}
-	return fmt.Appendf(nil, manifestText, block)
+	var masks string
+	if len(agent.Masks) > 0 {
+		masks = "\n# What the agent tells its model that differs from run to run.\nmask:\n"
+	}
+	for _, mask := range agent.Masks {
+		masks += "  - " + singleQuoted(mask) + "\n"
+	}
+	return fmt.Appendf(nil, manifestText, block, masks)
 }
+
+func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func flowList(words []string) string {
 	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}

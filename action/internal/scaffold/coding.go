@@ -1,0 +1,113 @@
+package scaffold
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A codingAgent is a ready-made program that works on a repository. What a team changes is the files that steer it.
+type codingAgent struct {
+	// program is the name of its command, and signs are the files by which a repository shows that it is used.
+	program string
+	signs   []string
+	// arguments make it run one task without a terminal and without asking. Its own sandbox is off, since a take
+	// has Retake's.
+	arguments []string
+	// env switches off its telemetry, update checks and downloads, which a replay would block.
+	env []Variable
+	// masks match what it tells the model that differs between runs or machines.
+	masks []string
+	steps []string
+}
+
+// A Variable is one entry of the agent's environment.
+type Variable struct{ Name, Value string }
+
+const setUpNode = "uses: actions/setup-node@v6\nwith:\n  node-version: lts/*"
+
+// codingAgents are in the order in which their signs are tried. Several read AGENTS.md, so that comes last.
+var codingAgents = []codingAgent{
+	{
+		program: "gemini",
+		signs:   []string{"GEMINI.md", ".gemini"},
+		arguments: []string{
+			"--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--skip-trust", "--prompt", "{input}",
+		},
+		env: []Variable{
+			{"GEMINI_TELEMETRY_ENABLED", "false"},
+			{"GEMINI_CLI_NO_RELAUNCH", "true"},
+		},
+		masks: []string{`PGID: (\d+)`},
+		steps: []string{setUpNode, "run: npm install --global @google/gemini-cli@0.72.0"},
+	},
+	{
+		program:   "opencode",
+		signs:     []string{"opencode.json", "opencode.jsonc", ".opencode"},
+		arguments: []string{"run", "--model", "openai/gpt-5", "--title", "take", "{input}"},
+		env: []Variable{
+			{"OPENCODE_DISABLE_AUTOUPDATE", "true"},
+			{"OPENCODE_DISABLE_MODELS_FETCH", "true"},
+			{"OPENCODE_DISABLE_DEFAULT_PLUGINS", "true"},
+			{"OPENCODE_DISABLE_LSP_DOWNLOAD", "true"},
+		},
+		steps: []string{setUpNode, "run: npm install --global opencode-ai@1.19.5"},
+	},
+	{
+		program:   "mini",
+		arguments: []string{"--model", "openai/gpt-5", "--yolo", "--exit-immediately", "--task", "{input}"},
+		env: []Variable{
+			{"MSWEA_CONFIGURED", "true"},
+			{"MSWEA_COST_TRACKING", "ignore_errors"},
+			{"LITELLM_LOCAL_MODEL_COST_MAP", "true"},
+		},
+		masks: []string{`^(?:Linux|Darwin) \S+ .+`},
+		steps: []string{"run: pipx install mini-swe-agent==2.4.6"},
+	},
+	{
+		program: "codex",
+		signs:   []string{".codex", "AGENTS.md"},
+		arguments: []string{
+			"exec", "--model", "gpt-5", "--sandbox", "danger-full-access", "--skip-git-repo-check", "--ephemeral",
+			"--ignore-user-config", "--disable", "plugins", "--disable", "apps",
+			"--config", "analytics.enabled=false", "--config", "check_for_update_on_startup=false",
+			// The built-in provider tries a WebSocket first, which cannot be replayed.
+			"--config", "model_provider=http",
+			"--config", `model_providers.http={name="OpenAI", env_key="OPENAI_API_KEY"}`,
+			"{input}",
+		},
+		masks: []string{`Chunk ID: (\w+)`, `Wall time: ([\d.]+)`},
+		steps: []string{setUpNode, "run: npm install --global @openai/codex@0.177.3"},
+	},
+}
+
+// codingAgentFor returns the known agent that a command starts, if it does. A command that is only the program's
+// name gets the usual arguments.
+func codingAgentFor(command []string) (Agent, bool) {
+	name := strings.TrimSuffix(path.Base(strings.ReplaceAll(command[0], `\`, "/")), ".exe")
+	i := slices.IndexFunc(codingAgents, func(known codingAgent) bool { return known.program == name })
+	if i < 0 {
+		return Agent{}, false
+	}
+	known := codingAgents[i]
+	if len(command) == 1 {
+		command = slices.Concat(command, known.arguments)
+	}
+	takesInput := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "{input}") })
+	return Agent{Command: command, NoStdin: takesInput, Env: known.env, Masks: known.masks, Steps: known.steps}, true
+}
+
+// detectCodingAgent returns the first known agent of which the repository holds a sign, or no guess.
+func detectCodingAgent(dir fs.FS) Agent {
+	for _, known := range codingAgents {
+		for _, sign := range known.signs {
+			if has(dir, sign) {
+				agent, _ := codingAgentFor([]string{known.program})
+				agent.File = known.program + ", steered by " + sign
+				return agent
+			}
+		}
+	}
+	return Agent{}
+}
