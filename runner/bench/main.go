@@ -28,14 +28,19 @@ type scale struct {
 	// runs is the size of the workload, and repeats how often each time is taken.
 	runs, repeats int
 	starts, takes int
+	files         int // in the checkout of a workspace
 	diffSteps     int
 	importBytes   int
 	turns         []int
 }
 
 var (
-	full  = scale{runs: 1000, repeats: 3, starts: 300, takes: 50, diffSteps: 2000, turns: []int{10, 100, 300}}
-	quick = scale{runs: 10, repeats: 1, starts: 3, takes: 2, diffSteps: 100, turns: []int{10}, importBytes: 1 << 20}
+	full = scale{
+		runs: 1000, repeats: 3, starts: 300, takes: 50, files: 50_000, diffSteps: 2000, turns: []int{10, 100, 300},
+	}
+	quick = scale{
+		runs: 10, repeats: 1, starts: 3, takes: 2, files: 200, diffSteps: 100, turns: []int{10}, importBytes: 1 << 20,
+	}
 )
 
 type bench struct {
@@ -70,8 +75,8 @@ func measure() (err error) {
 		run  func() error
 	}
 	parts := []part{
-		{"replay", b.replay}, {"prompt", b.prompt}, {"seal", b.seal}, {"start", b.start},
-		{"size", b.size}, {"diff", b.diff}, {"import", b.bigImport},
+		{"replay", b.replay}, {"prompt", b.prompt}, {"seal", b.seal}, {"workspace", b.workspace},
+		{"start", b.start}, {"size", b.size}, {"diff", b.diff}, {"import", b.bigImport},
 	}
 	var names []string
 	for _, p := range parts {

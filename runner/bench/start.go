@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -48,18 +49,7 @@ func (b *bench) seal() error {
 	if err != nil {
 		return err
 	}
-	r := newRun(0, 1)
-	recording, err := r.record(false)
-	err = errors.Join(err, writeFile(b.path("seal", "agent.cjs"), []byte(nodeAgent)))
-	for body, t := range r.requests(nil) {
-		if t != nil {
-			err = errors.Join(err, writeFile(b.path("seal", "request.json"), body))
-		}
-	}
-	for n := range b.takes {
-		err = errors.Join(err, writeFile(b.path("seal", tracePath(n)), recording))
-	}
-	if err != nil {
+	if err := b.writeOneRequestSuite(b.path("seal")); err != nil {
 		return err
 	}
 	if err := b.sealAgent("Go", goAgent); err != nil {
@@ -70,6 +60,22 @@ func (b *bench) seal() error {
 		return nil //nolint:nilerr // the table says so
 	}
 	return b.sealAgent("Node", "node", "agent.cjs")
+}
+
+// writeOneRequestSuite writes the Node agent, the request that it sends, and a trace of that for each take.
+func (b *bench) writeOneRequestSuite(dir string) error {
+	r := newRun(0, 1)
+	recording, err := r.record(false)
+	err = errors.Join(err, writeFile(filepath.Join(dir, "agent.cjs"), []byte(nodeAgent)))
+	for body, t := range r.requests(nil) {
+		if t != nil {
+			err = errors.Join(err, writeFile(filepath.Join(dir, "request.json"), body))
+		}
+	}
+	for n := range b.takes {
+		err = errors.Join(err, writeFile(filepath.Join(dir, tracePath(n)), recording))
+	}
+	return err
 }
 
 func (b *bench) sealAgent(language string, argv ...string) error {
