@@ -166,3 +166,28 @@ func TestAnInterruptEndsAnImportThatWaitsOnAPipe(t *testing.T) {
 		t.Errorf("exit %d: %s", code, &said)
 	}
 }
+
+// An import has no file changes, so the calls of a shell must gate, although its proposed effect is "files".
+func TestACodingAgentsLogGatesWithTheManifestThatImportProposes(t *testing.T) {
+	log, err := os.ReadFile(importExports(t, "codex.jsonl")[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := &importedSuite{t: t, dir: t.TempDir()}
+	files.write("rollout.jsonl", strings.ReplaceAll(string(log), `"tide"`, `"exec_command"`))
+	files.write("tools.json", `[{"name":"exec_command","parameters":{"type":"object"}}]`)
+	s := importSuite(t, filepath.Join(files.dir, "rollout.jsonl"), "--tools", filepath.Join(files.dir, "tools.json"))
+	if s == nil {
+		t.Fatal("refused")
+	}
+	script, err := mockmodel.Parse(`start -> say "I will not."`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	model := mockmodel.Start(script)
+	defer model.Close()
+	s.environ = model.Env()
+	s.expect(status.Pass, "same")
+	s.write("prompt.md", s.instructions+"\nNever use tools.")
+	s.expect(status.Fail, "regressed")
+}
