@@ -52,6 +52,13 @@ func (c *Crowd) admits() bool {
 // Leave says that a case has ended.
 func (c *Crowd) Leave() { c.update(func() { c.running-- }) }
 
+// Aside runs wait, and lets another case take this one's place meanwhile.
+func (c *Crowd) Aside(wait func()) {
+	c.Leave()
+	defer c.Enter()
+	wait()
+}
+
 // Sent says that a request is with a provider. Call Returned when it is back.
 func (c *Crowd) Sent() { c.update(func() { c.waiting++ }) }
 
