@@ -99,10 +99,12 @@ func (v *view) models(uses []verdict.ModelUse) words {
 	shown, rest := first(named, v.lines)
 	for _, m := range shown {
 		line = append(line, literal("Model "), v.name(m.Served))
-		switch m.Recorded {
-		case m.Served:
+		switch {
+		case m.Unpinned:
+			line = append(line, literal(": the recording names only an alias, so its revision could not be pinned. "))
+		case m.Recorded == m.Served:
 			line = append(line, literal(", as recorded. "))
-		case "":
+		case m.Recorded == "":
 			line = append(line, literal(". "))
 		default:
 			line = append(line, literal(", recorded with "), v.name(m.Recorded), literal(". "))
@@ -119,8 +121,15 @@ func liveCost(cost verdict.Cost) string {
 	if tokens := cost.Tokens.Input + cost.Tokens.Output; tokens > 0 {
 		text += ", " + rounded(tokens) + " tokens"
 	}
+	if cost.Cached > 0 {
+		text += " (" + rounded(cost.Cached) + " from the provider's cache)"
+	}
 	if cost.Saved > 0 {
 		text += ", " + Plural(cost.Saved, "saved answer")
+	}
+	if needed := cost.Estimate; needed.Requests > 0 {
+		text += ". Without --dry-run: about " + Plural(needed.Requests, "request") + " and " +
+			rounded(needed.Tokens) + " tokens, and more for each case that misses"
 	}
 	return text + "."
 }

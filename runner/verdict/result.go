@@ -189,6 +189,8 @@ type Check struct {
 type ModelUse struct {
 	Served   string `json:"served"`
 	Recorded string `json:"recorded,omitempty"`
+	// Unpinned says that it answered live, and that the recording names only an alias and no revision.
+	Unpinned bool `json:"unpinned,omitempty"`
 }
 
 // Handling is how a take dealt with a tool's call.
@@ -219,6 +221,10 @@ type Cost struct {
 	Requests int         `json:"requests"`
 	Tokens   trace.Usage `json:"tokens"`
 	Saved    int         `json:"saved"`
+	// Cached counts those of the live input tokens that the provider read from its prompt cache.
+	Cached int `json:"cached,omitempty"`
+	// Estimate is what one pass would still ask of a live model. Only a dry run has one.
+	Estimate Size `json:"estimate,omitzero"`
 	// Take is the size of the take that stands for the case, and Recording that of its trace.
 	Take      Size `json:"take"`
 	Recording Size `json:"recording"`
@@ -232,6 +238,9 @@ func (c *Cost) Add(other Cost) {
 	c.Tokens.Input += other.Tokens.Input
 	c.Tokens.Output += other.Tokens.Output
 	c.Saved += other.Saved
+	c.Cached += other.Cached
+	c.Estimate.Requests += other.Estimate.Requests
+	c.Estimate.Tokens += other.Estimate.Tokens
 }
 
 // Size is how much one run asked of its models.

@@ -112,9 +112,12 @@ func (r *Result) Summary() Summary {
 		return cmp.Or(cmp.Compare(a.Standing(), b.Standing()), count(a.IsJudged())-count(b.IsJudged()))
 	})
 	slices.SortFunc(s.Models, func(a, b ModelUse) int {
-		return cmp.Or(cmp.Compare(a.Served, b.Served), cmp.Compare(a.Recorded, b.Recorded))
+		return cmp.Or(cmp.Compare(a.Served, b.Served), cmp.Compare(a.Recorded, b.Recorded),
+			count(b.Unpinned)-count(a.Unpinned))
 	})
-	s.Models = slices.Compact(s.Models)
+	s.Models = slices.CompactFunc(s.Models, func(a, b ModelUse) bool {
+		return a.Served == b.Served && a.Recorded == b.Recorded
+	})
 	for use, n := range calls {
 		use.Calls = n
 		s.Tools = append(s.Tools, use)

@@ -129,6 +129,6 @@ func (a *Asker) fetch(ctx context.Context, q Question, slot Slot) (Answer, *doub
 	if failure != nil {
 		return Answer{}, failure
 	}
-	cost := verdict.Cost{Requests: 1, Tokens: reply.Usage}
+	cost := verdict.Cost{Requests: 1, Tokens: reply.Usage, Cached: reply.Cached}
 	return Answer{Reply: reply, From: trace.FromLive, Cost: cost}, nil
 }
