@@ -35,8 +35,9 @@ func (m *replaying) model(w http.ResponseWriter, r *request, q live.Question) er
 	}
 	q.Relay = relay
 	q.Header = r.Header
+	q.TakesErrors = true
 	q.Provider, q.Upstream = m.liveModel(r, q.Protocol)
-	answer, err := m.world.Model(r.Context(), q, r.host())
+	answer, err := m.world.Model(r.Context(), q)
 	end()
 	switch {
 	case err != nil:
@@ -59,10 +60,7 @@ func (m *replaying) model(w http.ResponseWriter, r *request, q live.Question) er
 func (m *replaying) liveModel(r *request, p *wire.Protocol) (*wire.Provider, *live.Upstream) {
 	if r.provider == nil {
 		// The request was not meant for the protocol's own provider, so only a base URL will do.
-		provider := *wire.ProviderNamed(p.Provider)
-		provider.DefaultURL = ""
-		provider.KeyVars = nil
-		return &provider, nil
+		return live.ByBaseURL(p), nil
 	}
 	if _, set := m.upstreams[r.provider.Name]; set || !r.direct {
 		return r.provider, nil

@@ -22,10 +22,9 @@ type modelAnswer struct {
 	recorded *trace.Step
 }
 
-// Model answers a command's model request, and logs it with its tool calls. host is where the agent sent it, if not
-// to Retake's own base URL. The answer is nil if the take has ended or the agent went away. An error means that the
-// request continues a history which only the provider has.
-func (r *Replay) Model(ctx context.Context, q live.Question, host string) (*trace.Model, error) {
+// Model answers a command's model request, and logs it with its tool calls. The answer is nil if the take has
+// ended or the agent went away. An error means that the request continues a history which only the provider has.
+func (r *Replay) Model(ctx context.Context, q live.Question) (*trace.Model, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	x, err := r.log.Open(q.Protocol, q.Request, q.Transport)
@@ -47,7 +46,7 @@ func (r *Replay) Model(ctx context.Context, q live.Question, host string) (*trac
 	if a == nil || r.ended() {
 		return nil, nil
 	}
-	a.Host = host
+	q.Stamp(&a.Model)
 	x.Conversation = a.conversation
 	r.adoptParent(x, a.recorded)
 	steps, _, err := r.log.Close(x, a.Model)
@@ -93,7 +92,7 @@ func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Q
 	found := r.findRequest(c)
 	if recorded := r.servable(found); recorded != nil {
 		m := recorded.Model
-		r.noteModel(m.Served, m.Served)
+		r.noteModel(verdict.ModelUse{Served: m.Served, Recorded: m.Served})
 		answer := trace.Model{Answer: m.Answer, Status: m.Status, Served: m.Served, From: trace.FromRecording}
 		return &modelAnswer{answer, found.restored, recorded}
 	}
@@ -104,6 +103,9 @@ func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Q
 	q.Protocol = c.Protocol
 	q.Request = found.restored.Request
 	q.Digest = found.redacted.Digest()
+	if labelled, differs := c.Protocol.Labelled(found.redacted.Request, q.Transport); differs {
+		q.FormerDigest = c.Protocol.Read(labelled, found.redacted).Digest()
+	}
 	r.routes[q.Protocol] = q
 
 	failure := r.unfitToAsk(q, found.nearest)
@@ -115,7 +117,10 @@ func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Q
 	switch {
 	case failure == nil:
 		delete(r.givenUp, q.Digest)
-		m := trace.Model{Answer: answer.Answer, Served: answer.Served, From: answer.From}
+		if answer.Status != 0 {
+			r.interfered("an error of the live model's")
+		}
+		m := trace.Model{Answer: answer.Answer, Status: answer.Status, Served: answer.Served, From: answer.From}
 		return &modelAnswer{m, found.restored, nil}
 	case ctx.Err() == nil:
 		r.stop(whyUnanswered(*failure, found))
@@ -167,7 +172,7 @@ func (r *Replay) askLive(ctx context.Context, q live.Question, nearest *trace.St
 	if failure != nil {
 		return answer, failure
 	}
-	if q.Revision != "" && answer.Served == "" {
+	if q.Revision != "" && answer.Served == "" && answer.Status == 0 {
 		r.warn("The provider does not say which model answered, so it could not be checked against " + q.Revision + ".")
 	}
 	if answer.Unsaved != nil {
@@ -178,13 +183,12 @@ func (r *Replay) askLive(ctx context.Context, q live.Question, nearest *trace.St
 	if recorded == "" && nearest != nil {
 		recorded = nearest.Model.Served
 	}
-	r.noteModel(answer.Served, recorded)
+	r.noteModel(verdict.ModelUse{Served: answer.Served, Recorded: recorded, Unpinned: answer.Unpinned})
 	return answer, nil
 }
 
-func (r *Replay) noteModel(served, recorded string) {
-	use := verdict.ModelUse{Served: served, Recorded: recorded}
-	if served != "" && !slices.Contains(r.take.Models, use) {
+func (r *Replay) noteModel(use verdict.ModelUse) {
+	if use.Served != "" && !slices.Contains(r.take.Models, use) {
 		r.take.Models = append(r.take.Models, use)
 	}
 }
@@ -201,6 +205,8 @@ func (r *Replay) Probe(ctx context.Context, c *wire.Conversation) (wire.Answer, 
 	q.Request = c.Request
 	q.Digest = c.Digest()
 	q.Relay = nil
+	q.FormerDigest = ""
+	q.TakesErrors = false
 	reply, failure := r.askLive(ctx, q, nil)
 	if failure != nil {
 		return wire.Answer{}, reply.Cost, errors.New(r.Redactor.Text(failure.Error()))
