@@ -31,6 +31,8 @@ type openCase struct {
 
 // runCase opens a case, takes it as often as it needs, and decides it.
 func (s *session) runCase(ctx context.Context, agent *player.Agent, c *suite.Case, takes takePolicy) caseReport {
+	member := s.causes.Member()
+	defer member.Leave()
 	started := time.Now()
 	// After a fault in one case the others are still opened, so that all faults are named at once.
 	_, outOfTime := errors.AsType[*doubt.Doubt](context.Cause(ctx))
@@ -41,7 +43,10 @@ func (s *session) runCase(ctx context.Context, agent *player.Agent, c *suite.Cas
 	if err != nil || ctx.Err() != nil {
 		return unfinished(ctx, c, err)
 	}
-	evidence, err := series.Gather(s.plan(ctx, agent, opened))
+	plan := s.plan(ctx, agent, opened)
+	plan.Member = member
+	evidence, err := series.Gather(plan)
+	member.Leave()
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return unfinished(ctx, c, nil)

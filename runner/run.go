@@ -8,8 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/retake/retake/runner/internal/sample"
 	"github.com/retake/retake/runner/internal/trim"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
@@ -75,10 +74,14 @@ func (s *session) runCases(
 
 	reports := make([]caseReport, len(cases))
 	progress := s.progress(len(cases))
-	var group errgroup.Group
-	group.SetLimit(s.Jobs)
+	crowd := s.crowd(described)
+	s.live.Crowd = crowd
+	s.causes = sample.NewCauses(len(cases), crowd.Aside)
+	var group sync.WaitGroup
 	for i, c := range cases {
-		group.Go(func() error {
+		crowd.Enter()
+		group.Go(func() {
+			defer crowd.Leave()
 			reports[i] = s.runCase(inTime, agent, c, takes)
 			reports[i].Diff = trim.Results(reports[i].Diff)
 			if reports[i].err != nil {
@@ -87,10 +90,9 @@ func (s *session) runCases(
 			if inTime.Err() == nil {
 				progress(&reports[i].Case)
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // each report holds its own error
+	group.Wait()
 
 	var errs []error
 	for i, report := range reports {

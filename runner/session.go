@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/live"
 	"github.com/retake/retake/runner/internal/player"
+	"github.com/retake/retake/runner/internal/sample"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -22,6 +22,8 @@ type session struct {
 	redactor *trace.Redactor
 	live     *live.Client
 	player   *player.Player
+	// causes pools the evidence about the agent whose cases are running.
+	causes *sample.Causes
 	// base is nil where no control was asked for.
 	base      *baseSide
 	cleanups  []func()
@@ -34,10 +36,10 @@ func newSession(s *suite.Suite, o Options) (*session, error) {
 		return nil, err
 	}
 	o.Timeout = cmp.Or(o.Timeout, player.DefaultTimeout)
-	// Takes mostly wait, for a process to start or a model to answer.
-	o.Jobs = cmp.Or(o.Jobs, min(2*runtime.NumCPU(), 16))
+
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = o.Jobs
+	transport.MaxIdleConns = mostPrompts
+	transport.MaxIdleConnsPerHost = mostPrompts
 
 	run := &session{Options: o, suite: s, scratch: scratch, redactor: Redactor(s, o.Environ)}
 	run.live = &live.Client{

@@ -62,12 +62,13 @@ func (p pairs) candidateBehind() bool { return p.base > p.candidate && p.evidenc
 // it is no part of the evidence.
 func (s *Sampler) Again(first Trial) Finding {
 	if s.Base == nil {
-		return s.alone(nil)
+		return s.alone(first, nil)
 	}
 	c := &comparison{}
 	if first.State == Missed {
 		c.follow(first)
 	}
+	s.Member.join(causeKey{name: first.Cause, paired: true})
 	var own []Trial
 	for s.moreRounds(c) {
 		base := s.Base()
@@ -75,7 +76,7 @@ func (s *Sampler) Again(first Trial) Finding {
 			return Unknown
 		}
 		if base.State == Unfit {
-			return s.alone(own)
+			return s.alone(first, own)
 		}
 		t := s.next()
 		own = append(own, t)
@@ -87,12 +88,16 @@ func (s *Sampler) Again(first Trial) Finding {
 		if c.baseFinished && c.evidence() >= s.threshold() {
 			return Falls
 		}
+		baseAlwaysHeld := c.overall.rounds > 0 && c.overall.base == c.overall.rounds
+		if s.fallsWithItsCause(c.evidence(), baseAlwaysHeld) {
+			return Falls
+		}
 		if s.madeEnough() && s.settled(c) {
 			break
 		}
 	}
 	if !c.baseFinished && c.reach.rounds > 0 {
-		return s.alone(own)
+		return s.alone(first, own)
 	}
 	return s.withoutFall(c)
 }
@@ -152,7 +157,7 @@ func (s *Sampler) withoutFall(c *comparison) Finding {
 
 // alone tests, without a control, whether the case holds less than half of the
 // time. made holds the takes that were made after the first miss.
-func (s *Sampler) alone(made []Trial) Finding {
+func (s *Sampler) alone(first Trial, made []Trial) Finding {
 	s.Paired = nil
 	s.BaseTakes = nil
 	if s.Takes.missed() == 0 {
@@ -163,11 +168,12 @@ func (s *Sampler) alone(made []Trial) Finding {
 	for _, t := range made {
 		sinceMiss.add(t)
 	}
+	s.Member.join(causeKey{name: first.Cause})
 	for {
 		evidence := ratio(sinceMiss.Held, sinceMiss.Of, 0.05, 0.5)
 		mostlyHolds := 2*s.Takes.Held >= s.Takes.Of
 		switch {
-		case evidence >= s.threshold():
+		case evidence >= s.threshold(), s.fallsWithItsCause(evidence, sinceMiss.Of >= 2):
 			return Falls
 		case s.madeEnough() && evidence < 0.05 && mostlyHolds:
 			return Flaky

@@ -9,10 +9,11 @@ import "math"
 // docs/sampling.md gives the method and its measured rates.
 
 // Half of the 2% that a harmless change may be red goes to the cases' own
-// tests, shared equally, and half to the pooled test.
+// tests, shared equally. The pooled test and the causes share the other half.
 const (
 	caseRisk   = 0.01
-	pooledRisk = 0.01
+	pooledRisk = 0.009
+	causeRisk  = 0.001
 )
 
 // A fall is an alternative to "no harm": the rates at which the base and the candidate hold.

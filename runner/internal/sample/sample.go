@@ -41,6 +41,8 @@ type Trial struct {
 	State State
 	// Misses names each way in which it missed.
 	Misses []string
+	// Cause is equal for takes that miss alike, whichever case they are of.
+	Cause string
 	// Fault says that the take did not run to its end.
 	Fault bool
 }
@@ -63,12 +65,17 @@ type Sampler struct {
 	// Candidate and Base each make one more take. Base is nil where there is none.
 	Candidate, Base func() Trial
 
+	// Member pools the case's evidence with that of others. It may be nil.
+	Member *Member
+
 	// The rest is what the takes have shown so far.
 
 	Takes Tally
 	// Paired and BaseTakes are nil unless the base had a part in the finding.
 	Paired, BaseTakes *Tally
-	made              int
+	// Pooled says that the case fell on the evidence of all that miss for its cause.
+	Pooled bool
+	made   int
 }
 
 // A Finding is what a case's takes show together.

@@ -19,6 +19,8 @@ type Plan struct {
 	Recording *trace.Trace
 	// Cases is the size of the whole suite, which shares the risk of a false red.
 	Cases int
+	// Member pools the case's evidence with that of others. It may be nil.
+	Member *sample.Member
 	// MaxTakes bounds the candidate's takes. Zero is the default.
 	MaxTakes int
 	// Candidate and Base each make one take. Base is nil where there is none. Its error is an Unfit if the base is no
@@ -120,6 +122,7 @@ func findingOf(t *Take) sample.Finding {
 func (g *gatherer) sampler() *sample.Sampler {
 	sampler := &sample.Sampler{
 		Cases:     g.Cases,
+		Member:    g.Member,
 		Least:     g.Case.Takes,
 		Most:      g.MaxTakes,
 		PassRate:  g.Case.PassRate,
@@ -134,6 +137,10 @@ func (g *gatherer) sampler() *sample.Sampler {
 func (g *gatherer) keepTallies(sampler *sample.Sampler) {
 	g.Tally = sampler.Takes
 	g.Paired = sampler.Paired
+	if sampler.Pooled {
+		g.Notes = append(g.Notes,
+			"Other cases miss in the same way. Together their takes rule out chance, so this case was not taken again.")
+	}
 	g.BaseTally = cmp.Or(sampler.BaseTakes, g.BaseTally)
 }
 

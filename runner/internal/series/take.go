@@ -74,7 +74,7 @@ func (t *Take) state() sample.State {
 }
 
 func (t *Take) trial() sample.Trial {
-	return sample.Trial{State: t.state(), Misses: t.Misses, Fault: t.Trace.End.Fault != ""}
+	return sample.Trial{State: t.state(), Misses: t.Misses, Cause: causeOf(t), Fault: t.Trace.End.Fault != ""}
 }
 
 func last(takes []*Take) *Take {
