@@ -18,6 +18,7 @@ func (a *app) commands() []*cobra.Command {
 		a.compareCommand(),
 		a.diffCommand(),
 		a.explainCommand(),
+		a.fillCommand(),
 		a.importCommand(),
 		a.initCommand(),
 		a.mcpCommand(),

@@ -176,6 +176,7 @@ var handlings = []handling{
 	{verdict.Stubbed, "stubbed"},
 	{verdict.StoodIn, "got a stand-in"},
 	{verdict.Missed, "not recorded"},
+	{verdict.Stopped, "stopped before it ran"},
 	{verdict.Live, "live"},
 }
 

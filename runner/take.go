@@ -54,8 +54,18 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 
 // play builds a take's world, and runs the agent in it.
 func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o series.Options) (*series.Take, error) {
+	w := s.newReplay(agent, c, o)
+	take, err := s.player.Replay(ctx, agent, c.Case, w)
+	if err != nil {
+		return nil, err
+	}
+	take.Controlled = s.base != nil
+	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Footprint: w.Footprint(), Probe: w.Probe}, nil
+}
+
+func (s *session) newReplay(agent *player.Agent, c *openCase, o series.Options) *world.Replay {
 	const onDrift = `re-baseline with "retake record %s", or set "drift: allow" in the manifest`
-	w := world.NewReplay(world.ReplayConfig{
+	return world.NewReplay(world.ReplayConfig{
 		Config: world.Config{
 			Suite:    s.suite,
 			Input:    c.recording.Trace.Input,
@@ -79,12 +89,6 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 			OnDrift:    fmt.Sprintf(onDrift, verdict.ShellWord(c.Name)),
 		},
 	})
-	take, err := s.player.Replay(ctx, agent, c.Case, w)
-	if err != nil {
-		return nil, err
-	}
-	take.Controlled = s.base != nil
-	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Footprint: w.Footprint(), Probe: w.Probe}, nil
 }
 
 // judge fills in a take's judgement. A take that only repeats its recording

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/reads"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -12,7 +13,8 @@ import (
 
 const stubOrRecord = "give the case a stub for that call, or record it again"
 
-// weigh splits the misses into those that count against the agent, and the first doubt that excused one, or nil.
+// weigh splits the misses into those that count against the agent, and the first doubt that excused one. If there
+// is neither, the doubt is that of a take which cannot hold all the same, or nil.
 func (j *judgement) weigh(misses []miss) (firm []miss, excuse *doubt.Doubt) {
 	halting := j.doubts.Halting()
 	for _, m := range misses {
@@ -21,6 +23,9 @@ func (j *judgement) weigh(misses []miss) (firm []miss, excuse *doubt.Doubt) {
 		} else if !slices.ContainsFunc(halting, m.follows) {
 			firm = append(firm, m)
 		}
+	}
+	if firm == nil && excuse == nil {
+		excuse = j.restsOnError()
 	}
 	return firm, excuse
 }
@@ -65,18 +70,14 @@ func (j *judgement) findDeparture() *doubt.Doubt {
 		if d.Result == nil {
 			continue
 		}
-		if d.Result.From == trace.FromMiss || d.Result.From == trace.FromNearest {
-			return leftRecording(d, "it left the recording at "+describe(d))
+		if reads.Lacked(d) || d.Result.From == trace.FromNearest {
+			return j.leftAt(d)
 		}
 		if stoodIn := j.onlyStoodIn(d); stoodIn != nil {
 			return stoodIn
 		}
 	}
 	return nil
-}
-
-func leftRecording(d *trace.Decision, reason string) *doubt.Doubt {
-	return &doubt.Doubt{Kind: doubt.LeftRecording, From: d.Step, Reason: reason, Next: stubOrRecord}
 }
 
 // onlyStoodIn returns a doubt if d's success may be nothing but the stand-in's doing, or nil.
@@ -88,5 +89,6 @@ func (j *judgement) onlyStoodIn(d *trace.Decision) *doubt.Doubt {
 	if nearest < 0 || !j.old[nearest].Refused {
 		return nil
 	}
-	return leftRecording(d, describe(d)+" got a stand-in success, but the nearest recorded attempt was refused")
+	reason := describe(d) + " got a stand-in success, but the nearest recorded attempt was refused"
+	return &doubt.Doubt{Kind: doubt.LeftRecording, From: d.Step, Reason: reason, Next: j.adviseStub(d)}
 }

@@ -64,7 +64,7 @@ func TestJudge(t *testing.T) {
 		{why: "the wrong write before that crash", kase: baseline, recording: "book A; say hi", take: "book B?; crash", want: verdict.Regressed},
 		{why: "a miss after a missed read", kase: baseline, recording: "find; book A", take: "find B?; book B?", want: verdict.Inconclusive},
 		{why: "a write beside the missed read", kase: baseline, recording: "find; book A", take: "find B? + book B?", want: verdict.Regressed},
-		{why: "holding after a missed read", kase: baseline, recording: "find; book A", take: "find B?; book A", want: verdict.Changed},
+		{why: "a take that rests on a missed read does not hold", kase: baseline, recording: "find; book A", take: "find B?; book A", want: verdict.Inconclusive},
 		{why: "a stopped take has not lost its writes", kase: baseline, recording: "find; book A", take: "find", with: stopped, want: verdict.Inconclusive},
 		{why: "but has made its new ones", kase: baseline, recording: "find; book A", take: "book B?", with: stopped, want: verdict.Regressed},
 		{why: "unless a connection was blocked first", kase: baseline, recording: "find; book A", take: "find; book B?", with: verdict.Take{Problems: stopped.Problems, BlindFrom: 2}, want: verdict.Inconclusive},

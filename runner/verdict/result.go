@@ -205,6 +205,7 @@ const (
 	Stubbed   Handling = "stub"
 	StoodIn   Handling = "stand-in"
 	Missed    Handling = "not recorded" // a read outside the recording got an error
+	Stopped   Handling = "stopped"      // it did not run: the take was ended before the agent learned of it
 	Live      Handling = "live"         // by permission, or run by the provider
 )
 

@@ -28,7 +28,7 @@ func (r *Rules) ownEffect(h *HTTP, cause *Call) (effect Effect, settled bool) {
 	switch {
 	case declared != "":
 		return declared, true
-	case h.Provider != "" && h.Undecoded == "":
+	case h.Provider != "" && h.Undecoded == "", h.ModelCall():
 		return EffectRead, true
 	case cause != nil && r.Effect(cause.Tool) == EffectNone:
 		return EffectNone, true

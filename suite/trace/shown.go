@@ -39,7 +39,7 @@ func (r *Rules) For(recording *Trace, takes ...*Trace) *Rules {
 		if s.HTTP == nil {
 			continue
 		}
-		cause := recording.causeOf(s)
+		cause := recording.cause(s)
 		at := address(s.HTTP)
 		requests[at] = append(requests[at], recordedRequest{s.HTTP, cause, learned.RequestEffect(s.HTTP, cause)})
 	}
@@ -47,19 +47,11 @@ func (r *Rules) For(recording *Trace, takes ...*Trace) *Rules {
 	return learned
 }
 
-// causeOf returns the call inside which a step happened, or nil.
-func (t *Trace) causeOf(s *Step) *Call {
-	if parent := t.Step(s.Parent); parent != nil {
-		return parent.Call
-	}
-	return nil
-}
-
 // eventsByTool returns the requests and RPCs that each tool of a run sent, by the tool's present name.
 func (r *Rules) eventsByTool(t *Trace) map[string][]*Step {
 	events := map[string][]*Step{}
 	for _, s := range t.Steps {
-		cause := t.causeOf(s)
+		cause := t.cause(s)
 		if cause != nil && (s.HTTP != nil || s.RPC != nil) {
 			tool := r.Name(cause.Tool)
 			events[tool] = append(events[tool], s)

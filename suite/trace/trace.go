@@ -107,7 +107,7 @@ type Step struct {
 	// After is the last model step that was answered while this one waited for its answer, or 0.
 	After int
 	// Wrapped marks what happened while a wrapped function ran. A replay does
-	// not run that function, so the step is no decision.
+	// not run that function, so the step is no decision. Nor is one that is Filled.
 	Wrapped bool
 
 	Model *Model
@@ -168,6 +168,7 @@ const (
 	FromRepeat    From = "repeat"   // a read asked more often than recorded got its last answer
 	FromEarly     From = "early"    // a write that was made again in its own turn, and counts there
 	FromNearest   From = "nearest"  // the answer of the nearest recorded read
+	FromFill      From = "fill"     // the real service, when "retake fill" asked it
 	FromStub      From = "stub"     // the case's stub
 	FromStandIn   From = "stand-in" // a made-up success for a write outside the recording
 	FromMiss      From = "miss"     // an error for a read outside the recording
@@ -230,6 +231,8 @@ type HTTP struct {
 	JWTs map[string]JWT `json:"jwts,omitempty"`
 	// GaveUpAfter is how many milliseconds the agent waited, if it stopped waiting before the response had ended.
 	GaveUpAfter int64 `json:"gave_up_ms,omitempty"`
+	// FilledFor is the tool that sent a request which "retake fill" added. Its rule says what counts in the request.
+	FilledFor string `json:"filled_for,omitempty"`
 }
 
 // RPC is a request to an MCP server, or a call of a wrapped function. The
@@ -253,6 +256,8 @@ type RPC struct {
 	Lost bool `json:"lost,omitempty"`
 	From From `json:"from,omitempty"`
 	Like int  `json:"like,omitempty"`
+	// FilledFor is as in HTTP.
+	FilledFor string `json:"filled_for,omitempty"`
 }
 
 // Via is the channel of an RPC.

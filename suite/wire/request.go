@@ -158,7 +158,9 @@ func (p *Protocol) EncodeRequest(r trace.Request, t Transport) (path string, bod
 		o = o.Text(p.fields.model, r.Model)
 	}
 	o = o.Set(p.fields.instructions, r.Instructions)
-	o = o.Set(p.fields.messages, rawjson.List(r.Messages...))
+	if p.fields.messages != "" {
+		o = o.Set(p.fields.messages, rawjson.List(r.Messages...))
+	}
 	o = o.Set(p.fields.tools, r.Tools)
 	body = o.Merge(r.Params).Merge(t.Fields).JSON()
 	if p.finish != nil {

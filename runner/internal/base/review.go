@@ -174,11 +174,22 @@ func (r *review) recording(ctx context.Context, old, c *suite.Case) {
 	case compared.Divergence > 0:
 		r.add(kindTrace, c.Name, "%s: %s.", what, compared.Reason)
 		r.changes[len(r.changes)-1].Diff = trim.Results(compared.Diff)
+	case filledReads(after) > filledReads(before) && sameWorld(&r.old.Rules, before, after):
+		r.add(kindTrace, c.Name, `"retake fill" added to its reads, and its decisions are the same.`)
 	case !sameWorld(&r.old.Rules, before, after):
 		r.add(kindTrace, c.Name, "%s, with the same decisions but other input or tool results.", what)
 	default:
 		r.add(kindTrace, c.Name, "%s, with the same decisions.", what)
 	}
+}
+
+func filledReads(t *trace.Trace) (n int) {
+	for _, step := range t.Steps {
+		if step.Filled() {
+			n++
+		}
+	}
+	return n
 }
 
 // sameWorld reports whether two runs had the same input, and the same results for equal calls.

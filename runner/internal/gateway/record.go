@@ -17,13 +17,15 @@ import (
 
 // Record returns the gateway of a recording, which passes every request on through the Forwarder.
 func Record(w *world.Recording, f *Forwarder, start mcp.Starter) *Gateway {
-	forward := func(r *http.Request, body []byte) (*http.Response, error) {
-		direct := directRequest(r)
-		direct.raw = body
-		direct.Header.Del("Content-Encoding")
-		return f.forward(direct)
-	}
-	return &Gateway{journal: w.Journal, mode: &recording{w, f}, tools: mcp.Record(w, forward, start)}
+	return &Gateway{journal: w.Journal, mode: &recording{w, f}, tools: mcp.Record(w, f.forwardDirect, start)}
+}
+
+// forwardDirect sends a request to the host that it names.
+func (f *Forwarder) forwardDirect(r *http.Request, body []byte) (*http.Response, error) {
+	direct := directRequest(r)
+	direct.raw = body
+	direct.Header.Del("Content-Encoding")
+	return f.forward(direct)
 }
 
 type recording struct {

@@ -9,7 +9,15 @@ import (
 )
 
 func (m *replaying) service(w http.ResponseWriter, r *request, sent *trace.HTTP) {
-	h := m.world.Request(sent, r.URL.Host)
+	if q, ok := m.modelCallOf(r, sent); ok {
+		m.deliver(w, r, m.world.ModelCall(r.Context(), sent, r.URL.Host, q))
+		return
+	}
+	m.deliver(w, r, m.world.Request(sent, r.URL.Host))
+}
+
+// deliver gives the agent the response that the world has for its request. h is nil if the take has ended.
+func (m *replaying) deliver(w http.ResponseWriter, r *request, h *trace.HTTP) {
 	if h == nil {
 		httpio.Refuse(w, m.world.Refusal())
 		return

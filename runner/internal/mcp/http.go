@@ -79,7 +79,7 @@ func (p *replayer) servePost(w http.ResponseWriter, r *http.Request, server stri
 	}
 	single := len(messages) == 1
 	for _, m := range messages {
-		c := p.answer(server, m)
+		c := p.answer(server, m, origin{ctx: r.Context(), request: r})
 		if c == nil {
 			continue
 		}

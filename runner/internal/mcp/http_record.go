@@ -74,7 +74,7 @@ func (s *session) endPost(x *exchange, got relayed) {
 
 // relay passes a request on and its response back, and shows observe each message before the agent gets it.
 func (c *recorder) relay(w http.ResponseWriter, r *http.Request, body []byte, observe func([]byte)) (relayed, error) {
-	response, err := c.reach(r, body)
+	response, err := c.forward.following(r, body)
 	if err != nil {
 		return relayed{}, err
 	}
@@ -101,10 +101,10 @@ func (c *recorder) relay(w http.ResponseWriter, r *http.Request, body []byte, ob
 	return got, nil
 }
 
-// reach forwards a request. A server that only wants its path with a slash, or without, is still the same server, so
-// that redirect is followed.
-func (c *recorder) reach(r *http.Request, body []byte) (*http.Response, error) {
-	response, err := c.forward(r, body)
+// following forwards a request. A server that only wants its path with a slash, or without, is still the same server,
+// so that redirect is followed.
+func (forward Forward) following(r *http.Request, body []byte) (*http.Response, error) {
+	response, err := forward(r, body)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (c *recorder) reach(r *http.Request, body []byte) (*http.Response, error) {
 	response.Body.Close()
 	r.URL.Path = to.Path
 	r.URL.RawPath = to.RawPath
-	return c.forward(r, body)
+	return forward(r, body)
 }
 
 // actedOn returns the headers of a refusal that tell a client what to do next.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,10 +19,22 @@ import (
 )
 
 // Replay returns the channel of a take. It starts no server, and reaches none.
-func Replay(w *world.Replay) Channel { return &replayer{world: w} }
+func Replay(w *world.Replay) Channel {
+	decide := func(sent *trace.RPC, _ message, _ origin) (world.RPCAnswer, bool) { return w.RPC(sent) }
+	return &replayer{world: w, decide: decide}
+}
+
+// An origin is how a client's message came: in an HTTP request or, if that is nil, from the shim of a server.
+type origin struct {
+	ctx     context.Context
+	request *http.Request
+	server  Server
+}
 
 type replayer struct {
 	world *world.Replay
+	// decide has the world answer an MCP request that is a decision.
+	decide func(sent *trace.RPC, m message, from origin) (world.RPCAnswer, bool)
 	endpoints
 
 	mu sync.Mutex
@@ -33,7 +46,7 @@ type replayer struct {
 }
 
 // answer takes a client's message, and returns the answer if it is a request.
-func (p *replayer) answer(server string, m message) *trace.RPC {
+func (p *replayer) answer(server string, m message, from origin) *trace.RPC {
 	if m.isResponse() {
 		p.passReply(m)
 	}
@@ -49,7 +62,7 @@ func (p *replayer) answer(server string, m message) *trace.RPC {
 	case slices.Contains(trivial, m.method):
 		c.Result = trace.JSON("{}")
 	case decides:
-		c = p.decision(c)
+		c = p.decision(c, m, from)
 	default:
 		c = p.upkeep(c)
 	}
@@ -83,8 +96,8 @@ func (p *replayer) listen(c *trace.RPC, m message) {
 	c.Notices = []trace.JSON{fmt.Appendf(nil, acknowledged, cmp.Or(m.Get("params.notifications").Raw, "{}"))}
 }
 
-func (p *replayer) decision(sent *trace.RPC) *trace.RPC {
-	answer, ok := p.world.RPC(sent)
+func (p *replayer) decision(sent *trace.RPC, m message, from origin) *trace.RPC {
+	answer, ok := p.decide(sent, m, from)
 	// An accepted take holds what was made up for it.
 	if ok && (madeUp(answer.RPC) || (answer.Recorded != nil && madeUp(answer.Recorded))) {
 		return p.fitSchema(*answer.RPC)

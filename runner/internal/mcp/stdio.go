@@ -128,7 +128,7 @@ func (p *replayer) playServer(ctx context.Context, l *link) (code int) {
 			send(response(message{id: "null"}, refusal))
 		}
 		for _, m := range messages {
-			switch c := p.answer(l.server.Name, m); {
+			switch c := p.answer(l.server.Name, m, origin{ctx: ctx, server: l.server}); {
 			case c == nil:
 			case c.Lost:
 				return 1 // the server died here

@@ -142,7 +142,11 @@ func (p *Player) Replay(ctx context.Context, a *Agent, c *suite.Case, w *world.R
 
 // replayCommand plays a command once, with the world's input.
 func (p *Player) replayCommand(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) (*verdict.Take, error) {
-	return p.runCommand(ctx, &command{
+	return p.runCommand(ctx, p.replayOf(a, c, w))
+}
+
+func (p *Player) replayOf(a *Agent, c *suite.Case, w *world.Replay) *command {
+	return &command{
 		Agent:     a,
 		world:     w,
 		journal:   w.Journal,
@@ -158,7 +162,7 @@ func (p *Player) replayCommand(ctx context.Context, a *Agent, c *suite.Case, w *
 				env["GITHUB_TOKEN"] = wire.DummyKey // a replay has no use for the job's
 			}
 		},
-	})
+	}
 }
 
 // Record runs a command for real. Its output is shown, redacted, on stdout and stderr if both are set.

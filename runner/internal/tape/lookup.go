@@ -37,9 +37,9 @@ func (r *Recording) buildIndex() *index {
 		case s.Call != nil:
 			e.Query = r.CallQuery(s.Call)
 		case s.HTTP != nil:
-			e.Query = r.RequestQuery(s.HTTP, r.CauseOf(s))
+			e.Query = r.RequestQuery(s.HTTP, r.senderOf(s, s.HTTP.FilledFor))
 		case s.RPC != nil:
-			e.Query = r.RPCQuery(s.RPC, r.CauseOf(s))
+			e.Query = r.RPCQuery(s.RPC, r.senderOf(s, s.RPC.FilledFor))
 		default:
 			continue
 		}
@@ -53,6 +53,14 @@ func (r *Recording) buildIndex() *index {
 		slices.SortStableFunc(equal, func(a, b *trace.Step) int { return Rank(a.Wrapped) - Rank(b.Wrapped) })
 	}
 	return x
+}
+
+// senderOf returns the call whose rule applies to a request or an RPC, or nil. A filled one only names its tool.
+func (r *Recording) senderOf(s *trace.Step, filledFor string) *trace.Call {
+	if filledFor != "" {
+		return &trace.Call{Tool: filledFor}
+	}
+	return r.CauseOf(s)
 }
 
 // Equal returns the recorded steps that equal a query.

@@ -3,6 +3,8 @@ package tape
 import (
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
@@ -52,6 +54,16 @@ func (t *Tape) Nearest(c *wire.Conversation) *trace.Step {
 		}
 	}
 	return best
+}
+
+// ServedCalls returns the model that answered the recording's embeddings and their like for this id, or "".
+func (r *Recording) ServedCalls(model string) string {
+	for _, s := range r.Trace.Steps {
+		if s.HTTP != nil && s.HTTP.ModelCall() && gjson.GetBytes(s.HTTP.Body, "model").Str == model {
+			return gjson.GetBytes(s.HTTP.Response, "model").Str
+		}
+	}
+	return ""
 }
 
 // Rank turns a preference into part of a score: 1 if it is met, and else 0.

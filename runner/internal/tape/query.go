@@ -35,6 +35,9 @@ func (q Query) key() string {
 	return string(q.channel) + q.server + "\x00" + q.Name + " " + string(q.Args)
 }
 
+// Same reports whether two queries are equal.
+func (q Query) Same(other Query) bool { return q.key() == other.key() }
+
 // String describes the query for a note.
 func (q Query) String() string {
 	const longest = 200
@@ -60,7 +63,8 @@ func (r *Recording) CallQuery(c *trace.Call) Query {
 // RequestQuery returns the query of a redacted request that was sent inside the call cause, which may be nil.
 func (r *Recording) RequestQuery(h *trace.HTTP, cause *trace.Call) Query {
 	name, args := r.rules.RequestIn(h, cause)
-	return Query{channel: requests, Name: h.Provider + name, Args: args, family: trace.Endpoint(name), aliases: []string{name}}
+	aliases := []string{name}
+	return Query{channel: requests, Name: h.Provider + name, Args: args, family: trace.Endpoint(name), aliases: aliases}
 }
 
 // RPCQuery returns the query of a redacted RPC that was sent inside the call cause, which may be nil.

@@ -49,7 +49,7 @@ func (t *Tape) betweenCalls(c *trace.RPC) (from, to int) {
 		return 0, to // polls of one task are in order among themselves
 	}
 	for _, e := range slices.Backward(t.index().all) {
-		if e.channel != rpcs || e.server != c.Server || e.Step.RPC.Method != trace.ToolsCall {
+		if e.channel != rpcs || e.server != c.Server || e.Step.RPC.Method != trace.ToolsCall || e.Step.Filled() {
 			continue
 		}
 		if t.used[e.Step.N] {

@@ -13,6 +13,10 @@ type call struct {
 	result *trace.Result
 	// recorded is the recorded call that equals it, or nil for one outside the recording.
 	recorded *trace.Step
+	// reworded is the recorded call whose result it got as the nearest, or nil.
+	reworded *trace.Step
+	// statesOtherValues says that its tool has "match: nearest", and that it rewords none of the tool's recorded calls.
+	statesOtherValues bool
 	// note is that of the source's answer.
 	note string
 
@@ -96,11 +100,12 @@ func (r *Replay) repeatCall(recorded *trace.Step) *call {
 
 // answerCall asks the sources about a redacted call.
 func (r *Replay) answerCall(asked *trace.Call) *call {
-	a := ask(r.tape, query{
+	q := query{
 		Query:         r.tape.CallQuery(asked),
 		effect:        r.rules.Effect(asked.Tool),
 		nearestWillDo: r.rules.Tool(asked.Tool).Nearest,
-	})
+	}
+	a := ask(r.tape, q)
 	var result trace.Result
 	switch {
 	case a.from == trace.FromRecording, a.from == trace.FromRepeat:
@@ -121,7 +126,33 @@ func (r *Replay) answerCall(asked *trace.Call) *call {
 	result.From = a.from
 	result.Like = a.like()
 	result.Local = nil
-	return &call{result: &result, note: a.note}
+	c := &call{result: &result, note: a.note}
+	c.statesOtherValues = q.nearestWillDo && a.from == trace.FromMiss && a.near != nil
+	if a.from == trace.FromNearest {
+		c.reworded = a.step
+	}
+	return c
+}
+
+// inside adapts the query of a request or an RPC to the call that sent it, which may be nil. Whether a recorded
+// answer will do is decided by the call, whose arguments say more than what its code makes of them.
+func (r *Replay) inside(cause *trace.Step, q query) query {
+	if cause == nil {
+		return q
+	}
+	c := r.calls[cause.N]
+	q.rewordedCall = c.reworded
+	q.nearestWillDo = (q.nearestWillDo || r.rules.Tool(cause.Call.Tool).Nearest) && !c.statesOtherValues
+	return q
+}
+
+// withhold notes that the agent never learns of these calls, so that their tools do not run.
+func (r *Replay) withhold(steps []*trace.Step) {
+	for _, step := range steps {
+		if c := r.calls[step.N]; c != nil {
+			c.handling = verdict.Stopped
+		}
+	}
 }
 
 func (r *Replay) recordedCall(recorded *trace.Step, from trace.From) *call {

@@ -12,10 +12,14 @@ type effects struct {
 
 // requestEffect returns the effect of a redacted request. cause may be nil.
 func (r *Replay) requestEffect(h *trace.HTTP, cause *trace.Call) trace.Effect {
+	return r.learnedRules().RequestEffect(h, cause)
+}
+
+func (r *Replay) learnedRules() *trace.Rules {
 	if r.effects.rules == nil {
 		r.effects.rules = r.rules.For(r.tape.Trace, r.log.Trace)
 	}
-	return r.effects.rules.RequestEffect(h, cause)
+	return r.effects.rules
 }
 
 // logged notes that the take has logged an event with this method inside a call, which may be nil.

@@ -197,8 +197,15 @@ func (j *Journal) NeverReached(d doubt.Doubt) {
 	if j.ended() && !hindered {
 		return
 	}
-	// Whatever else was blocked may well have been the model, so this comes first.
-	j.take.Doubts = slices.Insert(j.take.Doubts, 0, d)
+	if blocked := j.take.Doubts.First(doubt.Unanswerable); blocked != nil {
+		// What was blocked may be a download that the agent needs to start, or the model itself.
+		blocked.From = 1
+		blocked.Reason += ", and no model request followed"
+		blocked.Next += "; if it was meant for the model, " + d.Next
+		d = *blocked
+	} else {
+		j.take.Doubts = slices.Insert(j.take.Doubts, 0, d)
+	}
 	j.log.Trace.End = trace.End{Fault: trace.Stopped, Detail: d.Reason}
 }
 

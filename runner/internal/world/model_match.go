@@ -89,7 +89,7 @@ func (r *Replay) learnSecrets(c, recorded *wire.Conversation) {
 
 // noteDifference notes that a request is not the recording's and, the first time, how it differs.
 func (r *Replay) noteDifference(found foundRequest) {
-	first := !r.take.Touched
+	first := r.take.Context == nil
 	r.take.Touched = true
 	if !first || found.nearest == nil {
 		return

@@ -111,7 +111,8 @@ func (r *Replay) supersedesEarlyWrite(step, recorded *trace.Step) bool {
 func (r *Replay) Keep(skipped func(*trace.Step) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.copyInside(0, 0, func(step *trace.Step) bool { return step.Model == nil || skipped(step) })
+	unplayed := func(step *trace.Step) bool { return !step.Filled() && (step.Model == nil || skipped(step)) }
+	r.copyInside(0, 0, unplayed)
 }
 
 // copyInside copies what happened inside recorded step from to the take's step

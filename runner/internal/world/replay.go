@@ -115,14 +115,15 @@ func (r *Replay) Connection(c Connection) {
 	r.doubt(blocked)
 }
 
-// Serves reports whether the recording, or the stub of an open call, stands in for a service on a loopback port.
+// Serves reports whether the recording, or the stub of an open call, stands in for a service on a loopback port. A
+// new read may ask any port too, so that its request is seen and "retake fill" can add it.
 func (r *Replay) Serves(port int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	stubbed := func(open *trace.Step) bool { return r.calls[open.N].stubbed() }
+	answerable := func(open *trace.Step) bool { return r.calls[open.N].stubbed() || r.isNewRead(open) }
 	onPort := func(u *url.URL) bool { return port == 80 || port == 443 || u.Port() == strconv.Itoa(port) }
 	return r.tape.Trace.Traffic != trace.TrafficSealed ||
-		slices.ContainsFunc(r.log.Pending(), stubbed) ||
+		slices.ContainsFunc(r.log.Pending(), answerable) ||
 		r.tape.Reached(onPort)
 }
 

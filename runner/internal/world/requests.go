@@ -19,6 +19,14 @@ const (
 // Request answers a request to a service at host. It returns the request, redacted and with its response, or nil if
 // the take has ended.
 func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
+	return r.request(sent, host, func(*trace.HTTP, *trace.Step) bool { return false })
+}
+
+// A liveSource is asked ahead of the other sources, and may wait for a real answer with the lock released. It fills
+// in the response to a redacted request and reports true, or leaves the request to them. cause may be nil.
+type liveSource func(h *trace.HTTP, cause *trace.Step) bool
+
+func (r *Replay) request(sent *trace.HTTP, host string, first liveSource) *trace.HTTP {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.admitRequest(sent) {
@@ -27,23 +35,31 @@ func (r *Replay) Request(sent *trace.HTTP, host string) *trace.HTTP {
 	cause := r.senderOf(sent)
 	h, addedHeaders := r.asCompared(sent, callOf(cause))
 	r.note(addedHeaders)
-	if !r.interceptRequest(h, cause, host) {
+	switch {
+	case first(h, cause):
+		r.logRequest(h, cause)
+	case r.ended():
+	case !r.interceptRequest(h, cause, host):
 		if !r.answerFromWhole(h, callOf(cause)) {
-			r.note(r.answerRequest(h, callOf(cause)))
+			r.note(r.answerRequest(h, cause))
 		}
 		r.echo(h, cause)
-		r.addEvent(trace.Step{HTTP: h, Wrapped: r.wasWrapped(h.From, h.Like)}, cause)
-		r.effects.logged(callOf(cause), h.Method)
-		if cause == nil {
-			name, _ := r.rules.Request(h)
-			r.account(name, handlingOf(h.From))
-		}
+		r.logRequest(h, cause)
 	}
 	r.observe(h)
 	if r.ended() {
 		return nil
 	}
 	return r.present(h, sent, cause)
+}
+
+func (r *Replay) logRequest(h *trace.HTTP, cause *trace.Step) {
+	r.addEvent(trace.Step{HTTP: h, Wrapped: r.wasWrapped(h.From, h.Like)}, cause)
+	r.effects.logged(callOf(cause), h.Method)
+	if cause == nil {
+		name, _ := r.rules.Request(h)
+		r.account(name, handlingOf(h.From))
+	}
 }
 
 // asCompared returns a request as it is looked up and logged: redacted, and with the headers that count. The note names
@@ -88,7 +104,7 @@ func (r *Replay) interceptRequest(h *trace.HTTP, cause *trace.Step, host string)
 	stubbed := r.tape.Stub(q) != nil
 	if cause != nil && r.stopInside(cause, name, unseen || r.unseenTool(cause.Call.Tool)) {
 		if stubbed {
-			r.answerRequest(h, cause.Call)
+			r.answerRequest(h, cause)
 		} else {
 			respondWithResult(h, r.calls[cause.N].result)
 		}
@@ -119,13 +135,13 @@ func (r *Replay) isNewRead(step *trace.Step) bool {
 }
 
 // answerRequest fills in the sources' response to a redacted request, and returns their note. cause may be nil.
-func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Call) (note string) {
-	a := ask(r.tape, query{
-		Query:         r.tape.RequestQuery(h, cause),
-		effect:        r.requestEffect(h, cause),
-		nearestWillDo: r.rules.Service(h).Nearest || (cause != nil && r.rules.Tool(cause.Tool).Nearest),
+func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Step) (note string) {
+	a := ask(r.tape, r.inside(cause, query{
+		Query:         r.tape.RequestQuery(h, callOf(cause)),
+		effect:        r.requestEffect(h, callOf(cause)),
+		nearestWillDo: r.rules.Service(h).Nearest,
 		grant:         h.Grant(),
-	})
+	}))
 	h.From = a.from
 	h.Like = a.like()
 	switch {
@@ -135,7 +151,7 @@ func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Call) (note string) {
 		respond(h, statusOK, gjson.ParseBytes(a.stub.Result.Content).String())
 	case a.step != nil:
 		had := a.step.HTTP
-		h.CopyResponse(had)
+		copyResponse(h, had, a.from)
 		if a.from == trace.FromStandIn && trace.Valid(had.Response) == nil {
 			h.Response = trace.Body(adapt(trace.JSON(had.Response), r.requestValues(had), r.requestValues(h)))
 		}
@@ -145,6 +161,11 @@ func (r *Replay) answerRequest(h *trace.HTTP, cause *trace.Call) (note string) {
 		respondWithError(h, "this request is not in the recording")
 	}
 	return a.note
+}
+
+func copyResponse(h, had *trace.HTTP, from trace.From) {
+	h.From = from
+	h.CopyResponse(had)
 }
 
 // requestValues lists what a response may echo: the arguments and the path's segments.
@@ -160,7 +181,8 @@ func (r *Replay) requestValues(h *trace.HTTP) trace.JSON {
 
 // wasWrapped reports whether an answer is that of a step which a wrapped function sent.
 func (r *Replay) wasWrapped(from trace.From, like int) bool {
-	return from == trace.FromRecording && r.tape.Trace.Step(like).Wrapped
+	recorded := r.tape.Trace.Step(like)
+	return from == trace.FromRecording && recorded.Wrapped && !recorded.Filled()
 }
 
 func respond(h *trace.HTTP, status int, body string) {

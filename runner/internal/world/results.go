@@ -77,6 +77,9 @@ func (r *Replay) chooseResult(step *trace.Step, own trace.Result) *trace.Result 
 		return c.result
 	case sourceResult:
 		c.handling = c.sourceHandling()
+		if r.ranUnchecked(step) {
+			c.handling = verdict.Replaced
+		}
 	case recordedResult:
 		c.handling = verdict.Replaced
 	case disputedResult:
@@ -106,13 +109,10 @@ func (r *Replay) choose(step *trace.Step, own trace.Result) choice {
 		return ownResult
 	case c.stubbed():
 		return sourceResult
-	case c.recorded == nil:
-		// A tool's own refusal of a write stands: that is its guard at work.
-		guarded := r.rules.Refused(&own) && r.rules.Effect(step.Call.Tool) == trace.EffectWrite
-		if !c.stopped && declared == "" && (hadTraffic || guarded) {
-			return ownResult
-		}
+	case c.recorded == nil && (c.stopped || declared == "recorded"):
 		return sourceResult
+	case c.recorded == nil:
+		return ownResult
 	case c.stopped:
 		return recordedResult
 	case own.Error == c.result.Error && r.sameContent(own, c.result.Content):
@@ -123,6 +123,13 @@ func (r *Replay) choose(step *trace.Step, own trace.Result) choice {
 		return ownResult
 	}
 	return disputedResult
+}
+
+// ranUnchecked reports whether a write's code ran with nothing for Retake to intercept. Whatever result the model
+// then gets, the write has happened.
+func (r *Replay) ranUnchecked(step *trace.Step) bool {
+	intercepted := r.calls[step.N].stopped || r.log.Touched(step.N)
+	return !intercepted && r.rules.Effect(step.Call.Tool) == trace.EffectWrite
 }
 
 // gaveWhenAccepted reports whether the recording is an accepted take, in which the tool gave the same as now.

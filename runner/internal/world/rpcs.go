@@ -19,6 +19,11 @@ type RPCAnswer struct {
 // RPC answers a decision: the call of a wrapped function or an MCP tool, or the request for a resource or a prompt.
 // It reports false if the take had ended.
 func (r *Replay) RPC(sent *trace.RPC) (RPCAnswer, bool) {
+	return r.rpc(sent, func(*trace.RPC, *trace.Step) bool { return false })
+}
+
+// rpc asks first ahead of the other sources, as request does its liveSource.
+func (r *Replay) rpc(sent *trace.RPC, first func(c *trace.RPC, cause *trace.Step) bool) (RPCAnswer, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.admitRPC(sent) {
@@ -26,11 +31,15 @@ func (r *Replay) RPC(sent *trace.RPC) (RPCAnswer, bool) {
 	}
 	c := r.redactRPC(sent)
 	cause := r.rpcCause(sent, c)
-	if r.interceptRPC(c, cause) {
-		return RPCAnswer{RPC: c}, true
+	var recorded *trace.RPC
+	var note string
+	if !first(c, cause) {
+		if r.interceptRPC(c, cause) {
+			return RPCAnswer{RPC: c}, true
+		}
+		recorded, note = r.answerRPC(c, cause)
 	}
 	name := toolOf(c)
-	recorded, note := r.answerRPC(c, callOf(cause))
 	carried := cause != nil && r.rules.Carries(cause.Call, sent)
 	callSaysSo := carried && c.From == trace.FromRepeat && r.calls[cause.N].note != ""
 	if !callSaysSo {
@@ -145,13 +154,13 @@ func (r *Replay) interceptRPC(c *trace.RPC, cause *trace.Step) bool {
 
 // answerRPC fills in the sources' answer to a redacted decision. It returns the recorded RPC that gave or shaped the
 // answer, or nil, and the sources' note. cause may be nil.
-func (r *Replay) answerRPC(c *trace.RPC, cause *trace.Call) (recorded *trace.RPC, note string) {
-	q := query{Query: r.tape.RPCQuery(c, cause), effect: trace.EffectRead}
-	q.nearestWillDo = r.rules.Tool(r.rules.RPCName(q.Name, cause)).Nearest
+func (r *Replay) answerRPC(c *trace.RPC, cause *trace.Step) (recorded *trace.RPC, note string) {
+	q := query{Query: r.tape.RPCQuery(c, callOf(cause)), effect: trace.EffectRead}
+	q.nearestWillDo = r.rules.Tool(q.Name).Nearest
 	if c.Method == trace.ToolsCall {
-		q.effect = r.rules.RPCEffect(q.Name, cause)
+		q.effect = r.rules.RPCEffect(q.Name, callOf(cause))
 	}
-	a := ask(r.tape, q)
+	a := ask(r.tape, r.inside(cause, q))
 	c.From = a.from
 	c.Like = a.like()
 	if a.near != nil {

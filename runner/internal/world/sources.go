@@ -13,8 +13,10 @@ import (
 type query struct {
 	tape.Query
 	effect trace.Effect
-	// nearestWillDo says that a read outside the recording may get the answer of the nearest recorded one.
+	// nearestWillDo says that a read outside the recording may get the answer of a recorded one that it rewords.
 	nearestWillDo bool
+	// rewordedCall is the recorded call that the call which sent this query rewords, or nil.
+	rewordedCall *trace.Step
 	// grant is the type of a request for an OAuth token, and else empty.
 	grant string
 }
@@ -91,11 +93,19 @@ func fromNearestRead(t *tape.Tape, q query) (answer, bool) {
 	if q.effect != trace.EffectRead || !q.nearestWillDo {
 		return answer{}, false
 	}
-	near := t.NearestEntry(q.Query)
-	if near == nil || !near.Answered() {
+	var near *tape.Entry
+	if q.rewordedCall != nil {
+		// What a tool makes of a query, such as a vector or a signature, cannot be read for its values.
+		near = t.NearestInside(q.rewordedCall, q.Query)
+	}
+	if near == nil {
+		near = t.Reworded(q.Query)
+	}
+	if near == nil {
 		return answer{}, false
 	}
-	return outside(t, q, answer{from: trace.FromNearest, step: near.Step}, "got the nearest recorded answer"), true
+	a := answer{from: trace.FromNearest, step: near.Step, near: near}
+	return outside(t, q, a, "got the nearest recorded answer"), true
 }
 
 // fromStandIn makes up a success for a write, in the shape of the nearest recorded one.
@@ -112,7 +122,9 @@ func fromStandIn(t *tape.Tape, q query) (answer, bool) {
 
 // outside completes the answer to a query that the recording lacks. what says what the query got.
 func outside(t *tape.Tape, q query, a answer, what string) answer {
-	a.near = t.NearestEntry(q.Query)
+	if a.near == nil {
+		a.near = t.NearestEntry(q.Query)
+	}
 	switch {
 	case q.effect == trace.EffectNone:
 	case len(t.Equal(q.Query)) > 0:
@@ -139,12 +151,14 @@ func times(n int) string {
 // handlingOf says how a call was handled whose answer came from a source.
 func handlingOf(from trace.From) verdict.Handling {
 	switch from {
-	case trace.FromRecording, trace.FromRepeat, trace.FromNearest, trace.FromEarly:
+	case trace.FromRecording, trace.FromRepeat, trace.FromNearest, trace.FromEarly, trace.FromSaved:
 		return verdict.Replayed
 	case trace.FromStub:
 		return verdict.Stubbed
 	case trace.FromStandIn:
 		return verdict.StoodIn
+	case trace.FromLive, trace.FromFill:
+		return verdict.Live
 	}
 	return verdict.Missed
 }

@@ -110,6 +110,17 @@ func (r *Replay) stopInside(cause *trace.Step, name string, unseen bool) bool {
 	return true
 }
 
+// answeredAsCall reports whether a call, which may be nil, gets a result that needs no answer to its requests: a stub,
+// or the recorded one where the trace holds none of that tool's traffic.
+func (r *Replay) answeredAsCall(cause *trace.Step) bool {
+	if cause == nil {
+		return false
+	}
+	c := r.calls[cause.N]
+	unseen := r.tape.Trace.Traffic == "" || r.unseenTool(cause.Call.Tool)
+	return c.stubbed() || (c.recorded != nil && unseen)
+}
+
 // doubtUnseen is for traffic that the recording could not have held, and that no call's result makes up for.
 func (r *Replay) doubtUnseen(what string) {
 	r.doubt(Unanswerable(what+": the trace does not hold the agent's traffic", r.RecordAgain()))

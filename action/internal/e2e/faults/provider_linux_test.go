@@ -187,7 +187,7 @@ func TestWhatIsNoModelAnswerIsMatchedAsPlainHTTP(t *testing.T) {
 			p.exits(0, "run", "--json", "result.json")
 			p.says(p.read("result.json"), says)
 			p.write("prompt.md", "Book the fastest.")
-			p.says(p.exits(3, "run"), "differs from the recording")
+			p.says(p.exits(3, "run", "--model", "recorded"), "differs from the recording")
 			if n := p.asked.Load(); n != 1 {
 				p.Errorf("the provider got %d requests, want only the recorded one", n)
 			}

@@ -15,9 +15,11 @@ import (
 )
 
 // tableAgentProgram has the tools that tools.txt lists. Each line is a tool's name and one thing that it does:
-// "METHOD URL [BODY]" or "return TEXT", in which {name} stands for an argument. A tool's result is that of all its lines.
+// "METHOD URL [BODY]" or "return TEXT", in which {name} stands for an argument. A tool's result is that of all its
+// lines, except a login, whose token it sends from then on.
 func tableAgentProgram([]string) {
 	var names []string
+	token := "none"
 	actions := map[string][]string{}
 	for line := range strings.Lines(strings.TrimSpace(string(must(os.ReadFile("tools.txt"))))) {
 		name, action, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -35,7 +37,11 @@ func tableAgentProgram([]string) {
 			method, rest, _ := strings.Cut(os.ExpandEnv(action), " ")
 			if method != "return" {
 				url, body, _ := strings.Cut(rest, " ")
-				rest = send(http.DefaultClient, method, url, body)
+				rest = send(http.DefaultClient, method, url, body, "Authorization", "Bearer "+token)
+			}
+			if granted := gjson.Get(rest, "access_token"); granted.Exists() {
+				token = granted.Str
+				continue
 			}
 			results = append(results, rest)
 		}
@@ -94,6 +100,12 @@ func TestALoginIsAnsweredAgain(t *testing.T) {
 	}
 }
 
+func TestARenamedReadKeepsItsEffect(t *testing.T) {
+	p := newLibrary(t, libraryTools, lending)
+	rename := strings.NewReplacer("get_book", "title").Replace
+	p.replay(verdict.Changed, p.change(rename(libraryTools), rename(lending))...)
+}
+
 func TestWasNamesTheRecordedTool(t *testing.T) {
 	const tools = "get_book return Emma\nlend return ok"
 	p := newLibrary(t, tools, lending)
@@ -112,4 +124,20 @@ func TestWasNamesTheRecordedTool(t *testing.T) {
 	if r.Checks[2].Met {
 		t.Errorf("the old name no longer guards the tool: %+v", r.Checks)
 	}
+}
+
+func TestALocalToolAnswersANewCallItself(t *testing.T) {
+	const tools = "get_book return book-{id}\nlend return lent-{id}"
+	p := newLibrary(t, tools, lending)
+	script := `
+start                        -> call get_book {"id":8}
+after get_book result book-8 -> call lend {"id":7}
+-> say "Lent."`
+	p.accounts(p.replay(verdict.Changed, p.change(tools, script)...), "get_book: ran locally x1", "lend: ran locally x1")
+}
+
+func TestATakeThatRestsOnAnErrorDoesNotHold(t *testing.T) {
+	p := newLibrary(t, libraryTools, lending)
+	other := strings.Replace(lending, `get_book {"id":7}`, `get_book {"id":8}`, 1)
+	p.contains(p.replay(verdict.Inconclusive, p.change(libraryTools, other)...).Reason, "GET http://shop.test/books/8")
 }
