@@ -66,6 +66,8 @@ type Options struct {
 	Workspace *string
 	// ChangedCheckout, if set, is told of the files that a recording without a workspace has changed.
 	ChangedCheckout func(paths []string)
+	// ReachedUnrecorded, if set, is called if a recording has reached a service that no replay can answer for.
+	ReachedUnrecorded func()
 	// Stdout and Stderr show the agent's output while it is recorded.
 	Stdout, Stderr io.Writer
 }

@@ -61,6 +61,9 @@ func Record(
 	if paths := changedFiles(); paths != nil && o.ChangedCheckout != nil {
 		o.ChangedCheckout(paths)
 	}
+	if w.ReachedUnrecorded() && o.ReachedUnrecorded != nil {
+		o.ReachedUnrecorded()
+	}
 	t = w.Redactor.Trace(made.Trace)
 	warnings = slices.Concat(made.Warnings, made.Notes)
 	if why := run.player.Unsealed(); why != "" {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,8 +19,8 @@ import (
 
 // A Rehearsal is what came of replaying a case straight after it was recorded.
 type Rehearsal struct {
-	// Unsafe says why a replay might have had side effects, and so none was made. It is empty if one was.
-	Unsafe string
+	// Skipped says why no replay was made, such as that it might have had side effects. It is empty if one was.
+	Skipped string
 	// Proposals are the rules for the ids and times that the agent makes anew on each run.
 	Proposals []Proposal
 	// Problem says why the case does not replay even with those rules. It is empty if it does.
@@ -36,8 +37,6 @@ type Proposal struct {
 // Rehearse replays a case that the suite's agent has just recorded, with no live model, until two takes in a row need
 // no new rule. It adds the rules that it proposes to s, and does not edit the manifest.
 func Rehearse(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*Rehearsal, error) {
-	// A take ends at the first model request that differs, so each may show only one more value.
-	const cleanTakes, mostTakes = 2, 20
 	o.Mode = "recorded"
 	run, err := newSession(s, o)
 	if err != nil {
@@ -50,20 +49,41 @@ func Rehearse(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*R
 	if err != nil {
 		return nil, err
 	}
-	out := &Rehearsal{Unsafe: sideEffects(s, c, opened.recording.Trace)}
-	if out.Unsafe != "" {
-		return out, nil
+	recording := opened.recording.Trace
+	if why := reasonNotToReplay(s, c, recording); why != "" {
+		return &Rehearsal{Skipped: why}, nil
 	}
-	agent, err := run.player.Prepare(ctx, s, s.Agent)
+	built := s.Agent
+	built.Build = nil // the recording has just done that
+	agent, err := run.player.Prepare(ctx, s, built)
 	if err != nil {
 		return nil, err
 	}
 	if agent.Traffic != trace.TrafficSealed {
-		return &Rehearsal{Unsafe: unsealed}, nil
+		return &Rehearsal{Skipped: unsealed}, nil
 	}
+	// Nothing says where such a tool wrote, so it gets a private view even if the case has none.
+	if tool := localWriter(&s.Rules, recording); tool != "" {
+		if !run.player.Covers(ctx, agent) {
+			return &Rehearsal{Skipped: tool + " may write again, and this machine cannot make its files private"}, nil
+		}
+		plain.Workspace = cmp.Or(plain.Workspace, ".")
+	}
+	out, err := run.rehearse(ctx, agent, plain)
+	if err == nil && out.Problem == "" {
+		out.Problem = reliesOnCache(recording)
+	}
+	return out, err
+}
+
+// rehearse makes takes until two in a row have held, or one has not and shows no rule to be missing.
+func (s *session) rehearse(ctx context.Context, agent *player.Agent, c *suite.Case) (*Rehearsal, error) {
+	// A take ends at the first model request that differs, so each may show only one more value.
+	const cleanTakes, mostTakes = 2, 20
+	out := &Rehearsal{}
 	clean := 0
 	for range mostTakes {
-		rules, problem, err := run.rehearseOnce(ctx, agent, plain)
+		rules, problem, err := s.rehearseOnce(ctx, agent, c)
 		if err != nil {
 			return nil, err
 		}
@@ -79,9 +99,6 @@ func Rehearse(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*R
 		if clean == cleanTakes || (rules == nil && problem != "") {
 			break
 		}
-	}
-	if out.Problem == "" {
-		out.Problem = reliesOnCache(opened.recording.Trace)
 	}
 	return out, ctx.Err()
 }
@@ -106,24 +123,31 @@ func (s *session) rehearseOnce(
 
 const unsealed = "the network is not sealed"
 
-// sideEffects says why a replay of a recording might act for real, or returns "".
-func sideEffects(s *suite.Suite, c *suite.Case, t *trace.Trace) string {
+// reasonNotToReplay says why a replay of a recording might act for real, or would only wait. It returns "" if neither.
+func reasonNotToReplay(s *suite.Suite, c *suite.Case, t *trace.Trace) string {
 	switch {
 	case t.Traffic != trace.TrafficSealed:
 		return unsealed
 	case len(s.Allow) > 0:
 		return `the services under "allow" would be reached for real`
-	case c.Workspace != "":
-		return ""
-	case s.NoWorkspace:
+	case c.Workspace == "" && s.NoWorkspace:
 		return "it has no workspace, and Retake did not watch its files"
+	case t.End.Fault == trace.TimedOut:
+		return "it ran until its timeout"
 	}
+	return ""
+}
+
+// localWriter names a tool of the agent's that may have written, and by no request. It returns "" if there is none.
+func localWriter(rules *trace.Rules, t *trace.Trace) string {
 	for _, step := range t.Steps {
-		isWrite := step.Call != nil && !step.Call.Provider && s.Rules.Effect(step.Call.Tool) != trace.EffectRead &&
-			s.Rules.Effect(step.Call.Tool) != trace.EffectNone
+		if step.Call == nil || step.Call.Provider {
+			continue
+		}
+		effect := rules.Effect(step.Call.Tool)
 		caused := func(other *trace.Step) bool { return other.Parent == step.N }
-		if isWrite && step.Call.Result != nil && !slices.ContainsFunc(t.Steps[step.N:], caused) {
-			return fmt.Sprintf("%s writes by no request, so without a workspace it would write again", step.Call.Tool)
+		if effect != trace.EffectRead && effect != trace.EffectNone && !slices.ContainsFunc(t.Steps[step.N:], caused) {
+			return step.Call.Tool
 		}
 	}
 	return ""

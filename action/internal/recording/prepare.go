@@ -47,6 +47,8 @@ type recording struct {
 	options runner.Options
 	// changedFiles lists what the run changed in the checkout, for want of a workspace.
 	changedFiles []string
+	// reachedUnrecorded says that the run reached a service which a replay will block, such as a database.
+	reachedUnrecorded bool
 	// oldWrites names what the old trace wrote with. It is set only for one of several cases.
 	oldWrites []string
 }

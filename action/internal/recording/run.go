@@ -46,6 +46,7 @@ func (r *recording) run(ctx context.Context) error {
 		r.Console.Warnf(`case %q is locked, and still replays %s; remove its "fixed" line to replay the new trace`,
 			r.name, r.existing.Fixed)
 	}
+	r.rehearse(ctx)
 	gate.RemindOfStore(r.Console, r.suite)
 	return nil
 }
@@ -54,6 +55,7 @@ func (r *recording) runAgent(ctx context.Context) (*trace.Trace, error) {
 	o := r.options
 	o.Stdout = r.Console.Stdout
 	o.Stderr = r.Console.Stderr
+	o.ReachedUnrecorded = func() { r.reachedUnrecorded = true }
 	r.setWorkspace(&o)
 	r.Console.Notef("Recording %s. This run is real: the model is live and the tools have their side effects.", r.name)
 	t, warnings, err := runner.Record(ctx, r.suite, r.agent, r.Input, r.Listing.Failure, o)

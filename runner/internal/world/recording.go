@@ -19,6 +19,8 @@ type Recording struct {
 	unanswered []unanswered
 	// wrapped are the calls of wrapped functions, in the order of their start.
 	wrapped []*wrappedRun
+	// unrecorded says that the agent has reached a service which a replay will block.
+	unrecorded bool
 	// asked holds the number of steps that the trace had when each open model request came.
 	asked map[*wire.Exchange]int
 }
@@ -136,13 +138,22 @@ func (r *Recording) Connection(c Connection) {
 	case !c.Live:
 		r.warn(fmt.Sprintf("The agent could not reach %s: %s.", c.address(), c.What))
 	case c.isUnixSocket():
+		r.unrecorded = true
 		r.warn(fmt.Sprintf("The agent reached %s (%s), which a replay will block; %s.", c.address(), c.What, c.advice()))
 	case r.Allow(c.Host, c.Port):
 		r.account(c.address(), verdict.Live)
 	default:
+		r.unrecorded = true
 		r.warn(fmt.Sprintf("The agent reached %s (%s), which cannot be recorded and which a replay will block. "+
 			`Wrap that tool, or list the address under "allow".`, c.address(), c.What))
 	}
+}
+
+// ReachedUnrecorded reports whether the agent has reached a service which a replay will block.
+func (r *Recording) ReachedUnrecorded() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unrecorded
 }
 
 // Finish returns the run. No request may be under way. Its trace is not yet redacted: r.Redactor, which has learned

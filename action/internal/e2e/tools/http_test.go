@@ -180,8 +180,8 @@ func TestTraceRecordedSealedMakesNoLiveWriteUnsealed(t *testing.T) {
 
 func TestServiceRulesApplyWithoutRecordingAgain(t *testing.T) {
 	p := newProject(t, booking, goAgent()...).sealed()
+	p.record(`BODY={"seat":"1A","nonce":"first"}`)
 	p.env = append(p.env, `BODY={"seat":"1A","nonce":"RANDOM"}`)
-	p.record()
 	p.replay(verdict.Regressed)
 	p.add("services:\n  POST shop.test/bookings: {ignore: [nonce]}")
 	p.replay(verdict.Same)
