@@ -41,6 +41,9 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 	if judge.Grade(ctx, t.Take, t.Redactor) && c.shownByJudge {
 		t.Doubts.Add(grader.ShowsNothing)
 	}
+	if s.DryRun {
+		t.Cost.Estimate = estimate(c, t.Take)
+	}
 	if ctx.Err() != nil && t.Doubts.Halting() != nil {
 		t.Doubts.Add(doubt.OfEnd(ctx)) // whatever else halted the take may be no more than a sign of that
 	}
@@ -87,6 +90,7 @@ func (s *session) newReplay(agent *player.Agent, c *openCase, o series.Options) 
 			Fresh:      s.alwaysLive(),
 			AllowDrift: s.suite.AllowDrift,
 			OnDrift:    fmt.Sprintf(onDrift, verdict.ShellWord(c.Name)),
+			OnRetired:  onRetired,
 		},
 	})
 }
@@ -129,3 +133,6 @@ func (s *session) rejudge(c *openCase, t *series.Take, noise vary.Noise) *series
 	s.judge(c, &again)
 	return &again
 }
+
+const onRetired = `; to move the whole suite, have the agent name the model that follows it, ` +
+	`then "retake run --model live" and "retake accept --all"`

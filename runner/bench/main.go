@@ -32,6 +32,9 @@ type scale struct {
 	diffSteps     int
 	importBytes   int
 	turns         []int
+	// liveCases are run against a model that takes latency for each answer.
+	liveCases int
+	latency   time.Duration
 }
 
 var (
@@ -75,7 +78,7 @@ func measure() (err error) {
 		run  func() error
 	}
 	parts := []part{
-		{"replay", b.replay}, {"prompt", b.prompt}, {"seal", b.seal}, {"workspace", b.workspace},
+		{"replay", b.replay}, {"prompt", b.prompt}, {"live", b.live}, {"seal", b.seal}, {"workspace", b.workspace},
 		{"start", b.start}, {"size", b.size}, {"diff", b.diff}, {"import", b.bigImport},
 	}
 	var names []string

@@ -15,10 +15,15 @@ import (
 // cloudSwitches are the variables with which agents and their clients are told to use a cloud's models.
 var cloudSwitches = map[*wire.Provider][]string{
 	cloud.Bedrock: {"CLAUDE_CODE_USE_BEDROCK"},
-	cloud.Vertex: {
-		"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE", "CLAUDE_CODE_USE_VERTEX",
-		"ANTHROPIC_VERTEX_PROJECT_ID",
-	},
+	cloud.Vertex:  append([]string{"CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_PROJECT_ID"}, googleSwitches...),
+}
+
+var googleSwitches = []string{"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE"}
+
+func anyIsOn(env environ.Map, switches []string) bool {
+	return slices.ContainsFunc(switches, func(name string) bool {
+		return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(env[name]))
+	})
 }
 
 // A cloudUse says that an agent asks a cloud's models.
@@ -32,13 +37,11 @@ type cloudUse struct {
 // stays as it is, since the agent's tools may need its credentials.
 func (p *Player) configuredClouds(a *Agent) []cloudUse {
 	env := p.Environment(a.Agent)
-	isOn := func(name string) bool {
-		return !slices.Contains([]string{"", "0", "false"}, strings.ToLower(env[name]))
-	}
+
 	var uses []cloudUse
 	for provider, switches := range cloudSwitches {
 		_, set := p.Live.Upstreams[provider.Name]
-		if set || a.Provider == provider.Name || slices.ContainsFunc(switches, isOn) {
+		if set || a.Provider == provider.Name || anyIsOn(env, switches) {
 			uses = append(uses, cloudUse{provider: provider})
 		}
 	}
@@ -79,8 +82,17 @@ func (p *Player) standInForClouds(c *command, env environ.Map, base string) {
 				env[name] = baseURL
 			}
 			if use.provider == cloud.Vertex {
-				env["GOOGLE_VERTEX_BASE_URL"] += cloud.VertexSuffix
+				pointGoogleClients(env, baseURL+cloud.VertexSuffix)
 			}
 		}
+	}
+}
+
+// pointGoogleClients gives them Vertex AI's base URL. The one for Python reads the
+// Gemini API's variable if only the environment tells it to use Vertex AI.
+func pointGoogleClients(env environ.Map, baseURL string) {
+	env["GOOGLE_VERTEX_BASE_URL"] = baseURL
+	if anyIsOn(env, googleSwitches) {
+		env["GOOGLE_GEMINI_BASE_URL"] = baseURL
 	}
 }

@@ -40,12 +40,15 @@ func agentMain() {
 }
 
 var acts = map[string]func(){
-	"book":  book,
-	"think": think,
-	"roles": roles,
-	"crash": func() { os.Exit(1) },
-	"hang":  func() { time.Sleep(time.Hour) },
-	"deaf":  func() { signal.Ignore(syscall.SIGTERM, os.Interrupt) },
+	"book":             book,
+	"think":            think,
+	"realtime":         func() { upgrade("/realtime") },
+	"responses-socket": tryResponsesSocket,
+	"h2c":              useH2C,
+	"roles":            roles,
+	"crash":            func() { os.Exit(1) },
+	"hang":             func() { time.Sleep(time.Hour) },
+	"deaf":             func() { signal.Ignore(syscall.SIGTERM, os.Interrupt) },
 	"children": func() {
 		must(0, exec.Command("sh", "-c", `trap "" TERM INT HUP; setsid sleep 3600 & sleep 3600 & touch children`).Run())
 	},
