@@ -62,6 +62,9 @@ func (r *Replay) Model(ctx context.Context, q live.Question) (*trace.Model, erro
 	r.lookUpCalls(steps[1:], a.recorded)
 	r.guardUnsealed(steps[1:])
 	if r.ended() {
+		if !q.Relay.Started() || q.Relay.HoldCalls {
+			r.withhold(steps[1:])
+		}
 		return nil, nil
 	}
 	return &a.Model, nil
@@ -141,7 +144,10 @@ func (r *Replay) servable(found foundRequest) *trace.Step {
 	return found.equal
 }
 
-const requestDiffers = "a model request differs from the recording, and "
+const (
+	requestDiffers = "a model request differs from the recording, and "
+	unsavedAnswers = "Live answers could not be saved, so the next run will pay for them again."
+)
 
 // whyUnanswered adds to the lack of a model why one was needed.
 func whyUnanswered(failure doubt.Doubt, found foundRequest) doubt.Doubt {
@@ -176,7 +182,7 @@ func (r *Replay) askLive(ctx context.Context, q live.Question, nearest *trace.St
 		r.warn("The provider does not say which model answered, so it could not be checked against " + q.Revision + ".")
 	}
 	if answer.Unsaved != nil {
-		r.warn("Live answers could not be saved, so the next run will pay for them again.")
+		r.warn(unsavedAnswers)
 		r.note(answer.Unsaved.Error() + ".")
 	}
 	recorded := q.Revision

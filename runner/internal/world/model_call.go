@@ -97,5 +97,3 @@ func (r *Replay) modelCallFailed(ctx context.Context, digest string, d doubt.Dou
 		r.stop(d)
 	}
 }
-
-const unsavedAnswers = "Live answers could not be saved, so the next run will pay for them again."

@@ -141,3 +141,10 @@ func TestATakeThatRestsOnAnErrorDoesNotHold(t *testing.T) {
 	other := strings.Replace(lending, `get_book {"id":7}`, `get_book {"id":8}`, 1)
 	p.contains(p.replay(verdict.Inconclusive, p.change(libraryTools, other)...).Reason, "GET http://shop.test/books/8")
 }
+
+func TestAStoppedWriteIsNotSaidToHaveRun(t *testing.T) {
+	p := newProject(t, lending, self(), "table-agent").unsealed()
+	p.write("tools.txt", "get_book return Emma\nlend return ok")
+	p.record()
+	p.accounts(p.replay(verdict.Inconclusive), "get_book: ran locally x1", "lend: stopped x1")
+}
