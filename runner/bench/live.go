@@ -104,17 +104,21 @@ func (b *bench) live() error {
 	peak = max(peak, took.peak)
 
 	limited := &slowModel{latency: b.latency, rate: 10}
-	if took, _, err = b.editPrompt("limited", limited, b.liveCases/2, "Be brief.", 0); err != nil {
+	took, _, err = b.editPrompt("limited", limited, b.liveCases/2, "Be brief.", 0)
+	if err != nil {
 		return err
 	}
 	used := float64(limited.served) / (limited.rate * (limited.last.Sub(limited.first).Seconds() + 1))
-	b.table.check("Live: share used of 10 requests a second", fmt.Sprintf("%.0f%%", 100*used), "at least 80%", used >= 0.8)
+	percent := fmt.Sprintf("%.0f%%", 100*used)
+	b.table.check("Live: share used of 10 requests a second", percent, "at least 80%", used >= 0.8)
 	b.table.memory("Live: peak memory", max(peak, took.peak), 200e6)
 	return nil
 }
 
 // editPrompt commits a prompt suite, adds a rule to its prompt, and runs it against that commit.
-func (b *bench) editPrompt(name string, model *slowModel, cases int, rule string, code int) (cost, *verdict.Result, error) {
+func (b *bench) editPrompt(
+	name string, model *slowModel, cases int, rule string, code int,
+) (cost, *verdict.Result, error) {
 	dir := b.path("live", name)
 	files := map[string][]byte{
 		"prompt.md":   []byte(instructions + "\n"),

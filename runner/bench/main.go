@@ -40,9 +40,11 @@ type scale struct {
 var (
 	full = scale{
 		runs: 1000, repeats: 3, starts: 300, takes: 50, files: 50_000, diffSteps: 2000, turns: []int{10, 100, 300},
+		liveCases: 200, latency: 1500 * time.Millisecond,
 	}
 	quick = scale{
 		runs: 10, repeats: 1, starts: 3, takes: 2, files: 200, diffSteps: 100, turns: []int{10}, importBytes: 1 << 20,
+		liveCases: 8, latency: 10 * time.Millisecond,
 	}
 )
 

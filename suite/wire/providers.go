@@ -94,7 +94,9 @@ var providers = []*Provider{
 		KeyVars:   []string{"GOOGLE_VERTEX_API_KEY"},
 		TokenVars: []string{"CLOUDSDK_AUTH_ACCESS_TOKEN"},
 		URLVars:   []string{"GOOGLE_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"},
-		hosts:     []string{"aiplatform.googleapis.com", "*-aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"},
+		hosts: []string{
+			"aiplatform.googleapis.com", "*-aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com",
+		},
 		paths: map[string]string{
 			"gemini":             "/v1{place}/publishers/google/models/model" + generate,
 			"anthropic-messages": "/v1{place}" + claudeOnVertex + "model" + rawPredict,

@@ -72,7 +72,8 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 	_, published, onVertex := strings.Cut(r.URL.Path, vertexPlace)
 	switch {
 	case r.URL.Path == "/token" && bytes.Contains(body, []byte(refreshToken)):
-		sendJSON(w, http.StatusOK, object{"access_token": GoogleToken, "token_type": "Bearer", "expires_in": 3600}, false)
+		token := object{"access_token": GoogleToken, "token_type": "Bearer", "expires_in": 3600}
+		sendJSON(w, http.StatusOK, token, false)
 	case onBedrock && signed(r, body):
 		c.bedrock(w, rest, body)
 	case onVertex && r.Header.Get("Authorization") == "Bearer "+GoogleToken:
@@ -99,7 +100,8 @@ func signed(r *http.Request, body []byte) bool {
 	moment := r.Header.Get("X-Amz-Date")
 	day, _, _ := strings.Cut(moment, "T")
 	scope := []string{day, awsRegion, "bedrock", "aws4_request"}
-	text := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", moment, strings.Join(scope, "/"), sha256.Sum256([]byte(request)))
+	digest := sha256.Sum256([]byte(request))
+	text := fmt.Sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%x", moment, strings.Join(scope, "/"), digest)
 	key := []byte("AWS4" + AWSSecret)
 	for _, part := range append(scope, text) {
 		mac := hmac.New(sha256.New, key)

@@ -12,10 +12,12 @@ import (
 func converseAsMessages(in gjson.Result) []byte {
 	var tools, messages []object
 	for _, spec := range in.Get("toolConfig.tools.#.toolSpec").Array() {
-		tools = append(tools, object{"name": spec.Get("name").Str, "input_schema": spec.Get("inputSchema.json").Value()})
+		schema := spec.Get("inputSchema.json").Value()
+		tools = append(tools, object{"name": spec.Get("name").Str, "input_schema": schema})
 	}
 	for _, message := range in.Get("messages").Array() {
-		messages = append(messages, object{"role": message.Get("role").Str, "content": claudeBlocks(message.Get("content"))})
+		blocks := claudeBlocks(message.Get("content"))
+		messages = append(messages, object{"role": message.Get("role").Str, "content": blocks})
 	}
 	body, _ := json.Marshal(object{ // it holds only plain values
 		"anthropic_version": "bedrock-2023-05-31", "max_tokens": 2048,
