@@ -27,6 +27,9 @@ inputs:
     description: Run one part of the suite, as I/N. A shard writes no comment.
   results:
     description: A folder of downloaded artifacts. The action merges and reports them, and runs no agent.
+  mutate:
+    description: Whether to find out, with the live model, which of the change's new rules no case checks.
+    default: 'false'
   accept:
     description: Under issue_comment, answer a "/retake accept" comment by committing the reviewed takes. No agent runs.
     default: 'false'
@@ -129,6 +132,7 @@ runs:
         INPUT_LABEL: ${{ inputs.label }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_RESULTS: ${{ inputs.results }}
+        INPUT_MUTATE: ${{ inputs.mutate }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_JOBS: ${{ inputs.jobs }}

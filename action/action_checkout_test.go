@@ -171,3 +171,14 @@ func TestNoKeyGoesToAnAddressThatOnlyTheChangeNames(t *testing.T) {
 		t.Errorf("the new address got %d requests", asked.Load())
 	}
 }
+
+func TestTheJobsTokenReachesOnlyTheVariablesThatTheManifestPassesOn(t *testing.T) {
+	t.Parallel()
+	p, seen := newProject(t, "."), filepath.Join(t.TempDir(), "seen")
+	p.startWith("")
+	p.editManifest("agent:", "agent:\n  build: [sh, -c, 'env >"+seen+"']\n  pass_env: [NODE_AUTH_TOKEN]")
+	p.push()
+	run := p.gate(0, variables{"NODE_AUTH_TOKEN": githubtest.Token, "OTHER": "token " + githubtest.Token})
+	wantText(t, "the build's environment", fileText(t, seen), "NODE_AUTH_TOKEN="+githubtest.Token, "OTHER=token ", "!token "+githubtest.Token)
+	wantText(t, "the summary", run.summary, "now gets the variable `NODE_AUTH_TOKEN`")
+}

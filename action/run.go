@@ -1,6 +1,7 @@
 package action
 
 import (
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,9 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 			if err := files.Prepare(); err != nil {
 				return err
 			}
+			if req.Mutate && req.Base == "" {
+				return errors.New("--mutate needs a base, to know which rules are new; add --base REF")
+			}
 			s, err := a.load()
 			if err != nil {
 				return err
@@ -51,6 +55,7 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 	flags.StringVar(&req.Base, "base", "", "sample against the agent as it is at this git `REF`")
 	flags.StringVar(&req.Shard, "shard", "", "run only part `I/N` of the selection")
 	flags.BoolVar(&req.Failed, "failed", false, "run only the cases that did not pass when they last ran")
+	flags.BoolVar(&req.Mutate, "mutate", false, "also say which of the rules that are new since --base no case checks")
 	flags.BoolVar(&req.DryRun, "dry-run", false, "say what would go live, and spend nothing")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "show every case in full")
 	files.AddFlags(flags)

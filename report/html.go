@@ -39,7 +39,7 @@ func HTML(r *verdict.Result) ([]byte, error) {
 	style := strings.ReplaceAll(pageStyle, "\r", "")
 	script := strings.ReplaceAll(pageScript, "\r", "")
 	const policy = "default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s"
-	facts := slices.Concat([]block{v.facts()}, v.source(), v.outdated(), v.sharedContexts(), v.tools())
+	facts := slices.Concat([]block{v.facts()}, v.source(), v.newRules(), v.outdated(), v.sharedContexts(), v.tools())
 	p := page{
 		Headline: capital(v.summary.Headline),
 		Counts:   v.summary.Counts,

@@ -100,6 +100,7 @@ func comment(v *view, moreURL string) string {
 	if budget.omitted > 0 {
 		m.leftOut("The details of "+Plural(budget.omitted, "case")+" did not fit.", moreURL)
 	}
+	m.section(v.newRules()...)
 	m.section(v.cautions()...)
 	m.section(append([]block{v.facts()}, v.source()...)...)
 	m.section(v.tools()...)

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/retake/retake/runner/verdict"
@@ -112,4 +113,31 @@ func (r limits) mutationNotes(m *verdict.Mutation) []block {
 		blocks = append(blocks, paragraph(r.sentence(note)))
 	}
 	return append(blocks, paragraph(literal(liveCost(m.Cost))))
+}
+
+// newRules says, in the report of a run, which of the rules that the change adds no case checks.
+func (v *view) newRules() []block {
+	m := v.result.NewRules
+	if m == nil || (len(m.Rules) == 0 && m.Stopped == "") {
+		return nil
+	}
+	var items []block
+	for _, rule := range slices.Concat(m.With(verdict.Unguarded), m.With(verdict.Unexercised)) {
+		items = append(items, bullet(v.rule(rule)...))
+	}
+	var blocks []block
+	switch n := len(items); {
+	case n == 1:
+		blocks = append(blocks, block{line: words{{styleWarn, "No case checks this new rule:"}}, under: items})
+	case n > 1:
+		title := fmt.Sprintf("No case checks these %d new rules:", n)
+		blocks = append(blocks, block{line: words{{styleWarn, title}}, under: v.some(items)})
+	}
+	count := fmt.Sprintf("New rules that a case guards: %d of %d. Finding that out took ",
+		len(m.With(verdict.Guarded)), len(m.Rules))
+	line := words{literal(count + liveCost(m.Cost))}
+	if m.Stopped != "" {
+		line = append(line, literal(" Not all were tried: "), v.sentence(v.advice(m.Stopped)))
+	}
+	return append(blocks, paragraph(line...))
 }

@@ -63,6 +63,7 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 	if title, items, diffs := v.suiteChanges(); items != nil {
 		p.section(block{line: title, under: append(items, diffs...)})
 	}
+	p.section(v.newRules()...)
 	p.section(v.tools()...)
 	p.section(v.cautions()...)
 	if o.Verbose {

@@ -84,3 +84,12 @@ func (s *session) sampleEdited(
 	plan.MayMatchBase = false
 	return series.Gather(plan)
 }
+
+// checkNewRules mutates after a run. What goes wrong here leaves the run's verdict as it is.
+func (s *session) checkNewRules(ctx context.Context, cases []*suite.Case) *verdict.Mutation {
+	mutation, err := s.mutate(ctx, cases, func(int, int) {})
+	if err != nil {
+		return &verdict.Mutation{Version: verdict.Version, Base: s.Base, Stopped: s.redactor.Text(err.Error())}
+	}
+	return mutation
+}

@@ -57,6 +57,10 @@ type Options struct {
 	MaxTime                          time.Duration
 	// Explain names the cause of each regression.
 	Explain bool
+	// Mutate also finds out whether the cases guard the rules that are new since Base.
+	Mutate bool
+	// NoModelAdvice, if set, replaces the advice to set a key, for a run that can be given none.
+	NoModelAdvice string
 	// DryRun makes no live request and keeps no take.
 	DryRun bool
 

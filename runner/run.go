@@ -39,6 +39,9 @@ func Run(ctx context.Context, s *suite.Suite, cases []*suite.Case, o Options) (*
 		return nil, err
 	}
 	result.SuiteChanges = changes
+	if o.Mutate && run.base != nil && !result.Interrupted {
+		result.NewRules = run.checkNewRules(ctx, cases)
+	}
 	return result, nil
 }
 

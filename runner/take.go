@@ -47,6 +47,9 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 	if ctx.Err() != nil && t.Doubts.Halting() != nil {
 		t.Doubts.Add(doubt.OfEnd(ctx)) // whatever else halted the take may be no more than a sign of that
 	}
+	if d := t.Doubts.First(doubt.NoModel); d != nil {
+		d.Next = cmp.Or(s.NoModelAdvice, d.Next)
+	}
 	s.judge(c, t)
 	if t.Unread != nil {
 		judge.ReadWording(ctx, t.Take, t.Redactor, t.Unread)

@@ -34,6 +34,8 @@ func (a *agentKeys) fields() []yamlread.Field {
 			"Runs once before the takes, with the network open."),
 		yamlread.Bind("env", &a.env, yamlread.NamedBy("variable name", yamlread.AnyText()),
 			"Variables to add to the command's environment."),
+		yamlread.Bind("pass_env", &a.PassEnv, yamlread.List(yamlread.Text()),
+			"Variables that the command, build and setup get even if they hold a model key or the job's token."),
 		yamlread.Bind("server", &a.Server, yamlread.Pointer(serverShape()),
 			"For a command that is an HTTP server: how to talk to it."),
 		yamlread.Bind("stdin", &a.Stdin, yamlread.Pointer(yamlread.Bool()),
@@ -81,7 +83,7 @@ func resolveAgent(r *yamlread.Reader, base, a agentKeys) Agent {
 	commandOverPrompt := a.Command != nil && base.Command == nil
 	promptOverCommand := a.Prompt != "" && base.Command != nil
 	if commandOverPrompt || promptOverCommand {
-		base = agentKeys{Agent: Agent{Build: base.Build}, env: base.env}
+		base = agentKeys{Agent: Agent{Build: base.Build, PassEnv: base.PassEnv}, env: base.env}
 	}
 	out := a.over(base)
 
@@ -112,6 +114,7 @@ func (a *agentKeys) over(base agentKeys) Agent {
 		Line:     a.node.Line,
 		Command:  a.Command,
 		Build:    a.Build,
+		PassEnv:  slices.Concat(base.PassEnv, a.PassEnv),
 		Server:   cmp.Or(a.Server, base.Server),
 		Stdin:    cmp.Or(a.Stdin, base.Stdin),
 		Prompt:   cmp.Or(a.Prompt, base.Prompt),

@@ -81,6 +81,8 @@ type Agent struct {
 	// Build runs once before the takes, with the network open.
 	Build []string
 	Env   map[string]string
+	// PassEnv names variables that its programs get as Retake has them, even if they hold a key or the job's token.
+	PassEnv []string
 	// Server is set for a command that is an HTTP server.
 	Server *Server
 	// Stdin is false where the user's turns must not come on stdin, and nil by default.

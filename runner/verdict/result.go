@@ -68,6 +68,8 @@ type Result struct {
 	MaxGrowth float64 `json:"max_growth,omitempty"`
 	// SuiteChanges lists how the suite itself differs from the base's.
 	SuiteChanges []SuiteChange `json:"suite_changes,omitempty"`
+	// NewRules says whether the cases guard the rules that the change adds, if that was asked.
+	NewRules *Mutation `json:"new_rules,omitempty"`
 }
 
 // Shard says which part of a suite a result covers.

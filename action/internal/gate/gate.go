@@ -28,6 +28,9 @@ type Request struct {
 	Failed   bool
 	DryRun   bool
 	Settings settings.Given
+	// Mutate and NoModelAdvice are those of runner.Options.
+	Mutate        bool
+	NoModelAdvice string
 	// Reviewed is nil if no change is under test.
 	Reviewed Reviewed
 	// GitEnviron is the environment in which git fetches the base's files. If it is nil, it is the console's.
@@ -37,6 +40,10 @@ type Request struct {
 // Run judges the selected cases and keeps the result in the scratch folder. Both
 // "run" and "action" go through it.
 func Run(ctx context.Context, console *term.Console, s *suite.Suite, req Request) (*verdict.Result, error) {
+	if req.Mutate && req.Shard != "" {
+		return nil, errors.New(
+			`a shard cannot tell whether any case checks a rule; run "retake mutate" on the whole suite`)
+	}
 	o, err := settings.Options(console, req.Settings, s)
 	if err != nil {
 		return nil, err
@@ -61,6 +68,8 @@ func Run(ctx context.Context, console *term.Console, s *suite.Suite, req Request
 		progress, stop := console.ShowProgress(len(cases))
 		o.Base = req.Base
 		o.DryRun = req.DryRun
+		o.Mutate = req.Mutate
+		o.NoModelAdvice = req.NoModelAdvice
 		o.Progress = progress.Add
 		result, err = runner.Run(ctx, s, cases, o)
 		stop()

@@ -23,10 +23,10 @@ type Inputs struct {
 	// Manifest is the path to open, and Suite the same from the repository's root.
 	Manifest, Suite string
 
-	Token, Base, Label, Shard, Results  string
-	Cases                               []string
-	FailOnInconclusive, Comment, Accept bool
-	Settings                            settings.Given
+	Token, Base, Label, Shard, Results          string
+	Cases                                       []string
+	FailOnInconclusive, Comment, Accept, Mutate bool
+	Settings                                    settings.Given
 }
 
 // ReadInputs reports all bad inputs at once. It gives each its default all the
@@ -53,6 +53,7 @@ func ReadInputs(getenv func(string) string, defaultSuite string) (Inputs, error)
 		FailOnInconclusive: enabled("fail-on-inconclusive", true),
 		Comment:            enabled("comment", true),
 		Accept:             enabled("accept", false),
+		Mutate:             enabled("mutate", false),
 		Settings:           settings.Given{Inputs: map[string]string{}},
 	}
 	in.Suite = fromRoot(in.Manifest, getenv("GITHUB_WORKSPACE"))

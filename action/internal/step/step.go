@@ -20,6 +20,11 @@ import (
 	"github.com/retake/retake/suite/wire"
 )
 
+// forkAdvice replaces the advice to set a key, which such a run would never be given.
+const forkAdvice = `a run for a fork or for Dependabot gets no key; with a key of your own, run "retake run" and ` +
+	`"retake accept --all", and commit the traces, ` +
+	`or ask a maintainer to push this commit to a branch of the repository`
+
 // A step is one run of the action.
 type step struct {
 	console *term.Console
@@ -115,8 +120,12 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 		Base:       base,
 		Shard:      st.in.Shard,
 		Settings:   st.in.Settings,
+		Mutate:     st.in.Mutate,
 		Reviewed:   st.reviewed(checkout, base),
 		GitEnviron: checkout.GitEnviron(st.event),
+	}
+	if st.event.ReadOnly {
+		request.NoModelAdvice = forkAdvice
 	}
 	st.quoted(func(console *term.Console) { result, err = gate.Run(ctx, console, st.suite, request) })
 	if err != nil {

@@ -38,6 +38,9 @@ func (p *Progress) line(elapsed time.Duration) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := fmt.Sprintf("%d of %s", p.done, report.Plural(p.total, cmp.Or(p.noun, "case")))
+	if p.total == 0 { // it is not known yet
+		line = "getting ready"
+	}
 	if p.failed > 0 {
 		line += fmt.Sprintf(", %d failed", p.failed)
 	}

@@ -163,6 +163,7 @@ func (r *review) agent() {
 	now := r.new.Agent
 	r.value("The agent's command", strings.Join(old.Command, " "), strings.Join(now.Command, " "))
 	r.value("The agent's build command", strings.Join(old.Build, " "), strings.Join(now.Build, " "))
+	r.each("The agent now gets the variable %s, even if it holds a secret.", onlyIn(now.PassEnv, old.PassEnv, itself))
 	r.value("The agent's prompt file", old.Prompt, now.Prompt)
 	r.value("The agent's tools file", old.Tools, now.Tools)
 	for _, assignment := range onlyIn(assignments(now.Env), assignments(old.Env), itself) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -121,6 +122,12 @@ func (p *Player) Build(ctx context.Context, dir string, agent suite.Agent, argv 
 // Environment returns the variables of an agent's programs, before any take adds its own.
 func (p *Player) Environment(agent suite.Agent) environ.Map {
 	env := environ.ForAgent(p.Environ, p.Live.Upstreams)
+	own := environ.Of(p.Environ)
+	for _, name := range agent.PassEnv {
+		if value, ok := own[name]; ok {
+			env[name] = value
+		}
+	}
 	maps.Copy(env, agent.Env)
 	return env
 }
@@ -158,7 +165,7 @@ func (p *Player) replayOf(a *Agent, c *suite.Case, w *world.Replay) *command {
 			spec.Local = w.Serves
 		},
 		adjustEnv: func(env environ.Map) {
-			if env["GITHUB_TOKEN"] != "" {
+			if env["GITHUB_TOKEN"] != "" && !slices.Contains(a.PassEnv, "GITHUB_TOKEN") {
 				env["GITHUB_TOKEN"] = wire.DummyKey // a replay has no use for the job's
 			}
 		},
