@@ -71,10 +71,11 @@ var codingAgents = []codingAgent{
 		arguments: []string{
 			"exec", "--model", "gpt-5", "--sandbox", "danger-full-access", "--skip-git-repo-check", "--ephemeral",
 			"--ignore-user-config", "--disable", "plugins", "--disable", "apps",
+			"--disable", "api_key_model_discovery",
 			"--config", "analytics.enabled=false", "--config", "check_for_update_on_startup=false",
-			// The built-in provider tries a WebSocket first, which cannot be replayed.
+			// The built-in provider tries a WebSocket first, which cannot be replayed, and stamps each message.
 			"--config", "model_provider=http",
-			"--config", `model_providers.http={name="OpenAI", env_key="OPENAI_API_KEY"}`,
+			"--config", `model_providers.http={name="http", env_key="OPENAI_API_KEY"}`,
 			"{input}",
 		},
 		masks: []string{`Chunk ID: (\w+)`, `Wall time: ([\d.]+)`},
