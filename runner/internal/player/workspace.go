@@ -146,10 +146,14 @@ func (p *Player) openSite(ctx context.Context, a *Agent, spec sandbox.Spec) (*si
 	return s, s.take.StartSidecars(ctx)
 }
 
+// place keeps the checkout's own path, and HOME's, for a recording that names them: it was made without a view.
 func (a *Agent) place(checkout *workspace.Checkout) workspace.Place {
-	r := a.recording
-	namesOwnPath := r != nil && mentions(r, checkout.Root()) && !mentions(r, workspace.Path)
-	return workspace.Place{Folder: a.folder(), OwnPath: namesOwnPath}
+	place := workspace.Place{Folder: a.folder()}
+	if r := a.recording; r != nil {
+		place.OwnPath = mentions(r, checkout.Root()) && !mentions(r, workspace.Path)
+		place.OwnHome = mentions(r, checkout.Home()) && !mentions(r, workspace.HomePath)
+	}
+	return place
 }
 
 // mentions reports whether a run's model or services were told the text, or told it themselves.

@@ -24,6 +24,8 @@ import (
 const (
 	// Path is where a take finds its workspace, on every machine.
 	Path = "/tmp/workspace"
+	// HomePath is where a take with a view finds the user's HOME, which agents tell their models of.
+	HomePath = "/tmp/home"
 	// checkoutPath is where a take that works in a fixture finds the repository.
 	checkoutPath = "/tmp/checkout"
 )
@@ -65,6 +67,8 @@ type Checkout struct {
 	ignores *ignores
 	// machine holds the mounts that make HOME and the temporary folders private. It is nil without a view.
 	machine []sandbox.Mount
+	// home is the real path of HOME, if a view shows it at HomePath too.
+	home string
 
 	mu     sync.Mutex
 	starts map[[2]string]func() (*start, error) // by fixture and working directory
@@ -167,18 +171,34 @@ func (c *Checkout) hideSuite() {
 
 // tryView plans the view, and keeps the plan if this machine can carry it out.
 func (c *Checkout) tryView(ctx context.Context) error {
-	machine, err := machineMounts(c.Env, filepath.Join(c.temp, "machine"))
+	home := c.movableHome()
+	machine, err := machineMounts(c.Env, home, filepath.Join(c.temp, "machine"))
 	if err != nil {
 		return err
 	}
 	c.machine = machine
+	c.home = home
 	box, err := sandbox.Enclose(ctx, c.OfflineSpec(), c.view(&start{files: c.files}))
 	if err != nil {
 		c.machine = nil
+		c.home = ""
 		return err
 	}
 	box.Close()
 	return nil
+}
+
+// Home returns the agent's HOME, as its variable spells it.
+func (c *Checkout) Home() string { return getenv(c.Env, "HOME") }
+
+// movableHome returns the real path of HOME, or "" if it is no folder of its own that could appear elsewhere.
+func (c *Checkout) movableHome() string {
+	home, err := filepath.EvalSymlinks(c.Home())
+	overlaps := isBelow(home, "/tmp") || isBelow(c.root, home) || isBelow(HomePath, home)
+	if err != nil || !filepath.IsAbs(home) || overlaps {
+		return ""
+	}
+	return home
 }
 
 // OfflineSpec describes an enclosure that is disconnected before anything runs in it.

@@ -21,16 +21,17 @@ type planner struct {
 }
 
 // machineMounts gives a take its own HOME and temporary folders, which start as they are, and its own /run and
-// /dev/shm, which start without files: those hold the sockets and locks of servers outside.
-func machineMounts(env []string, temp string) ([]sandbox.Mount, error) {
+// /dev/shm, which start without files: those hold the sockets and locks of servers outside. home may be empty.
+func machineMounts(env []string, home, temp string) ([]sandbox.Mount, error) {
 	p := &planner{temp: temp, mountPoints: mountPoints()}
 	var covered []string
-	for _, folder := range []string{"/tmp", "/var/tmp", getenv(env, "HOME"), getenv(env, "TMPDIR")} {
+	for _, folder := range []string{"/tmp", "/var/tmp", getenv(env, "TMPDIR")} {
 		dir, err := filepath.EvalSymlinks(folder)
 		if err != nil || !filepath.IsAbs(dir) || dir == "/" {
 			continue
 		}
-		if slices.ContainsFunc(covered, func(outer string) bool { return isBelow(outer, dir) }) {
+		inCovered := slices.ContainsFunc(covered, func(outer string) bool { return isBelow(outer, dir) })
+		if inCovered || (home != "" && isBelow(home, dir)) {
 			continue
 		}
 		covered = append(covered, dir)
@@ -44,8 +45,22 @@ func machineMounts(env []string, temp string) ([]sandbox.Mount, error) {
 	if isFolder("/dev/shm") {
 		p.mounts = append(p.mounts, sandbox.Mount{Targets: []string{"/dev/shm"}})
 	}
-	slices.SortStableFunc(p.mounts, func(a, b sandbox.Mount) int { return strings.Compare(a.Targets[0], b.Targets[0]) })
-	return p.mounts, nil
+	if home == "" {
+		return p.mounts, nil
+	}
+	// HOME comes last, since it may lie in one of the others.
+	others := len(p.mounts)
+	err := p.cover(home)
+	for i, m := range p.mounts[others:] {
+		p.mounts[others+i].Targets = append(m.Targets, inHome(home, m.Targets[0]))
+	}
+	return p.mounts, err
+}
+
+// inHome returns where a path below the real HOME lies below HomePath.
+func inHome(home, path string) string {
+	rest, _ := below(home, path)
+	return filepath.Join(HomePath, rest)
 }
 
 func mountPoints() (points []string) {

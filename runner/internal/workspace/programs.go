@@ -22,7 +22,7 @@ const keptLog = 4 << 10
 // or else the one beside the manifest.
 func (t *Take) program(argv []string, output io.Writer) sandbox.Program {
 	inWorkspace := func(path string) bool { return exists(filepath.Join(t.before, t.workDir, path)) }
-	env := append(slices.Clone(t.checkout.Env), "PWD="+t.Dir())
+	env := slices.Concat(t.checkout.Env, t.variables)
 	return sandbox.Program{
 		Argv: t.relocate(argv, inWorkspace), Dir: t.Dir(), Env: func(string) []string { return env },
 		Stdout: output, Stderr: output,

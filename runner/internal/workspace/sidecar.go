@@ -113,7 +113,7 @@ const setupFactor = 15
 // setUp runs the sidecars' setup commands in a workspace of their own, and returns a start that holds what they
 // left there. It keeps those files in dir.
 func (c *Checkout) setUp(ctx context.Context, s *start, workDir, dir string) (*start, error) {
-	t, err := c.open(ctx, c.OfflineSpec(), s, workDir, false)
+	t, err := c.open(ctx, c.OfflineSpec(), s, workDir, Place{})
 	if err != nil {
 		return nil, err
 	}

@@ -132,6 +132,9 @@ func (c *Checkout) view(s *start) *sandbox.View {
 	if !isBelow(Path, c.root) && !isBelow(checkoutPath, c.root) {
 		roots = slices.Insert(roots, 0, c.root)
 	}
+	if c.home != "" && isBelow(c.home, c.root) {
+		roots = append(roots, inHome(c.home, c.root))
+	}
 	view := &sandbox.View{Mounts: slices.Clone(c.machine), NotRoot: len(c.Sidecars) > 0}
 	if s.fixture == "" {
 		view.Mounts = append(view.Mounts, s.files.mount(afterMount, roots...), s.files.mount(beforeMount))

@@ -19,6 +19,8 @@ type Place struct {
 	// OwnPath makes the working directory the checkout's own path, which a recording from before the suite had a
 	// workspace may name. The files there are private all the same.
 	OwnPath bool
+	// OwnHome likewise leaves the variable HOME as it is.
+	OwnHome bool
 }
 
 // A Take is one take's workspace, with the network that its programs share.
@@ -28,8 +30,10 @@ type Take struct {
 	box      *sandbox.Enclosure
 	// top is the workspace as the take's programs see it, and workDir their working directory below it.
 	top, workDir string
-	// home is the manifest's folder as they see it.
-	home string
+	// suiteDir is the manifest's folder as they see it.
+	suiteDir string
+	// variables are added to the environment of each.
+	variables []string
 	// before and after are where this process finds the workspace as it was, and as it is.
 	before, after string
 	// temp holds the workspace if there is no view.
@@ -55,12 +59,12 @@ func (c *Checkout) Open(ctx context.Context, spec sandbox.Spec, place Place) (*T
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, spec, s, workDir, place.OwnPath)
+	return c.open(ctx, spec, s, workDir, place)
 }
 
-func (c *Checkout) open(ctx context.Context, spec sandbox.Spec, s *start, workDir string, ownPath bool) (*Take, error) {
+func (c *Checkout) open(ctx context.Context, spec sandbox.Spec, s *start, workDir string, place Place) (*Take, error) {
 	t := &Take{checkout: c, start: s, workDir: workDir, top: Path, before: s.original}
-	if ownPath && s.fixture == "" {
+	if place.OwnPath && s.fixture == "" {
 		t.top = c.root
 	}
 	var err error
@@ -77,7 +81,11 @@ func (c *Checkout) open(ctx context.Context, spec sandbox.Spec, s *start, workDi
 		return nil, fmt.Errorf("make the take's workspace: %w", err)
 	}
 	if s.fixture == "" {
-		t.home = filepath.Join(t.top, c.prefix)
+		t.suiteDir = filepath.Join(t.top, c.prefix)
+	}
+	t.variables = []string{"PWD=" + t.Dir()}
+	if c.home != "" && !place.OwnHome {
+		t.variables = append(t.variables, "HOME="+HomePath)
 	}
 	return t, nil
 }
@@ -87,7 +95,7 @@ func (t *Take) openView(ctx context.Context, spec sandbox.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	t.home = filepath.Join(checkoutPath, t.checkout.prefix)
+	t.suiteDir = filepath.Join(checkoutPath, t.checkout.prefix)
 	t.after = t.box.Folder(afterMount)
 	if t.start.original == "" {
 		t.before = t.box.Folder(beforeMount)
@@ -100,7 +108,7 @@ func (t *Take) openCopy(ctx context.Context, spec sandbox.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	t.home = filepath.Join(t.checkout.sideRoot(), t.checkout.prefix)
+	t.suiteDir = filepath.Join(t.checkout.sideRoot(), t.checkout.prefix)
 	t.after = filepath.Join(t.temp, filepath.Base(Path))
 	t.paths = pathMap{actual: t.after, shown: t.top}
 	t.top = t.after
@@ -128,10 +136,10 @@ func (t *Take) StartAgent(ctx context.Context, agent sandbox.Program) (*sandbox.
 	agent.Dir = t.Dir()
 	env := agent.Env
 	agent.Env = func(gateway string) []string {
-		list := append(env(gateway), "PWD="+t.Dir())
+		list := append(env(gateway), t.variables...)
 		// With -m, Python looks for the agent's module in the working directory.
-		if t.home != t.Dir() && slices.Contains(agent.Argv, "-m") {
-			paths := append([]string{t.home}, filepath.SplitList(getenv(list, "PYTHONPATH"))...)
+		if t.suiteDir != t.Dir() && slices.Contains(agent.Argv, "-m") {
+			paths := append([]string{t.suiteDir}, filepath.SplitList(getenv(list, "PYTHONPATH"))...)
 			list = append(list, "PYTHONPATH="+strings.Join(paths, string(os.PathListSeparator)))
 		}
 		return list
@@ -175,7 +183,7 @@ func (t *Take) AgentCommand(argv []string) []string {
 
 // relocate points the words that name something beside the manifest at it, unless keep says otherwise.
 func (t *Take) relocate(argv []string, keep func(path string) bool) []string {
-	if t.home == t.Dir() {
+	if t.suiteDir == t.Dir() {
 		return argv
 	}
 	argv = slices.Clone(argv)
@@ -184,7 +192,7 @@ func (t *Take) relocate(argv []string, keep func(path string) bool) []string {
 		// A bare program is looked up in PATH.
 		isProgramName := i == 0 && filepath.Base(path) == path
 		if !isProgramName && t.checkout.holds(path) && !keep(path) {
-			argv[i] = flag + filepath.Join(t.home, path)
+			argv[i] = flag + filepath.Join(t.suiteDir, path)
 		}
 	}
 	return argv

@@ -99,6 +99,18 @@ func TestNothingOutlivesAView(t *testing.T) {
 	}
 }
 
+func TestHomeHasOnePath(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, true, calc)
+	p.shell(`echo kept > ~/settings; mv "$PWD" ~/repo`)
+	p.Dir = filepath.Join(p.home, "repo")
+	take := p.open(p.prepare(), ".")
+	out := p.play(take, "sh", "-ec", `echo ~; echo more >> ~/settings; cat "$0/settings"; echo x > ~/repo/new`, p.home)
+	same(t, "both paths lead to one private folder", out, HomePath+"\nkept\nmore")
+	same(t, "a checkout in HOME is the workspace there too", p.summary(take), "added new")
+	same(t, "the real HOME", p.shell("cat ~/settings; git status --porcelain"), "kept")
+}
+
 func TestAFolderWithAMountInsideIsCoveredPieceByPiece(t *testing.T) {
 	home := t.TempDir()
 	for _, name := range []string{"a/mounted/f", "b/f", ".profile"} {
