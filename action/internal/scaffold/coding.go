@@ -15,6 +15,8 @@ type codingAgent struct {
 	// arguments make it run one task without a terminal and without asking. Its own sandbox is off, since a take
 	// has Retake's.
 	arguments []string
+	// launcher, if set, goes ahead of the program.
+	launcher []string
 	// env switches off its telemetry, update checks and downloads, which a replay would block.
 	env []Variable
 	// masks match what it tells the model that differs between runs or machines.
@@ -32,11 +34,19 @@ var codingAgents = []codingAgent{
 	{
 		program: "gemini",
 		signs:   []string{"GEMINI.md", ".gemini"},
+		// Only a file can hold these settings.
+		launcher: []string{
+			"sh", "-c",
+			`d=$GEMINI_CLI_HOME/.gemini; mkdir -p "$d" && echo "$GEMINI_SETTINGS" > "$d/settings.json" && ` +
+				`exec "$0" "$@"`,
+		},
 		arguments: []string{
 			"--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--skip-trust", "--prompt", "{input}",
 		},
 		env: []Variable{
-			{"GEMINI_TELEMETRY_ENABLED", "false"},
+			{"GEMINI_CLI_HOME", "/tmp/retake-gemini"},
+			{"GEMINI_SETTINGS", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, ` +
+				`"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdateNotification": false}}`},
 			{"GEMINI_CLI_NO_RELAUNCH", "true"},
 		},
 		masks: []string{`PGID: (\d+)`},
@@ -93,7 +103,7 @@ func codingAgentFor(command []string) (Agent, bool) {
 	}
 	known := codingAgents[i]
 	if len(command) == 1 {
-		command = slices.Concat(command, known.arguments)
+		command = slices.Concat(known.launcher, command, known.arguments)
 	}
 	takesInput := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "{input}") })
 	return Agent{Command: command, NoStdin: takesInput, Env: known.env, Masks: known.masks, Steps: known.steps}, true

@@ -25,7 +25,7 @@ func TestCodingAgentsAreDetectedByTheirFiles(t *testing.T) {
 		for _, name := range row.files {
 			dir[name] = &fstest.MapFile{Data: []byte("import openai")}
 		}
-		if got := Detect(dir).Command; len(got) == 0 || got[0] != row.want {
+		if got := Detect(dir).Command; !slices.Contains(got, row.want) {
 			t.Errorf("%s: got %q, want %s", row.why, got, row.want)
 		}
 	}
@@ -41,7 +41,7 @@ func TestACodingAgentsManifestLoads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		whole := slices.Equal(s.Agent.Command[1:], known.arguments) && len(s.Agent.Env) == len(known.env) && len(s.Masks) == len(known.masks)
+		whole := slices.Equal(s.Agent.Command[len(known.launcher)+1:], known.arguments) && len(s.Agent.Env) == len(known.env) && len(s.Masks) == len(known.masks)
 		if !whole || s.Agent.Stdin == nil || *s.Agent.Stdin || s.Workspace != "." {
 			t.Errorf("%s: got %+v in the workspace %q", known.program, s.Agent, s.Workspace)
 		}

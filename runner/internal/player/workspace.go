@@ -100,7 +100,9 @@ func (p *Player) prepareCheckout(ctx context.Context, a *Agent) (*workspace.Chec
 
 // hiddenFiles lists the suite's own files, but for a folder from which the agent's program runs.
 func hiddenFiles(s *suite.Suite, a *Agent) []string {
-	return slices.DeleteFunc(s.OwnFiles(), func(path string) bool {
+	// The folder for a suite's first trace exists while that is being recorded, and is still empty.
+	files := append(s.OwnFiles(), "traces/.new")
+	return slices.DeleteFunc(files, func(path string) bool {
 		runsFromIt := func(word string) bool { return strings.Contains(filepath.ToSlash(word), path+"/") }
 		return slices.ContainsFunc(a.Command, runsFromIt)
 	})

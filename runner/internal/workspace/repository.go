@@ -173,7 +173,7 @@ func (s pathSet) covers(path string) bool {
 	return false
 }
 
-// collapse returns the hidden paths, with each folder under root that holds nothing else in place of its entries.
+// collapse returns the hidden paths, with each folder under root that holds no other file in place of its entries.
 func collapse(root string, hidden pathSet) []string {
 	for grew := true; grew; {
 		grew = false
@@ -183,7 +183,10 @@ func collapse(root string, hidden pathSet) []string {
 		}
 		for dir := range parents {
 			entries, err := os.ReadDir(filepath.Join(root, dir))
-			isShown := func(entry fs.DirEntry) bool { return !hidden[filepath.Join(dir, entry.Name())] }
+			isShown := func(entry fs.DirEntry) bool {
+				path := filepath.Join(dir, entry.Name())
+				return !hidden[path] && holdsAFile(filepath.Join(root, path))
+			}
 			if err == nil && dir != "." && !hidden[dir] && !slices.ContainsFunc(entries, isShown) {
 				hidden[dir] = true
 				grew = true
@@ -192,6 +195,14 @@ func collapse(root string, hidden pathSet) []string {
 	}
 	paths := slices.Sorted(maps.Keys(hidden))
 	return slices.DeleteFunc(paths, func(path string) bool { return hidden.covers(filepath.Dir(path)) })
+}
+
+// holdsAFile reports whether path is a file, or a folder with one somewhere below it.
+func holdsAFile(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !entry.IsDir() || holdsAFile(filepath.Join(path, entry.Name()))
+	})
 }
 
 func isFolder(path string) bool {

@@ -139,6 +139,7 @@ func TestTheSuitesFilesAreHidden(t *testing.T) {
 	files := map[string]string{"evals/traces/a.jsonl": "", "evals/retake.yaml": "", "evals/b.jsonl": "", "app.py": ""}
 	eachMode(t, files, func(t *testing.T, p *project) {
 		p.write(map[string]string{"evals/.retake/x": "", "evals/traces/new.jsonl": ""})
+		p.shell("mkdir evals/traces/empty")
 		p.Dir = filepath.Join(p.Dir, "evals")
 		p.SuiteFiles = []string{".retake", "traces/a.jsonl", "traces/new.jsonl", "b.jsonl"}
 		c := p.prepare()

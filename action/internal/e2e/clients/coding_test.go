@@ -197,7 +197,7 @@ func (p *project) gatesCodingAgent(model mockmodel.Model, instructions string) {
 	clone.dir = filepath.Join(p.TempDir(), "another path")
 	p.git("clone", "-q", ".", clone.dir)
 	clone.env = append(p.env[:len(p.env):len(p.env)], "HOME="+p.TempDir())
-	clone.outcomes(clone.run(0, "--jobs", "4"), nil)
+	clone.outcomes(clone.run(0, "fix"), nil)
 
 	p.edit(instructions, usualWay, anotherWay)
 	green := live.run(0, "fix")
