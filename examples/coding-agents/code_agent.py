@@ -1,4 +1,4 @@
-"""smolagents' CodeAgent. The model writes Python, and the tools run inside that code, so no tool call is on the wire."""
+"""The CodeAgent of smolagents. Its tools run inside code that the model writes, so no tool call is on the wire."""
 
 import sys
 from pathlib import Path

@@ -20,6 +20,9 @@ func (j *judgement) addWorkspace(c *Case) {
 	if j.recording.Workspace == nil && c.Files != nil {
 		addNote(c, "The recording had no workspace, so the take's files are shown but not compared. "+recordAgain)
 	}
+	if j.filesUnchecked() && !c.GatesOnWorkspace() {
+		addNote(c, `Nothing tests the files that differ. A "run" expectation, such as the project's tests, would.`)
+	}
 	for _, name := range j.unrecordedStates() {
 		addNote(c, fmt.Sprintf("The recording lacks the state %q, so it is not compared. %s", name, recordAgain))
 	}
@@ -43,6 +46,8 @@ func (c *Case) GatesOnWorkspace() bool {
 	return slices.ContainsFunc(c.Files, func(d FileDiff) bool { return d.Gates }) ||
 		slices.ContainsFunc(c.State, func(d StateDiff) bool { return d.Gates })
 }
+
+func hasUncheckedFiles(c Case) bool { return c.Unchecked && c.Files != nil }
 
 // checkFence decides "never_changes" or "changes_only". It returns what broke it, or "".
 func checkFence(e suite.Expectation, t *trace.Trace) (detail string) {

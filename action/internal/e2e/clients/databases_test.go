@@ -18,13 +18,13 @@ workspace: .
 sidecars:
   db:
     setup: [sh, -c, 'initdb -D pgdata -U shop --no-sync && postgres --single -D pgdata postgres < schema.sql']
-    command: [postgres, -D, pgdata]
+    command: [postgres, -D, pgdata, -k, /run]
     port: 5432
     ready: [pg_isready, -h, localhost]
   cache: {command: [redis-server, --save, ''], port: 6379}
 state:
-  refunds: [psql, -U, shop, -d, postgres, -Atc, 'select order_id, cents, made from refunds order by 1']
-  threads: [psql, -U, shop, -d, postgres, -Atc, 'select count(distinct thread_id) from checkpoints']
+  refunds: [psql, -h, /run, -U, shop, -d, postgres, -Atc, 'select order_id, cents, made from refunds order by 1']
+  threads: [psql, -h, localhost, -U, shop, -d, postgres, -Atc, 'select count(distinct thread_id) from checkpoints']
   counter: [redis-cli, get, refunds]
   ledger: [sqlite3, ledger.db, 'select * from entries']
 tools:
