@@ -1,6 +1,10 @@
 package verdict
 
-import "github.com/retake/retake/runner/internal/sample"
+import (
+	"slices"
+
+	"github.com/retake/retake/runner/internal/sample"
+)
 
 // Decide sets Version, Verdict and Reason from the cases. It may be called
 // again after they have changed.
@@ -42,6 +46,9 @@ func (r *Result) Decide() {
 		r.Reason = tooFewJudged
 	case len(r.Cases) == 0 && r.Shard == nil:
 		r.Reason = `No case was run; "retake record NAME" adds one.`
+	case (allTouchedAreUnchecked || allAreUnchecked) && slices.ContainsFunc(r.Cases, hasUncheckedFiles):
+		r.Reason = "Every case that the change touches is unchecked: the agent wrote other files, and nothing tests " +
+			`them. Give the cases an expectation such as "run: [pytest]".`
 	case allTouchedAreUnchecked, allAreUnchecked:
 		r.Reason = "Every case that the change touches is unchecked: " +
 			"its wording differs, and no judge has found that it means the same. " +

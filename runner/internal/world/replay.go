@@ -107,7 +107,7 @@ func (r *Replay) Connection(c Connection) {
 	}
 	blocked := Unanswerable(
 		fmt.Sprintf("blocked a connection to %s (%s)", c.address(), c.What),
-		fmt.Sprintf(`wrap the tool that makes it, or list %s under "allow" in the manifest`, c.address()))
+		c.advice())
 	// The seal may learn of it late, so it counts from the start of the oldest call that is open.
 	if open := r.log.Pending(); len(open) > 0 {
 		blocked.From = open[0].N

@@ -18,7 +18,8 @@ func TestDocsAndExamplesNameTheTestedVersions(t *testing.T) {
 	}
 	requirements := read("examples/clients/requirements.txt")
 	pins := strings.NewReplacer("==", " ", `": "`, " ", `",`, "\n", `"`, "\n", "\t", "\n").
-		Replace(requirements + read("examples/clients/package.json") + read("examples/clients/go.mod"))
+		Replace(requirements + read("examples/clients/package.json") + read("examples/coding-agents/package.json") +
+			read("examples/coding-agents/requirements.txt") + read("examples/clients/go.mod"))
 
 	named := regexp.MustCompile("`([^` ]+)` (v?\\d+\\.\\d+\\.\\d+)").FindAllStringSubmatch(read("docs/clients.md"), -1)
 	if len(named) < len(matrix) {
