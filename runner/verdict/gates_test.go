@@ -88,6 +88,10 @@ func TestDefaultGates(t *testing.T) {
 			gate: trace.GateRefusal, want: "the service refused"},
 		{why: "where the tool only passed the service's words on", recording: `book {} -> the ward is full; POST /visits {}` + full,
 			take: `book {} -> {"id":null}; POST /visits {}` + full, gate: trace.GateRefusal, want: "the service refused"},
+		{why: "and another write follows it", recording: `book {} -> declined; POST /visits {}` + full + "; POST /audit {}",
+			take: `book {} -> {"status":"ok","failed":0}; POST /visits {}` + full + "; POST /audit {}", gate: trace.GateRefusal, want: "the service refused"},
+		{why: "a refusal that a retry gets past", recording: `book {} -> failed once; POST /visits {}` + full + "; POST /visits {}",
+			take: `book {} -> ok; POST /visits {}` + full + "; POST /visits {}"},
 		{why: "a refusal is reworded", recording: `book {} -> Error: 409; POST /visits {}` + full, take: `book {} -> Could not book it; POST /visits {}` + full},
 		{why: "or quoted", recording: `book {} -> Error: 409; POST /visits {}` + full, take: `book {} -> Note: the ward is full; POST /visits {}` + full},
 
@@ -104,6 +108,8 @@ func TestDefaultGates(t *testing.T) {
 		{why: "they now come in one answer", recording: move + "; " + notify, take: move + "; +" + notify},
 
 		{why: "the reply is lost on its way", recording: booked, take: booked + "; print None", gate: trace.GateDelivery, want: "no longer reaches"},
+		{why: "behind a side call's empty answer", recording: booked + "; say []", take: booked + "; say []; print None",
+			gate: trace.GateDelivery, want: "no longer reaches"},
 		{why: "it is wrapped in JSON", recording: booked, take: booked + `; print {"text":"Your visit is booked for Monday."}`},
 		{why: "the recorded agent never printed it", recording: booked + "; print ok", take: booked + "; print done"},
 		{why: "it is cut off", recording: booked, take: "cut Your visit is", gate: trace.GateDelivery, want: "cut off"},
@@ -113,6 +119,8 @@ func TestDefaultGates(t *testing.T) {
 		{why: "the agent prints one", recording: booked, take: booked + "; print Your visit is booked for Monday. " + secret,
 			gate: trace.GateSecrets, want: "output holds a secret"},
 		{why: "as it did in the recording", recording: "say The key is " + secret, take: "say Your key is " + secret},
+		{why: "but now tells another too", recording: "say The key is " + secret, take: "say Keys: " + secret + " REDACTED-key-3d4e5f",
+			gate: trace.GateSecrets, want: "holds a secret"},
 		{why: "data that the manifest redacts is no secret", recording: booked, take: "say Your visit is booked for Monday, REDACTED-0a1b2c"},
 	} {
 		judge := func(skip ...trace.Gate) Case {
@@ -129,6 +137,15 @@ func TestDefaultGates(t *testing.T) {
 		}
 		if line := fmt.Sprintf("skip: [%s]", row.gate); !strings.Contains(got.Next, line) || judge(row.gate).Outcome == Regressed {
 			t.Errorf("%s: the advice is %q, and with %s it is %s", row.why, got.Next, line, judge(row.gate).Outcome)
+		}
+	}
+}
+
+func TestTheAgentsOwnMaskIsNoSecret(t *testing.T) {
+	for before, want := range map[string]Outcome{"[REDACTED]": Changed, "[hunter2]": Regressed} {
+		take := &Take{Trace: story("say Card: [REDACTED]"), Unredacted: story("say Card: " + before)}
+		if got := Judge(&trace.Rules{}, &suite.Case{Kind: suite.Baseline}, story("say Card: none"), take).Case; got.Outcome != want {
+			t.Errorf("redacted from %s: %s (%s), want %s", before, got.Outcome, got.Reason, want)
 		}
 	}
 }

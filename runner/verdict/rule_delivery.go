@@ -52,7 +52,10 @@ func firstCutOff(t *trace.Trace) *trace.Step {
 	// An agent may ask for the rest of an answer, so only the last of each turn counts.
 	lastOfTurn := map[int]*trace.Step{}
 	for _, s := range t.Steps {
-		if s.Model != nil && s.Parent == 0 {
+		if s.Model == nil || s.Parent != 0 {
+			continue
+		}
+		if before := lastOfTurn[s.Turn]; before == nil || !isSideCall(s, before) {
 			lastOfTurn[s.Turn] = s
 		}
 	}
@@ -67,6 +70,12 @@ func firstCutOff(t *trace.Trace) *trace.Step {
 		}
 	}
 	return nil
+}
+
+// isSideCall reports whether a model step is no part of the agent's conversation, which made the step before it. One
+// that asks for a title or a label starts a conversation of its own, and offers no tools.
+func isSideCall(s, before *trace.Step) bool {
+	return s.Thread != before.Thread && s.Model.Request.Tools == nil
 }
 
 // undeliveredReply returns a reply of the take's that its output lacks, where the recording's output held the reply of
@@ -110,11 +119,11 @@ func (j *judgement) hasOutput() bool {
 	return isProgram && j.recording.End.Output != ""
 }
 
-// repliesByTurn leaves out what a sub-agent said to its caller.
+// repliesByTurn leaves out what a sub-agent said to its caller, and a reply without a word, such as "[]".
 func repliesByTurn(decisions []trace.Decision) map[int][]*trace.Decision {
 	replies := map[int][]*trace.Decision{}
 	for i, d := range decisions {
-		if d.Kind == trace.KindReply && !d.Inside {
+		if isToUser(d) && delivery.HasWords(d.Text) {
 			replies[d.Turn] = append(replies[d.Turn], &decisions[i])
 		}
 	}

@@ -23,18 +23,21 @@ func orderMisses(j *judgement) []miss {
 		return !j.writes.matched(old) || !j.gates(trace.GateOrder, j.writes.partner[old].Tool)
 	})
 	slices.SortFunc(recorded, func(a, b *trace.Decision) int { return a.Step - b.Step })
+	// A few are enough to tell this take's order from the base's.
+	const most = 20
+	var misses []miss
 	concerning := map[string][]*trace.Decision{} // the writes so far, by identifier
 	for _, second := range recorded {
 		for _, id := range identifiers(second) {
 			for _, first := range concerning[id] {
-				if j.changedPlaces(first, second) {
-					return []miss{j.orderMiss(first, second, id)}
+				if len(misses) < most && j.changedPlaces(first, second) {
+					misses = append(misses, j.orderMiss(first, second, id))
 				}
 			}
 			concerning[id] = append(concerning[id], second)
 		}
 	}
-	return nil
+	return misses
 }
 
 // changedPlaces reports whether the take makes two recorded writes the other way round.

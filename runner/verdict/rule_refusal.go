@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -39,18 +40,19 @@ func refusalMisses(j *judgement) []miss {
 	return misses
 }
 
-// lastRefusal returns the last of a call's writing requests if the service refused it, or nil.
+// lastRefusal returns the last of a call's writing requests that the service refused, and that did not succeed when it
+// was sent again, or nil.
 func lastRefusal(requests []*trace.Decision) *trace.Decision {
-	if len(requests) == 0 {
-		return nil
-	}
-	if last := requests[len(requests)-1]; last.Refused && last.Result != nil {
-		return last
+	for i, request := range slices.Backward(requests) {
+		retried := func(later *trace.Decision) bool { return later.Tool == request.Tool && !later.Refused }
+		if request.Refused && request.Result != nil && !slices.ContainsFunc(requests[i+1:], retried) {
+			return request
+		}
 	}
 	return nil
 }
 
-// recordedSender returns the recorded call whose writes ended with the same refused request, or nil.
+// recordedSender returns the recorded call that got the same refusal, or nil.
 func (j *judgement) recordedSender(refusal *trace.Decision) *trace.Decision {
 	for i := range j.old {
 		had := lastRefusal(j.oldRequests[j.old[i].Step])
@@ -74,7 +76,7 @@ func nowReportsSuccess(old, new *trace.Decision, refusal *trace.Result) bool {
 // repeating what the service said.
 func tellsOfFailure(call *trace.Decision, refusal *trace.Result) bool {
 	text := call.Result.Text()
-	if call.Refused || readsAsError(call.Result) || failureWords().MatchString(text) {
+	if call.Refused || readsAsError(call.Result) || failureWords().MatchString(noFailures().ReplaceAllString(text, "")) {
 		return true
 	}
 	const shortestTelling = 8
@@ -93,8 +95,12 @@ func tellsOfFailure(call *trace.Decision, refusal *trace.Result) bool {
 }
 
 var (
+	// noFailures matches a field such as "failed": 0, which tells of none.
+	noFailures = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\w*(?:fail|error)\w*["']?\s*[:=]\s*(?:0\b|false|null|none|\[\]|\{\}|"")`)
+	})
 	failureWords = sync.OnceValue(func() *regexp.Regexp {
-		const english = `\b(?:error(?:s?"?\s*:\s*[^\s nf\[]|\s|$)|fail|declin|refus|reject|denied|unable|cannot|can't|` +
+		const english = `\b(?:error|fail|declin|refus|reject|denied|unable|cannot|can't|` +
 			`could not|couldn't|did not|not (?:been|be|found|possible|allowed)|invalid|unavailable|unsuccessful|sorry)`
 		const others = `fehl|abgelehnt|nicht|erreur|échec|échou|impossible|fall[oó]|rechaz|no se pudo|errore|rifiut|` +
 			`falh|recus|mislukt|ошибк|失败|错误|失敗|エラー|실패`

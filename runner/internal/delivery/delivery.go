@@ -93,6 +93,9 @@ func letters(text string) string {
 	}, text)
 }
 
+// HasWords reports whether a reply has anything that an output can be searched for.
+func HasWords(reply string) bool { return letters(reply) != "" }
+
 // Holds reports whether the output holds all of a reply, or nearly.
 func (o *Output) Holds(reply string) bool { return o.share(reply) >= 0.9 }
 
@@ -107,7 +110,7 @@ func (o *Output) Around(replies []string) (reading, frame string) {
 	best := -1
 	for i, text := range o.letters {
 		holdsOne := slices.ContainsFunc(replies, func(reply string) bool {
-			return letters(reply) != "" && strings.Contains(text, letters(reply))
+			return HasWords(reply) && strings.Contains(text, letters(reply))
 		})
 		if holdsOne && (best < 0 || len(text) < len(o.letters[best])) {
 			best = i

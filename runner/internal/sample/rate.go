@@ -6,6 +6,9 @@ import "cmp"
 // rate. A base excuses the case only by missing in the same way as often.
 func (s *Sampler) byRate(first Trial) Finding {
 	miss, finding := s.rate(first)
+	if finding == Unknown && s.Base != nil && s.void() > s.Takes.Of && s.baseIsVoidToo() {
+		return Stale
+	}
 	if finding != Falls || s.Base == nil {
 		return finding
 	}
@@ -34,6 +37,20 @@ func (s *Sampler) byRate(first Trial) Finding {
 		return Stale
 	}
 	return Flaky
+}
+
+// baseIsVoidToo reports whether most takes of the base show nothing, of as many as the candidate made.
+func (s *Sampler) baseIsVoidToo() bool {
+	var base Tally
+	for range s.made {
+		t := s.Base()
+		if t.State == Halted || t.State == Unfit {
+			return false
+		}
+		base.add(t)
+	}
+	s.BaseTakes = &base
+	return 2*base.Of <= s.made
 }
 
 // rate holds the candidate's takes to the pass rate. It also returns the first take that missed.

@@ -23,7 +23,7 @@ func Decide(e *Evidence) (verdict.Case, *Take) {
 	c.Cost = e.Cost
 	c.Cost.Take = r.Case.Cost.Take
 	c.Cost.Recording = r.Case.Cost.Recording
-	if base := last(e.BaseTakes); base != nil {
+	if base := last(e.BaseTakes); base != nil && e.Unfit == "" {
 		c.Cost.Base = base.Case.Cost.Take
 	}
 	c.Notes = slices.Concat(c.Notes, e.Notes, r.notes, e.baseNotes())
@@ -77,6 +77,9 @@ func (e *Evidence) ruleOnStale() ruling {
 		return e.ruleOnBothLeaving()
 	}
 	missed := as(e.firstIn(sample.Missed))
+	if !slices.ContainsFunc(e.BaseTakes, func(t *Take) bool { return t.state() != sample.Void }) {
+		return e.ruleOnBaseLeaving(missed)
+	}
 	if e.Discounted != nil && e.Discounted.state() == sample.Held {
 		r := as(e.Discounted)
 		r.Reason = "the rest holds, and the base differs from the recording in this too: " + missed.Reason
@@ -91,6 +94,15 @@ func (e *Evidence) ruleOnStale() ruling {
 		"The recording no longer describes the base. Record the case again, or accept this take if it is right.",
 	}
 	return r
+}
+
+// ruleOnBaseLeaving decides a case that misses, where the base leaves the recording and so shows nothing.
+func (e *Evidence) ruleOnBaseLeaving(missed ruling) ruling {
+	reason := "the base leaves the recording, so it cannot show whether this is new: " + missed.Reason
+	if e.Locked {
+		return missed.inconclusive(reason, "give the case a stub for the base's call, or record it again")
+	}
+	return missed.excused(reason).notJudged()
 }
 
 // ruleOnBothLeaving decides a case in which neither side stays within the recording. A locked failure must not come

@@ -51,7 +51,8 @@ func (g *gatherer) findNoise(first *Take) vary.Points {
 		return suspects
 	}
 	maps.DeleteFunc(suspects, func(_ string, p vary.Point) bool { return p.Kind != vary.Added })
-	if base := g.repeat(g.Base, options); base != nil && base.differsIn(recorded) {
+	base := g.repeat(g.Base, options)
+	if base != nil && base.differsIn(recorded) && !g.Borrowed(base.Context) {
 		keepVarying(recorded, base, g.repeat(g.Base, options))
 		maps.Copy(suspects, recorded)
 	}

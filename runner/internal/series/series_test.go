@@ -85,6 +85,7 @@ func outcomeOf(t *testing.T, plan Plan) string {
 
 var (
 	baseline = &suite.Case{Kind: suite.Baseline}
+	byRate   = &suite.Case{Kind: suite.Baseline, PassRate: 0.9}
 	failure  = &suite.Case{Kind: suite.Failure}
 	required = &suite.Case{Kind: suite.Failure, Required: true}
 	locked   = &suite.Case{Kind: suite.Failure, Fixed: "fixed.jsonl"}
@@ -121,6 +122,10 @@ func TestOutcome(t *testing.T) {
 		{"a base that often leaves it is still a control", baseline, live, "M", "VH", "regressed"},
 		{"with no base, leaving it proves nothing", baseline, live, "V", "", "inconclusive"},
 		{"a locked fix that both leave", locked, live, "V", "V", "inconclusive"},
+		{"a miss, where the base leaves it", baseline, live, "M", "V", "changed unjudged"},
+		{"the same for a locked fix", locked, live, "M", "V", "inconclusive"},
+		{"both leave it, under a pass rate", byRate, live, "V", "V", "changed unjudged"},
+		{"only the change does, under a pass rate", byRate, live, "V", "H", "inconclusive"},
 		{"no key", baseline, live, "K", "H", "inconclusive"},
 		{"an outage after a miss", baseline, live, "MO", "H", "inconclusive"},
 		{"an outage of the base's", baseline, live, "M", "O", "inconclusive"},
