@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/player"
 	"github.com/retake/retake/runner/internal/reads"
 	"github.com/retake/retake/runner/internal/series"
@@ -40,7 +40,7 @@ func LackedReads(c *verdict.Case) (lacked []string) {
 			continue
 		}
 		nearestFailed := l.New.Result.From == trace.FromNearest && c.Takes.Held == 0
-		read := tape.Query{Name: l.New.Tool, Args: l.New.Args}.String()
+		read := tape.Query{Name: l.New.Tool, Args: trace.Canonical(l.New.Args)}.String()
 		if (reads.Lacked(l.New) || nearestFailed) && !slices.Contains(lacked, read) {
 			lacked = append(lacked, read)
 		}
@@ -67,16 +67,18 @@ func FillReads(ctx context.Context, s *suite.Suite, fills []*Fill, login bool, o
 	}
 	progress := run.progress(len(fills))
 	errs := make([]error, len(fills))
-	var group errgroup.Group
-	group.SetLimit(run.Jobs)
+	crowd := run.crowd(s.Agent)
+	run.live.Crowd = crowd
+	var group sync.WaitGroup
 	for i, fill := range fills {
-		group.Go(func() error {
+		crowd.Enter()
+		group.Go(func() {
+			defer crowd.Leave()
 			errs[i] = run.fillCase(inTime, agent, fill, login)
 			progress(nil)
-			return nil
 		})
 	}
-	_ = group.Wait() // each case has its own error
+	group.Wait()
 	return errors.Join(ctx.Err(), joinDistinct(errs))
 }
 
@@ -84,6 +86,10 @@ func FillReads(ctx context.Context, s *suite.Suite, fills []*Fill, login bool, o
 // take's reads are written at once, so that an interruption loses nothing.
 func (s *session) fillCase(ctx context.Context, agent *player.Agent, fill *Fill, login bool) error {
 	for number := 1; number <= max(fill.Takes, 1); number++ {
+		if ctx.Err() != nil {
+			fill.Problems = append(fill.Problems, new(doubt.OfEnd(ctx)).Error())
+			break
+		}
 		c, err := s.open(fill.Case, agent)
 		if err != nil {
 			return err

@@ -46,7 +46,7 @@ func TestFillAddsTheReadThatARunLacked(t *testing.T) {
 	p.contains(p.retake(2, live, "fill"), "has no last run")
 	p.contains(p.replay(verdict.Inconclusive, live...).Next, `"retake fill case"`)
 
-	p.contains(p.fill(0, live, "", "GET /rules", "GET /hours"), "case lacked: GET", "Added 2 reads to 1 case")
+	p.contains(p.fill(0, live, "", "GET /rules", "GET /hours"), `case lacked: GET http://shop.test/rules {"`, "Added 2 reads to 1 case")
 	ownSteps, _, _ := strings.Cut(recorded, `{"type":"end"`)
 	p.contains(p.read("traces/case.jsonl"), ownSteps)
 	p.replay(verdict.Changed, "PROMPT=, please") // fill has saved the model's answers
