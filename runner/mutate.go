@@ -42,7 +42,7 @@ func (s *session) mutate(
 	mutator := &bisect.Mutator{
 		Suite:    s.suite,
 		Cases:    cases,
-		Jobs:     s.Jobs,
+		Jobs:     s.workers(),
 		Redactor: s.redactor,
 		Progress: progress,
 		Take: func(c *suite.Case, edit bisect.Edit, o series.Options) (*series.Take, error) {
