@@ -190,7 +190,8 @@ func TestServiceRulesApplyWithoutRecordingAgain(t *testing.T) {
 
 	p.contains(p.replay(verdict.Inconclusive, "QUERY=&page=1").terminal, "GET http://shop.test/flights")
 	p.add("  shop.test/flights: {match: nearest}\n  shop.test/metrics: {effect: none}\n  shop.test/delete: {effect: write}")
-	p.replay(verdict.Changed, "QUERY=&page=1")
+	p.replay(verdict.Changed, "QUERY=&sort=price")
+	p.replay(verdict.Inconclusive, "QUERY=&page=2") // it states another value
 	p.replay(verdict.Same, "ALSO=http://shop.test/metrics")
 	p.replay(verdict.Regressed, "ALSO=http://shop.test/delete")
 }
