@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/noise"
@@ -69,7 +70,7 @@ func Rehearse(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*R
 		}
 		plain.Workspace = cmp.Or(plain.Workspace, ".")
 	}
-	out, err := run.rehearse(ctx, agent, plain)
+	out, err := run.rehearse(ctx, agent, plain, laterSecond(recording))
 	if err == nil && out.Problem == "" {
 		out.Problem = reliesOnCache(recording)
 	}
@@ -77,12 +78,18 @@ func Rehearse(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*R
 }
 
 // rehearse makes takes until two in a row have held, or one has not and shows no rule to be missing.
-func (s *session) rehearse(ctx context.Context, agent *player.Agent, c *suite.Case) (*Rehearsal, error) {
+// The last take starts no sooner than notBefore.
+func (s *session) rehearse(
+	ctx context.Context, agent *player.Agent, c *suite.Case, notBefore time.Time,
+) (*Rehearsal, error) {
 	// A take ends at the first model request that differs, so each may show only one more value.
 	const cleanTakes, mostTakes = 2, 20
 	out := &Rehearsal{}
 	clean := 0
 	for range mostTakes {
+		if clean == cleanTakes-1 {
+			time.Sleep(time.Until(notBefore))
+		}
 		rules, problem, err := s.rehearseOnce(ctx, agent, c)
 		if err != nil {
 			return nil, err
@@ -101,6 +108,15 @@ func (s *session) rehearse(ctx context.Context, agent *player.Agent, c *suite.Ca
 		}
 	}
 	return out, ctx.Err()
+}
+
+// laterSecond returns when the clock will have left the recording's last second, if its agent sent any request. Before
+// that, a deadline such as "now plus an hour" would come out the same in a replay.
+func laterSecond(t *trace.Trace) time.Time {
+	if !slices.ContainsFunc(t.Steps, func(s *trace.Step) bool { return s.HTTP != nil || s.RPC != nil }) {
+		return time.Time{}
+	}
+	return time.Now().Truncate(time.Second).Add(time.Second)
 }
 
 // rehearseOnce makes a take under the suite's present rules, and adds those that the take shows to be missing.

@@ -125,7 +125,11 @@ func (r Rule) same(other Rule) bool {
 // as an id that the recorded world holds: an agent that picks one order or another is not noisy, but unreliable.
 func (f *finder) differing(old, new string) []volatile.Fresh {
 	found, _ := volatile.FreshIn(old, new)
-	isData := func(v volatile.Fresh) bool { return !v.IsTime && f.recording.Holds(v.New) }
+	isData := func(v volatile.Fresh) bool {
+		// A placeholder's digest looks like an id, and stands for something such as an address.
+		redacted := strings.Contains(new[max(v.Start-len(trace.Placeholder+"-key-"), 0):v.Start], trace.Placeholder)
+		return redacted || (!v.IsTime && f.recording.Holds(v.New))
+	}
 	if slices.ContainsFunc(found, isData) {
 		return nil
 	}

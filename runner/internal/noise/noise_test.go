@@ -54,6 +54,7 @@ func TestRulesForRequests(t *testing.T) {
 			"services.PUT a.test/v1/a/*.ignore: ref"},
 		{"an amount", `/ {"cents":1200}`, `/ {"cents":3400}`, ""},
 		{"another of the listed orders", `/ {"order_id":"` + listed + `"}`, `/ {"order_id":"` + alsoListed + `"}`, ""},
+		{"another redacted address", `/ {"to":"REDACTED-a1b2c3"}`, `/ {"to":"REDACTED-9f8e7d"}`, ""},
 		{"bytes that are not text", "/ \xff1", "/ \xff2", ""},
 	} {
 		s := &suite.Suite{}
@@ -63,6 +64,20 @@ func TestRulesForRequests(t *testing.T) {
 		if again := learned(t, s, row.old, row.new, nil); again != nil {
 			t.Errorf("%s: the rule did not settle it: %q", row.why, again)
 		}
+	}
+}
+
+func TestAHeaderThatATraceHoldsAsADigestIsIgnoredByName(t *testing.T) {
+	s := &suite.Suite{}
+	runs := []*trace.Trace{runOf("/"), runOf("/")}
+	runs[0].Steps[2].HTTP.RequestHeader = map[string]string{"x-run": "REDACTED-a1b2c3"}
+	runs[1].Steps[2].HTTP.RequestHeader = map[string]string{"x-run": "REDACTED-9f8e7d"}
+	recording, err := tape.Open(runs[0], &s.Rules, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := Learn(s, recording, runs[1], nil); len(got) != 1 || got[0].Ignore != "x-run" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -65,6 +65,8 @@ func (f *finder) compare(old, new *trace.Decision) {
 		field := fieldPath(step, keys)
 		found := fresh(was, is)
 		switch {
+		case field != "" && was != is && isDigest(was) && isDigest(is) && keys[0] == "headers":
+			f.propose(step, Rule{Ignore: field, Why: field + " is new on each run"})
 		case field != "" && found != nil && littleElse(is, found):
 			f.propose(step, Rule{Ignore: field, Why: why(field, found[0])})
 		case field != "" && found == nil && was != is && namesID(field) && !f.isLongData(is):
@@ -114,6 +116,9 @@ func fieldPath(step *trace.Step, keys []string) string {
 	}
 	return strings.Join(keys, ".")
 }
+
+// isDigest reports whether a value is a placeholder, such as a trace holds for a long generated header.
+func isDigest(value string) bool { return strings.HasPrefix(value, trace.Placeholder+"-") }
 
 // littleElse reports whether a text is its fresh values, with at most a label such as "req_".
 func littleElse(text string, found []volatile.Fresh) bool {

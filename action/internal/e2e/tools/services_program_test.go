@@ -39,8 +39,14 @@ func demand(holds bool, what string) {
 	}
 }
 
+// A head is a response without its body.
+type head struct {
+	StatusCode int
+	Header     http.Header
+}
+
 // exchange sends a request whose response is not decompressed for it.
-func exchange(method, path string, body []byte, header ...string) (*http.Response, []byte) {
+func exchange(method, path string, body []byte, header ...string) (head, []byte) {
 	request := must(http.NewRequest(method, "http://shop.test"+path, bytes.NewReader(body)))
 	request.Header["User-Agent"] = nil
 	request.Header.Set("Accept-Encoding", "identity")
@@ -49,7 +55,7 @@ func exchange(method, path string, body []byte, header ...string) (*http.Respons
 	}
 	response := must(http.DefaultClient.Do(request))
 	defer response.Body.Close()
-	return response, must(io.ReadAll(response.Body))
+	return head{response.StatusCode, response.Header}, must(io.ReadAll(response.Body))
 }
 
 func fetched(method, path, body string) string {
@@ -110,7 +116,7 @@ var serviceTools = map[string]func() string{
 	"get_file": func() string {
 		if os.Getenv("CACHED") != "" {
 			response, _ := exchange("GET", "/file", nil, "If-None-Match", `"v1"`)
-			demand(response.StatusCode == http.StatusNotModified, response.Status)
+			demand(response.StatusCode == http.StatusNotModified, "no 304")
 			_, start := exchange("GET", "/file", nil, "Range", "bytes=0-3")
 			return string(start) + "BBBB"
 		}
