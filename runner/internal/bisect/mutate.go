@@ -38,22 +38,22 @@ type Mutator struct {
 	mu     sync.Mutex
 	result verdict.Mutation
 	// texts holds each of the result's rules as the agent sends it, secrets and all.
-	texts []string
+	texts    []string
+	subjects []*subject
+	// unnoticed holds the rules whose deletion has changed nothing so far.
+	unnoticed []int
 }
 
 // Run returns the status of each rule. A rule that it could not get to is
 // undecided. An error means that Retake itself could not work.
 func (m *Mutator) Run(ctx context.Context) (*verdict.Mutation, error) {
 	m.result = verdict.Mutation{Version: verdict.Version, Rules: []verdict.Rule{}}
-	subjects, err := m.findSubjects()
+	var err error
+	m.subjects, err = m.findSubjects()
 	if err == nil {
-		m.findRules(ctx, subjects)
+		m.findRules(ctx)
 		m.report()
-		all := make([]int, len(m.texts))
-		for i := range all {
-			all[i] = i
-		}
-		err = m.search(all, subjects)
+		err = m.searchAll()
 	}
 	if ctx.Err() != nil && err != nil {
 		err = new(doubt.OfEnd(ctx))
@@ -63,15 +63,15 @@ func (m *Mutator) Run(ctx context.Context) (*verdict.Mutation, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	m.noteWording(subjects)
+	m.noteWording()
 	return &m.result, nil
 }
 
 // findRules lists the rules that the agent sends, in order.
-func (m *Mutator) findRules(ctx context.Context, subjects []*subject) {
+func (m *Mutator) findRules(ctx context.Context) {
 	var texts []string
 	senders := map[string]int{}
-	for _, s := range subjects {
+	for _, s := range m.subjects {
 		for _, text := range s.rules {
 			senders[text]++
 			if senders[text] == 1 {
@@ -82,7 +82,7 @@ func (m *Mutator) findRules(ctx context.Context, subjects []*subject) {
 	for i, at := range locateRules(ctx, m.Suite, texts) {
 		text := texts[i]
 		// Text that no file holds, and that only one case of several gets, is data that the agent looked up.
-		isData := at.file == "" && senders[text] == 1 && len(subjects) > 1
+		isData := at.file == "" && senders[text] == 1 && len(m.subjects) > 1
 		if isData || (m.IsNew != nil && !m.IsNew(at.file, text)) {
 			continue
 		}
@@ -96,9 +96,67 @@ func (m *Mutator) findRules(ctx context.Context, subjects []*subject) {
 	}
 }
 
-// search gives each rule of a group its status. It deletes the whole group first,
-// and then halves of it, each time in only the cases that the last deletion changed.
+// searchAll gives each rule its status. One deletion can hide another: without
+// "take the cheapest", the agent may take a nonstop flight whether or not it is told to.
+// So the unnoticed rules are deleted again, in other company and with all the others in place.
+func (m *Mutator) searchAll() error {
+	all := make([]int, len(m.texts))
+	for i := range all {
+		all[i] = i
+	}
+	if err := m.search(all, m.subjects); err != nil {
+		return err
+	}
+	for {
+		suspects := m.unnoticed
+		m.unnoticed = nil
+		slices.Sort(suspects)
+		var alternate [2][]int
+		for n, i := range suspects {
+			alternate[n%2] = append(alternate[n%2], i)
+		}
+		for _, group := range alternate {
+			if err := m.search(group, m.subjects); err != nil {
+				return err
+			}
+		}
+		if len(m.unnoticed) == len(suspects) {
+			break
+		}
+	}
+	for _, i := range m.unnoticed {
+		m.result.Rules[i].Status = verdict.Unexercised
+	}
+	m.report()
+	return nil
+}
+
+// search finds the rules of a group whose deletion changes something. It deletes the whole
+// group first, and then halves of it, each time in only the cases that the last deletion changed.
 func (m *Mutator) search(group []int, subjects []*subject) error {
+	changes, err := m.changesWithout(group, subjects)
+	switch {
+	case err != nil:
+		return err
+	case len(changes) == 0:
+		m.unnoticed = append(m.unnoticed, group...)
+		return nil
+	case len(group) == 1:
+		return m.classify(group[0], changes, subjects)
+	}
+	var changed []*subject
+	for _, c := range changes {
+		changed = append(changed, c.subject)
+	}
+	half := len(group) / 2
+	if err := m.search(group[:half], changed); err != nil {
+		return err
+	}
+	return m.search(group[half:], changed)
+}
+
+// changesWithout returns how the cases that change do so, once a group of rules is deleted.
+func (m *Mutator) changesWithout(group []int, subjects []*subject) ([]*change, error) {
 	var rules []string
 	for _, i := range group {
 		rules = append(rules, m.texts[i])
@@ -108,36 +166,34 @@ func (m *Mutator) search(group []int, subjects []*subject) error {
 		changes[i], err = subjects[i].tryWithout(rules)
 		return err
 	})
+	return slices.DeleteFunc(changes, func(c *change) bool { return c == nil }), err
+}
+
+// classify gives its status to a rule whose deletion changes some of the cases that were tried.
+// Before it calls the rule unguarded, it tries the cases that the search had dropped.
+func (m *Mutator) classify(i int, changes []*change, tried []*subject) error {
+	rule, err := m.decide(m.result.Rules[i], changes)
 	if err != nil {
 		return err
 	}
-	changes = slices.DeleteFunc(changes, func(c *change) bool { return c == nil })
-	switch {
-	case len(changes) == 0:
-		for _, i := range group {
-			m.result.Rules[i].Status = verdict.Unexercised
+	if rule.Status != verdict.Guarded {
+		wasTried := func(s *subject) bool { return slices.Contains(tried, s) }
+		dropped := slices.DeleteFunc(slices.Clone(m.subjects), wasTried)
+		more, err := m.changesWithout([]int{i}, dropped)
+		if err == nil && len(more) > 0 {
+			rule, err = m.decide(m.result.Rules[i], append(more, changes...))
 		}
-	case len(group) == 1:
-		if err := m.decide(&m.result.Rules[group[0]], changes); err != nil {
+		if err != nil {
 			return err
 		}
-	default:
-		var changed []*subject
-		for _, c := range changes {
-			changed = append(changed, c.subject)
-		}
-		half := len(group) / 2
-		if err := m.search(group[:half], changed); err != nil {
-			return err
-		}
-		return m.search(group[half:], changed)
 	}
+	m.result.Rules[i] = rule
 	m.report()
 	return nil
 }
 
-// decide gives its status to a rule whose deletion, by itself, changes some cases.
-func (m *Mutator) decide(rule *verdict.Rule, changes []*change) error {
+// decide returns the rule with the status that these changes give it.
+func (m *Mutator) decide(rule verdict.Rule, changes []*change) (verdict.Rule, error) {
 	set := func(status verdict.RuleStatus, c *change, effect string) {
 		rule.Status = status
 		rule.Case = c.Name
@@ -150,11 +206,11 @@ func (m *Mutator) decide(rule *verdict.Rule, changes []*change) error {
 		}
 		judged, err := c.judge()
 		if err != nil {
-			return err
+			return rule, err
 		}
 		if judged.Fails() {
 			set(verdict.Guarded, c, judged.Reason)
-			return nil
+			return rule, nil
 		}
 		if judged.Outcome == verdict.Inconclusive {
 			unsettled = c
@@ -173,7 +229,7 @@ func (m *Mutator) decide(rule *verdict.Rule, changes []*change) error {
 	default:
 		rule.Status = verdict.Unexercised // a take missed by chance
 	}
-	return nil
+	return rule, nil
 }
 
 func (m *Mutator) report() {
@@ -203,12 +259,12 @@ func (m *Mutator) inParallel(n int, work func(i int) error) error {
 }
 
 // noteWording says how many cases could not show a rule that only changes how a reply is worded.
-func (m *Mutator) noteWording(subjects []*subject) {
-	varying := slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !wordingVaries(s.usual) })
+func (m *Mutator) noteWording() {
+	varying := slices.DeleteFunc(slices.Clone(m.subjects), func(s *subject) bool { return !wordingVaries(s.usual) })
 	if len(varying) > 0 {
 		m.result.Notes = append(m.result.Notes, fmt.Sprintf(
 			"In %d of %d cases the unchanged agent words its replies differently each time. "+
 				"There a change of wording counts only if a word of the rule itself comes or goes.",
-			len(varying), len(subjects)))
+			len(varying), len(m.subjects)))
 	}
 }
