@@ -131,7 +131,7 @@ func TestActRunsTheShippedWorkflowsInAnotherRepository(t *testing.T) {
 	r, binary := newActRunner(t), retakeBinary(t)
 
 	r.pushPrompt(".", harmlessPrompt)
-	wantText(t, "the first run", r.workflow("retake.yml", "", githubtest.PullRequest(r.pull), "", 0), "build-key=")
+	wantText(t, "the first run", r.workflow("retake.yml", "", githubtest.PullRequest(r.pull), "", 0), "build-key=retake-build")
 	wantText(t, "a harmless change", r.outcomes(), "pass")
 	wantText(t, "its comment", r.comment(), "!1 regression", "!no verdict")
 	id := r.github.Comments()[0].ID
@@ -140,7 +140,7 @@ func TestActRunsTheShippedWorkflowsInAnotherRepository(t *testing.T) {
 	r.workflow("retake.yml", binary, githubtest.PullRequest(r.pull), "", 1)
 	asked := r.model.Hits()
 	log := r.workflow("retake.yml", "", githubtest.PullRequest(r.pull), "", 1)
-	wantText(t, "a re-run, which finds Retake's build in the cache", log, "!build-key=")
+	wantText(t, "a re-run, which finds Retake's build in the cache", log, "!build-key=retake-build")
 	if r.model.Hits() != asked {
 		t.Errorf("a re-run made %d live requests", r.model.Hits()-asked)
 	}
