@@ -40,9 +40,12 @@ they are only written. The exit code is 2 if any run was refused; the others are
 	flags.StringVar(&job.Dir, "out", "", "only write the traces, to `DIR`; no manifest is needed or changed")
 	flags.StringVar(&job.Name, "name", "", "the `NAME` of the traces (default: the source's)")
 	flags.StringVar(&job.Options.Model, "model-id", "", "the model's `ID`, where the source does not name it")
-	flags.StringVar(&toolsFile, "tools", "", "a JSON `FILE` of the tool definitions, where the source does not hold them")
-	flags.StringVar(&job.Options.Format, "format", "", "read only this `FORMAT`, such as otel or codex (default: detect it)")
-	flags.StringSliceVar(&job.Options.IDs, "trace-id", nil, "import only the runs whose `ID` starts so; may be repeated")
+	flags.StringVar(&toolsFile, "tools", "",
+		"a JSON `FILE` of the tool definitions, where the source does not hold them")
+	flags.StringVar(&job.Options.Format, "format", "",
+		"read only this `FORMAT`, such as otel or codex (default: detect it)")
+	flags.StringSliceVar(&job.Options.IDs, "trace-id", nil,
+		"import only the runs whose `ID` starts so; may be repeated")
 	flags.BoolVar(&job.Force, "force", false, "replace a different trace of the same name")
 	flags.IntVar(&job.Select, "select", 0, "keep only the `N` runs that add the most tools, errors and orders of calls")
 	job.Listing.AddFlags(flags)
@@ -62,7 +65,8 @@ func (a *app) runImport(ctx context.Context, job intake.Import, toolsFile string
 		return err
 	}
 	if toolsFile != "" {
-		if job.Options.Tools, err = intake.ReadTools(toolsFile); err != nil {
+		job.Options.Tools, err = intake.ReadTools(toolsFile)
+		if err != nil {
 			return err
 		}
 	}

@@ -112,7 +112,7 @@ func comment(v *view, moreURL string) string {
 
 func restTitle(standing standing, n int) words {
 	if standing.notJudged {
-		return words{literal(fmt.Sprintf("%d not judged: the base fares no better, so they say nothing of this change", n))}
+		return words{literal(fmt.Sprintf("%d not judged: the base fares no better", n))}
 	}
 	switch standing.Standing {
 	case verdict.StandsUnchecked:

@@ -66,7 +66,13 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 		return nil, err
 	}
 	take.Controlled = s.base != nil
-	return &series.Take{Take: take, Number: o.Number, Redactor: w.Redactor, Footprint: w.Footprint(), Probe: w.Probe}, nil
+	return &series.Take{
+		Take:      take,
+		Number:    o.Number,
+		Redactor:  w.Redactor,
+		Footprint: w.Footprint(),
+		Probe:     w.Probe,
+	}, nil
 }
 
 func (s *session) newReplay(agent *player.Agent, c *openCase, o series.Options) *world.Replay {

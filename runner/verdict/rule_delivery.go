@@ -32,7 +32,8 @@ func deliveryMisses(j *judgement) []miss {
 }
 
 func (j *judgement) deliveryMiss(topic, reason string, at int) miss {
-	return miss{reason: reason, advice: j.skipAdvice(trace.GateDelivery, ""), ways: []string{topic}, topic: topic, at: at}
+	advice := j.skipAdvice(trace.GateDelivery, "")
+	return miss{reason: reason, advice: advice, ways: []string{topic}, topic: topic, at: at}
 }
 
 // cutOffReply returns the take's model step that ends a turn with a reply that is cut off, or nil. It is nil too if the

@@ -76,7 +76,8 @@ func nowReportsSuccess(old, new *trace.Decision, refusal *trace.Result) bool {
 // repeating what the service said.
 func tellsOfFailure(call *trace.Decision, refusal *trace.Result) bool {
 	text := call.Result.Text()
-	if call.Refused || readsAsError(call.Result) || failureWords().MatchString(noFailures().ReplaceAllString(text, "")) {
+	saysSo := failureWords().MatchString(noFailures().ReplaceAllString(text, ""))
+	if call.Refused || readsAsError(call.Result) || saysSo {
 		return true
 	}
 	const shortestTelling = 8

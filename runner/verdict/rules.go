@@ -40,8 +40,8 @@ type miss struct {
 	advice string
 	// ways are equal for takes that miss alike.
 	ways []string
-	// topic names the finding of a default gate, the same in every take. If the base has it too, the rest of the case is
-	// still judged. It is empty for a miss that leaves nothing to judge, such as a lost write.
+	// topic names the finding of a default gate, the same in every take. If the base has it too, the rest of the case
+	// is still judged. It is empty for a miss that leaves nothing to judge, such as a lost write.
 	topic string
 	// ofWording marks a topic that a good run has now and then, since a model chose the words.
 	ofWording bool

@@ -83,7 +83,8 @@ func (j *judgement) sendsTheSame(old, new *trace.Decision) bool {
 		}
 		sent = slices.Delete(sent, n, n+1)
 	}
-	return !slices.ContainsFunc(j.decidedFields(old, new), func(f diff.Field) bool { return f.Old != nil && f.New != nil })
+	hasOtherValue := func(f diff.Field) bool { return f.Old != nil && f.New != nil }
+	return !slices.ContainsFunc(j.decidedFields(old, new), hasOtherValue)
 }
 
 // writeRequests returns the requests that write, refused or not, by the step of the call that sent them.

@@ -42,7 +42,9 @@ var escape = sync.OnceValue(func() *regexp.Regexp {
 
 // unescape undoes the escapes that JSON and the printed values of most languages have in common.
 func unescape(text string) string {
-	return escape().ReplaceAllStringFunc(text, func(escaped string) string { return gjson.Parse(`"` + escaped + `"`).Str })
+	return escape().ReplaceAllStringFunc(text, func(escaped string) string {
+		return gjson.Parse(`"` + escaped + `"`).Str
+	})
 }
 
 var lineLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,8}: ?`) })

@@ -139,7 +139,8 @@ func (r *Recording) Connection(c Connection) {
 		r.warn(fmt.Sprintf("The agent could not reach %s: %s.", c.address(), c.What))
 	case c.isUnixSocket():
 		r.unrecorded = true
-		r.warn(fmt.Sprintf("The agent reached %s (%s), which a replay will block; %s.", c.address(), c.What, c.advice()))
+		const format = "The agent reached %s (%s), which a replay will block; %s."
+		r.warn(fmt.Sprintf(format, c.address(), c.What, c.advice()))
 	case r.Allow(c.Host, c.Port):
 		r.account(c.address(), verdict.Live)
 	default:
