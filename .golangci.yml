@@ -4,6 +4,9 @@ run:
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, unconvert]
+  settings:
+    misspell:
+      ignore-rules: [calcular, quarante] # Spanish and French, in lists of words
   exclusions:
     presets: [std-error-handling]
 formatters:

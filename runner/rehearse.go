@@ -190,8 +190,8 @@ func replayProblem(recording *trace.Trace, t *series.Take) string {
 // firstEdit quotes where a model request first differs, after a colon, or returns "".
 func firstEdit(sent *diff.Context) string {
 	var old, new string
-	for _, hunk := range slices.Concat(sent.Instructions, sent.History) {
-		for _, line := range slices.Backward(hunk.Lines) {
+	if hunks := slices.Concat(sent.Instructions, sent.History); len(hunks) > 0 {
+		for _, line := range slices.Backward(hunks[0].Lines) {
 			switch line.Op {
 			case diff.Removed:
 				old = line.Text
@@ -199,7 +199,6 @@ func firstEdit(sent *diff.Context) string {
 				new = line.Text
 			}
 		}
-		break
 	}
 	if old == new && len(sent.Params) > 0 {
 		return ": its " + sent.Params[0].Path + " differs"

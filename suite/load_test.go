@@ -104,7 +104,7 @@ cases:
 `)
 	equal(t, "agent", s.Agent, Agent{
 		Line: 3, Command: []string{"python3", "agent.py", "{input}"}, Build: []string{"go", "build", "-o", "bin/my agent", "."},
-		Env:    map[string]string{"Shop_Region": "north"},
+		Env: map[string]string{"Shop_Region": "north"},
 		Server: &Server{
 			Port: 8080, Ready: "/up", Method: "PUT", Path: "/chat",
 			Headers: map[string]string{"X-Team": "a"}, Body: trace.JSON(`{"text":"{input}"}`),

@@ -21,8 +21,8 @@ func Decide(e *Evidence) (verdict.Case, *Take) {
 	c.Paired = (*verdict.Tally)(e.Paired)
 	c.BaseTakes = (*verdict.Tally)(e.BaseTally)
 	c.Cost = e.Cost
-	c.Cost.Take = r.Case.Cost.Take
-	c.Cost.Recording = r.Case.Cost.Recording
+	c.Cost.Take = r.Cost.Take
+	c.Cost.Recording = r.Cost.Recording
 	if base := last(e.BaseTakes); base != nil && e.Unfit == "" {
 		c.Cost.Base = base.Case.Cost.Take
 	}

@@ -270,6 +270,7 @@ func toolCall(id, name string) string {
 
 func TestLongLinesAndIDsOfAnyType(t *testing.T) {
 	p := newProject(t, "-> say Hello.", rawAgent(`read a; read b; cat answers`)...).unsealed()
+	p.add("workspace: false") // the test reads what a replay wrote
 	big := `,"result":{"content":[{"type":"text","text":"` + strings.Repeat("雪", 1<<20) + `"}]}}` + "\n"
 	const small = `,"result":{"content":[],"n":7300000000000000001}}` + "\n"
 	p.write("answers", `{"jsonrpc":"2.0","id":1`+big+`{"jsonrpc":"2.0","id":2`+small)
@@ -301,6 +302,7 @@ func TestAServerThatDiesDiesAgain(t *testing.T) {
 	agent := rawAgent(`read a; exit 9`)
 	agent[2] += `; echo $? > status`
 	p := newProject(t, "-> say Hello.", agent...).unsealed()
+	p.add("workspace: false") // the test reads what a replay wrote
 	p.write("requests", toolCall("1", "crash"))
 	p.record()
 	p.contains(p.read("status"), "9")

@@ -53,7 +53,8 @@ func exchange(method, path string, body []byte, header ...string) (head, []byte)
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	must(0, err)
 	defer response.Body.Close()
 	return head{response.StatusCode, response.Header}, must(io.ReadAll(response.Body))
 }
