@@ -79,7 +79,7 @@ func (s *session) runCases(
 	progress := s.progress(len(cases))
 	crowd := s.crowd(described)
 	s.live.Crowd = crowd
-	s.causes = sample.NewCauses(len(cases), crowd.Aside)
+	s.causes = sample.NewCauses(s.casesToAwait(cases), crowd.Aside)
 	var group sync.WaitGroup
 	for i, c := range cases {
 		crowd.Enter()
@@ -115,6 +115,15 @@ func (s *session) runCases(
 	result.Millis = time.Since(result.Started).Milliseconds()
 	result.Decide()
 	return result, nil
+}
+
+// casesToAwait is how many cases must have had their first take before one that missed is taken again. With one job the
+// order of the takes is fixed without that, and each case is decided before the next begins.
+func (s *session) casesToAwait(cases []*suite.Case) int {
+	if s.Jobs == 1 {
+		return 0
+	}
+	return len(cases)
 }
 
 // progress returns what tells Options.Progress of a finished case.

@@ -47,7 +47,7 @@ func sendJSON(w http.ResponseWriter, status int, body any, cut bool) {
 	_, _ = w.Write(data)
 }
 
-// sendEvents flushes each event, and calls resume after the first.
+// sendEvents flushes each event, and calls resume halfway.
 func sendEvents(w http.ResponseWriter, events []event, cut bool, resume func() bool) {
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 	for i, e := range events {
@@ -64,7 +64,7 @@ func sendEvents(w http.ResponseWriter, events []event, cut bool, resume func() b
 		}
 		_, _ = w.Write([]byte(frame))
 		_ = http.NewResponseController(w).Flush()
-		if i == 0 && !resume() {
+		if i == len(events)/2 && !resume() {
 			abort(w, nil)
 		}
 	}

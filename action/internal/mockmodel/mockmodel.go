@@ -82,7 +82,7 @@ type Reply struct {
 	Header http.Header // more response headers, such as Retry-After
 	Cut    bool        // drop the connection halfway through the body
 	Stall  bool        // never answer
-	// Hold, if set, keeps back all but the first event of a stream until it is closed.
+	// Hold, if set, keeps back the second half of a stream until it is closed.
 	Hold <-chan struct{}
 }
 

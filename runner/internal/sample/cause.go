@@ -28,7 +28,7 @@ type Causes struct {
 // mostWaiting bounds the memory of the cases that are set aside.
 const mostWaiting = 128
 
-// NewCauses returns the Causes of a run of that many cases. Each must get a Member, and Leave.
+// NewCauses returns the Causes of a run that waits to hear from that many cases. Each must get a Member, and Leave.
 func NewCauses(cases int, aside func(wait func())) *Causes {
 	c := &Causes{aside: aside, pool: map[causeKey]*cause{}, unheard: cases}
 	c.changed.L = &c.mu
