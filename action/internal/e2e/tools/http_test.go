@@ -78,7 +78,7 @@ after book   -> say "{result}"`, agentWith(client.argv)...).sealed()
 				p.accounts(r, "book: replayed traffic x2", "search: replayed traffic x1")
 				p.contains(r.terminal, "sealed")
 				p.contains(p.replay(verdict.Regressed, `BODY={"seat":"9F"}`).Reason, "POST https://shop.test:8443/bookings", `"1A"`, `"9F"`)
-				p.contains(p.replay(verdict.Changed, "ALSO=https://shop.test/prices").terminal, "GET https://shop.test/prices")
+				p.contains(p.replay(verdict.Inconclusive, "ALSO=https://shop.test/prices").terminal, "GET https://shop.test/prices", "retake fill case")
 				p.contains(p.replay(verdict.Inconclusive, "ALSO=telnet://db.test:5432").Reason, "db.test:5432")
 			})
 		}

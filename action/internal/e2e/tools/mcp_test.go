@@ -337,6 +337,7 @@ for key in "" "$KEY"; do curl -si -H "Authorization: Bearer $key" -H 'Content-Ty
 		}
 		_, _ = w.Write([]byte("{\n\"jsonrpc\":\"2.0\",\"id\":1,\n\"result\":{\"content\":[],\"seen\":\"canary-1\"}}"))
 	})
+	p.add("workspace: false") // the test reads what a replay wrote
 	p.write("requests", toolCall("1", "order"))
 	p.record("KEY=canary-1")
 	p.edit("- baseline: traces/case.jsonl", "- baseline: traces/case.jsonl\n    expect: [{calls: order, times: 1}]")

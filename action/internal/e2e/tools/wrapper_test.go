@@ -140,6 +140,7 @@ post call "$CALL" > reply
 if grep -q run reply; then post return '{"run": 1, "result": [1, 2]}'; fi`
 	p := newProject(t, "-> say Hello.", "sh", "-c", script, self()).unsealed()
 	p.needs("curl", "--version")
+	p.add("workspace: false") // the test reads what a replay wrote
 	p.record(`CALL={"name":"save","arguments":{"sku":"K1","api_key":"canary-1"}}`)
 	p.accounts(p.replay(verdict.Same, `CALL={"name":"save","arguments":{"api_key":"canary-2","sku":"K1"}}`), "save: replayed x1")
 	p.contains(p.read("reply"), `"result":[1,2]`)
