@@ -222,7 +222,7 @@ func receive(response *http.Response, err error) (status int, body []byte) {
 	if wait, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
 		must(0, os.WriteFile("waited", []byte(strconv.Itoa(wait)), 0o644))
 	}
-	if coding := response.Header.Get("Content-Encoding"); coding != "" {
+	if coding := response.Header.Get("Content-Encoding"); coding != "" && response.StatusCode != http.StatusNoContent {
 		log.Fatalf("the answer is in %s", coding)
 	}
 	in := bufio.NewReader(response.Body)

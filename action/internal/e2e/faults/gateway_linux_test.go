@@ -40,6 +40,7 @@ func TestParallelResultsMatchInAnyOrder(t *testing.T) {
 
 func TestAStreamReachesTheAgentAsItArrives(t *testing.T) {
 	bothWays(t, "", func(p *project) {
+		p.write("retake.yaml", p.read("retake.yaml")+"workspace: false\n") // the test reads what a replay wrote
 		for _, command := range []string{"record", "run"} {
 			confirmed, watch := make(chan struct{}), sync.WaitGroup{}
 			watch.Go(func() {
