@@ -50,10 +50,7 @@ func (m *filling) perform(r *request, h *trace.HTTP) error {
 		return err
 	}
 	defer got.Body.Close()
-	m.filling.Redactor.LearnHeader(got.Header)
-	h.Status = got.StatusCode
-	h.Header = keptHeader(h, got.Header)
-	h.Gzip = gzipOf(r.Header, got.Header)
+	keepHead(h, r, got, m.filling.Redactor)
 	h.Response, err = httpio.ReadBody(got.Body, -1, got.Header)
 	return err
 }

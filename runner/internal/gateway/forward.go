@@ -14,7 +14,7 @@ import (
 	"github.com/retake/retake/runner/internal/world"
 )
 
-// A Forwarder sends an agent's requests to where they are meant to go. Only a recording has one.
+// A Forwarder sends an agent's requests to where they are meant to go. Only recording and filling have one.
 type Forwarder struct {
 	Live    *live.Client
 	Journal *world.Journal

@@ -41,10 +41,7 @@ func (m *recording) service(w http.ResponseWriter, r *request, h *trace.HTTP) {
 		return
 	}
 	defer got.Body.Close()
-	m.world.Redactor.LearnHeader(got.Header)
-	h.Status = got.StatusCode
-	h.Header = keptHeader(h, got.Header)
-	h.Gzip = gzipOf(r.Header, got.Header)
+	keepHead(h, r, got, m.world.Redactor)
 	raw, err := passOn(w, got)
 	answered = err == nil
 	if !answered && r.Context().Err() != nil {
@@ -59,6 +56,14 @@ func (m *recording) service(w http.ResponseWriter, r *request, h *trace.HTTP) {
 		m.world.Stop(world.Unanswerable(reason, "record it again"))
 		httpio.Abort()
 	}
+}
+
+// keepHead fills in all of a response but its body, and learns the credentials in its header.
+func keepHead(h *trace.HTTP, r *request, got *http.Response, redactor *trace.Redactor) {
+	redactor.LearnHeader(got.Header)
+	h.Status = got.StatusCode
+	h.Header = keptHeader(h, got.Header)
+	h.Gzip = gzipOf(r.Header, got.Header)
 }
 
 func gzipOf(request, response http.Header) trace.Gzip {
