@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/retake/retake/runner/internal/base"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 )
@@ -88,20 +88,20 @@ func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
 }
 
 // takeBase makes one take of the base. A base that cannot be built or started is unfit, which does not end the run.
-func (s *session) takeBase(ctx context.Context, c *openCase, o series.Options) (*series.Take, error) {
+func (s *session) takeBase(ctx context.Context, c *openCase, o outcome.Options) (*outcome.Take, error) {
 	agent, err := s.base.agent()
 	if errors.Is(err, errBaseCut) {
 		<-ctx.Done() // it ends for the same reason
 		return nil, err
 	}
-	var t *series.Take
+	var t *outcome.Take
 	if err == nil {
-		t, err = s.base.watch.guard(ctx, agent, c, func() (*series.Take, error) {
+		t, err = s.base.watch.guard(ctx, agent, c, func() (*outcome.Take, error) {
 			return s.takeInTurn(ctx, agent, c, o)
 		})
 	}
 	if err != nil {
-		return nil, series.Unfit(s.redactor.Text(err.Error()))
+		return nil, outcome.Unfit(s.redactor.Text(err.Error()))
 	}
 	return t, nil
 }

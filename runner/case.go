@@ -10,10 +10,10 @@ import (
 
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/grader"
+	"github.com/retake/retake/runner/internal/noise/vary"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/internal/tape"
-	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -45,7 +45,7 @@ func (s *session) runCase(ctx context.Context, agent *player.Agent, c *suite.Cas
 	}
 	plan := s.plan(ctx, agent, opened)
 	plan.Member = member
-	evidence, err := series.Gather(plan)
+	evidence, err := outcome.Gather(plan)
 	member.Leave()
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -53,7 +53,7 @@ func (s *session) runCase(ctx context.Context, agent *player.Agent, c *suite.Cas
 	case err != nil:
 		return unfinished(ctx, c, err)
 	}
-	decided, take := series.Decide(evidence)
+	decided, take := outcome.Decide(evidence)
 	report := caseReport{Case: decided, warnings: take.Warnings}
 	if s.Explain && !s.DryRun && decided.Outcome == verdict.Regressed && take.Noisy() {
 		explanation := s.explain(ctx, opened, take)
@@ -82,18 +82,18 @@ func unfinished(ctx context.Context, c *suite.Case, err error) caseReport {
 }
 
 // plan says how the takes of a case are made.
-func (s *session) plan(ctx context.Context, agent *player.Agent, c *openCase) series.Plan {
-	plan := series.Plan{
+func (s *session) plan(ctx context.Context, agent *player.Agent, c *openCase) outcome.Plan {
+	plan := outcome.Plan{
 		Case:      c.Case,
 		Recording: c.recording.Trace,
 		Cases:     len(s.suite.Cases),
 		MaxTakes:  s.MaxTakes,
 		MaxGrowth: s.suite.MaxGrowth,
-		Rejudge:   func(t *series.Take, noise vary.Noise) *series.Take { return s.rejudge(c, t, noise) },
-		Candidate: func(o series.Options) (*series.Take, error) { return s.takeInTurn(ctx, agent, c, o) },
+		Rejudge:   func(t *outcome.Take, noise vary.Noise) *outcome.Take { return s.rejudge(c, t, noise) },
+		Candidate: func(o outcome.Options) (*outcome.Take, error) { return s.takeInTurn(ctx, agent, c, o) },
 	}
 	if s.base != nil {
-		plan.Base = func(o series.Options) (*series.Take, error) { return s.takeBase(ctx, c, o) }
+		plan.Base = func(o outcome.Options) (*outcome.Take, error) { return s.takeBase(ctx, c, o) }
 		plan.Borrowed = s.base.Borrowed
 		plan.MayMatchBase = s.base.unedited[c.Name] && !s.DryRun && !s.alwaysLive()
 	}

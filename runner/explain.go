@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 
-	"github.com/retake/retake/runner/internal/bisect"
-	"github.com/retake/retake/runner/internal/series"
+	"github.com/retake/retake/runner/internal/explain"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 )
@@ -24,7 +24,7 @@ func Explain(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*ve
 	if err != nil {
 		return nil, err
 	}
-	t, err := run.take(ctx, agent, opened, series.Options{Number: 1})
+	t, err := run.take(ctx, agent, opened, outcome.Options{Number: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +33,8 @@ func Explain(ctx context.Context, s *suite.Suite, c *suite.Case, o Options) (*ve
 	return explanation, nil
 }
 
-func (s *session) explain(ctx context.Context, c *openCase, t *series.Take) *verdict.Explanation {
-	return bisect.Explain(ctx, bisect.Subject{
+func (s *session) explain(ctx context.Context, c *openCase, t *outcome.Take) *verdict.Explanation {
+	return explain.Explain(ctx, explain.Subject{
 		Suite:       s.suite,
 		Case:        c.Case,
 		Recording:   c.recording,

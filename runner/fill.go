@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/fill"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/reads"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
@@ -41,7 +41,7 @@ func LackedReads(c *verdict.Case) (lacked []string) {
 		}
 		nearestFailed := l.New.Result.From == trace.FromNearest && c.Takes.Held == 0
 		read := tape.Query{Name: l.New.Tool, Args: trace.Canonical(l.New.Args)}.String()
-		if (reads.Lacked(l.New) || nearestFailed) && !slices.Contains(lacked, read) {
+		if (fill.Lacked(l.New) || nearestFailed) && !slices.Contains(lacked, read) {
 			lacked = append(lacked, read)
 		}
 	}
@@ -70,11 +70,11 @@ func FillReads(ctx context.Context, s *suite.Suite, fills []*Fill, login bool, o
 	crowd := run.crowd(s.Agent)
 	run.live.Crowd = crowd
 	var group sync.WaitGroup
-	for i, fill := range fills {
+	for i, f := range fills {
 		crowd.Enter()
 		group.Go(func() {
 			defer crowd.Leave()
-			errs[i] = run.fillCase(inTime, agent, fill, login)
+			errs[i] = run.fillCase(inTime, agent, f, login)
 			progress(nil)
 		})
 	}
@@ -84,34 +84,34 @@ func FillReads(ctx context.Context, s *suite.Suite, fills []*Fill, login bool, o
 
 // fillCase repeats a case's takes as the next run will make them: it stops after the first, if that one holds. Each
 // take's reads are written at once, so that an interruption loses nothing.
-func (s *session) fillCase(ctx context.Context, agent *player.Agent, fill *Fill, login bool) error {
-	for number := 1; number <= max(fill.Takes, 1); number++ {
+func (s *session) fillCase(ctx context.Context, agent *player.Agent, f *Fill, login bool) error {
+	for number := 1; number <= max(f.Takes, 1); number++ {
 		if ctx.Err() != nil {
-			fill.Problems = append(fill.Problems, new(doubt.OfEnd(ctx)).Error())
+			f.Problems = append(f.Problems, new(doubt.OfEnd(ctx)).Error())
 			break
 		}
-		c, err := s.open(fill.Case, agent)
+		c, err := s.open(f.Case, agent)
 		if err != nil {
 			return err
 		}
-		w := s.newReplay(agent, c, series.Options{Number: number})
+		w := s.newReplay(agent, c, outcome.Options{Number: number})
 		filled := &world.Fills{LogsIn: login}
 		made, err := s.player.Fill(ctx, agent, c.Case, w, filled)
 		if err != nil {
 			return err
 		}
-		if err := s.addReads(fill, filled.Entries); err != nil {
+		if err := s.addReads(f, filled.Entries); err != nil {
 			return err
 		}
-		take := &series.Take{Take: made, Number: number, Redactor: w.Redactor}
+		take := &outcome.Take{Take: made, Number: number, Redactor: w.Redactor}
 		s.judge(c, take)
 		problems := filled.Failures
 		if problems == nil && take.Case.Outcome == verdict.Inconclusive {
 			problems = []string{take.Case.Reason + "; " + take.Case.Next}
 		}
 		for _, problem := range problems {
-			if !slices.Contains(fill.Problems, problem) {
-				fill.Problems = append(fill.Problems, problem)
+			if !slices.Contains(f.Problems, problem) {
+				f.Problems = append(f.Problems, problem)
 			}
 		}
 		heldAtOnce := number == 1 && take.Case.Takes.Held == 1
@@ -123,12 +123,12 @@ func (s *session) fillCase(ctx context.Context, agent *player.Agent, fill *Fill,
 }
 
 // addReads appends the steps of new reads to a case's recording, after its own.
-func (s *session) addReads(fill *Fill, entries []tape.Entry) error {
+func (s *session) addReads(f *Fill, entries []tape.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	file := fill.Case.Recording()
-	t, err := s.suite.Read(fill.Case, file)
+	file := f.Case.Recording()
+	t, err := s.suite.Read(f.Case, file)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (s *session) addReads(fill *Fill, entries []tape.Entry) error {
 	if err := trace.Write(s.suite.Abs(file), t, s.redactor); err != nil {
 		return err
 	}
-	fill.Added = append(fill.Added, added...)
+	f.Added = append(f.Added, added...)
 	return nil
 }
 

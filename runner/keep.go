@@ -2,7 +2,7 @@ package runner
 
 import (
 	"github.com/retake/retake/runner/internal/accept"
-	"github.com/retake/retake/runner/internal/series"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -15,7 +15,7 @@ const (
 )
 
 // keep saves the take that stands for a case, unless it only repeats its recording, and puts its digest in the report.
-func (s *session) keep(report *caseReport, c *openCase, t *series.Take) {
+func (s *session) keep(report *caseReport, c *openCase, t *outcome.Take) {
 	repeatsFix := report.Locked && report.Outcome == verdict.Fixed && report.Diff == nil &&
 		report.Files == nil && report.State == nil
 	decidesAsRecorded := report.Outcome == verdict.Same || repeatsFix

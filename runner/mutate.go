@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/retake/retake/runner/diff"
-	"github.com/retake/retake/runner/internal/bisect"
+	"github.com/retake/retake/runner/internal/mutate"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 )
@@ -39,13 +39,13 @@ func (s *session) mutate(
 	}
 	inTime, cancel := s.live.Budget.Within(ctx)
 	defer cancel(nil)
-	mutator := &bisect.Mutator{
+	mutator := &mutate.Mutator{
 		Suite:    s.suite,
 		Cases:    cases,
 		Jobs:     s.workers(),
 		Redactor: s.redactor,
 		Progress: progress,
-		Take: func(c *suite.Case, edit bisect.Edit, o series.Options) (*series.Take, error) {
+		Take: func(c *suite.Case, edit mutate.Edit, o outcome.Options) (*outcome.Take, error) {
 			opened, err := s.open(c, agent)
 			if err != nil {
 				return nil, err
@@ -53,7 +53,7 @@ func (s *session) mutate(
 			opened.edit = edit
 			return s.take(inTime, agent, opened, o)
 		},
-		Sample: func(c *suite.Case, edit bisect.Edit) (*series.Evidence, error) {
+		Sample: func(c *suite.Case, edit mutate.Edit) (*outcome.Evidence, error) {
 			return s.sampleEdited(inTime, agent, c, edit)
 		},
 	}
@@ -70,8 +70,8 @@ func (s *session) mutate(
 
 // sampleEdited samples a case as for a pull request that makes the edit, with the agent as it is for its base.
 func (s *session) sampleEdited(
-	ctx context.Context, agent *player.Agent, c *suite.Case, edit bisect.Edit,
-) (*series.Evidence, error) {
+	ctx context.Context, agent *player.Agent, c *suite.Case, edit mutate.Edit,
+) (*outcome.Evidence, error) {
 	unedited, err := s.open(c, agent)
 	if err != nil {
 		return nil, err
@@ -79,10 +79,10 @@ func (s *session) sampleEdited(
 	edited := *unedited
 	edited.edit = edit
 	plan := s.plan(ctx, agent, &edited)
-	plan.Base = func(o series.Options) (*series.Take, error) { return s.take(ctx, agent, unedited, o) }
+	plan.Base = func(o outcome.Options) (*outcome.Take, error) { return s.take(ctx, agent, unedited, o) }
 	plan.Borrowed = func(*diff.Context) bool { return false }
 	plan.MayMatchBase = false
-	return series.Gather(plan)
+	return outcome.Gather(plan)
 }
 
 // checkNewRules mutates after a run. What goes wrong here leaves the run's verdict as it is.

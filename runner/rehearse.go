@@ -11,8 +11,8 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/noise"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -128,7 +128,7 @@ func (s *session) rehearseOnce(
 		return nil, "", err
 	}
 	agent.Volatile.Masks = s.suite.Masks
-	t, err := s.play(ctx, agent, opened, series.Options{})
+	t, err := s.play(ctx, agent, opened, outcome.Options{})
 	if err != nil {
 		return nil, "", err
 	}
@@ -170,7 +170,7 @@ func localWriter(rules *trace.Rules, t *trace.Trace) string {
 }
 
 // replayProblem says how a take of unchanged code fails to repeat its recording, or returns "".
-func replayProblem(recording *trace.Trace, t *series.Take) string {
+func replayProblem(recording *trace.Trace, t *outcome.Take) string {
 	outside := slices.IndexFunc(t.Case.Diff, func(l diff.Line) bool {
 		return l.New != nil && l.New.Kind == trace.KindRequest && l.Op != diff.Same
 	})

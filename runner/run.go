@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/retake/retake/runner/internal/sample"
+	"github.com/retake/retake/runner/internal/outcome/sample"
 	"github.com/retake/retake/runner/internal/trim"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/retake/retake/runner/internal/cloud"
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/outcome/sample"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/sample"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )

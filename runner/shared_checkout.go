@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
 	"github.com/retake/retake/runner/internal/workspace"
 	"github.com/retake/retake/suite"
 )
@@ -39,8 +39,8 @@ func (t *turnstile) together(take func()) (overlapped bool) {
 // takeInTurn is take, but repeats alone a miss that another take in the same checkout may have caused, as by holding
 // a file's lock. A miss after a live answer needs no such care: it is sampled again anyway.
 func (s *session) takeInTurn(
-	ctx context.Context, agent *player.Agent, c *openCase, o series.Options,
-) (t *series.Take, err error) {
+	ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options,
+) (t *outcome.Take, err error) {
 	if agent.IsPrompt() || !sharesCheckout(c.Case) {
 		return s.take(ctx, agent, c, o)
 	}
@@ -97,8 +97,8 @@ type baseWatch struct {
 
 // guard makes a take of the base. Its error is Unfit if another take may have spoilt the files for this one.
 func (w *baseWatch) guard(
-	ctx context.Context, agent *player.Agent, c *openCase, take func() (*series.Take, error),
-) (*series.Take, error) {
+	ctx context.Context, agent *player.Agent, c *openCase, take func() (*outcome.Take, error),
+) (*outcome.Take, error) {
 	if agent.IsPrompt() || !sharesCheckout(c.Case) {
 		return take()
 	}
@@ -112,7 +112,7 @@ func (w *baseWatch) guard(
 		return t, err
 	}
 	if changed := w.watch.Changed(ctx); changed != nil {
-		return nil, series.Unfit(fmt.Sprintf(`its own takes change its files (%s), so each finds other ones; `+
+		return nil, outcome.Unfit(fmt.Sprintf(`its own takes change its files (%s), so each finds other ones; `+
 			`add "workspace: ." to the manifest`, someOf(changed)))
 	}
 	return t, nil

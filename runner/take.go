@@ -8,16 +8,16 @@ import (
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/grader"
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/noise/vary"
+	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
-	"github.com/retake/retake/runner/internal/series"
-	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 )
 
 // take replays a case once against an agent, and judges that take by itself.
-func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o series.Options) (*series.Take, error) {
+func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options) (*outcome.Take, error) {
 	if s.alwaysLive() {
 		o.LiveFrom = 1
 	}
@@ -59,14 +59,14 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 }
 
 // play builds a take's world, and runs the agent in it.
-func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o series.Options) (*series.Take, error) {
+func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options) (*outcome.Take, error) {
 	w := s.newReplay(agent, c, o)
 	take, err := s.player.Replay(ctx, agent, c.Case, w)
 	if err != nil {
 		return nil, err
 	}
 	take.Controlled = s.base != nil
-	return &series.Take{
+	return &outcome.Take{
 		Take:      take,
 		Number:    o.Number,
 		Redactor:  w.Redactor,
@@ -75,7 +75,7 @@ func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o 
 	}, nil
 }
 
-func (s *session) newReplay(agent *player.Agent, c *openCase, o series.Options) *world.Replay {
+func (s *session) newReplay(agent *player.Agent, c *openCase, o outcome.Options) *world.Replay {
 	const onDrift = `re-baseline with "retake record %s", or set "drift: allow" in the manifest`
 	return world.NewReplay(world.ReplayConfig{
 		Config: world.Config{
@@ -106,7 +106,7 @@ func (s *session) newReplay(agent *player.Agent, c *openCase, o series.Options) 
 
 // judge fills in a take's judgement. A take that only repeats its recording
 // shows nothing of itself in a report, which spares most takes the redaction.
-func (s *session) judge(c *openCase, t *series.Take) {
+func (s *session) judge(c *openCase, t *outcome.Take) {
 	recording := c.recording.Trace
 	if t.Unredacted == nil {
 		t.Unredacted = t.Trace
@@ -134,7 +134,7 @@ func (s *session) judge(c *openCase, t *series.Take) {
 }
 
 // rejudge returns a copy of a take, judged with more noise.
-func (s *session) rejudge(c *openCase, t *series.Take, noise vary.Noise) *series.Take {
+func (s *session) rejudge(c *openCase, t *outcome.Take, noise vary.Noise) *outcome.Take {
 	again := *t
 	again.Take = new(*t.Take)
 	again.Noise = noise

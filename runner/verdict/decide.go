@@ -3,7 +3,7 @@ package verdict
 import (
 	"slices"
 
-	"github.com/retake/retake/runner/internal/sample"
+	"github.com/retake/retake/runner/internal/outcome/sample"
 )
 
 // Decide sets Version, Verdict and Reason from the cases. It may be called

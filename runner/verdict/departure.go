@@ -9,7 +9,7 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
-	"github.com/retake/retake/runner/internal/reads"
+	"github.com/retake/retake/runner/internal/fill"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -22,7 +22,7 @@ func (j *judgement) restsOnError() *doubt.Doubt {
 		return nil
 	}
 	for _, l := range j.lines {
-		if l.New != nil && reads.Lacked(l.New) && !j.madeNoDifference(l) {
+		if l.New != nil && fill.Lacked(l.New) && !j.madeNoDifference(l) {
 			return j.leftAt(l.New)
 		}
 	}
@@ -51,12 +51,12 @@ func (j *judgement) leftAt(d *trace.Decision) *doubt.Doubt {
 func (j *judgement) adviseOnRead(d *trace.Decision) string {
 	step := j.take.Trace.Step(d.Step)
 	name := ShellWord(j.c.Name)
-	switch reads.Object(j.rules, j.take.Trace, step) {
-	case reads.None:
+	switch fill.Object(j.rules, j.take.Trace, step) {
+	case fill.None:
 		return fmt.Sprintf(`add that read to the recording: "retake fill %s"`, name)
-	case reads.Login:
+	case fill.Login:
 		return fmt.Sprintf(`add that login to the recording: "retake fill --login %s"`, name)
-	case reads.Unnamed:
+	case fill.Unnamed:
 		const format = `if it only reads, give the manifest's services "%s: {effect: read}", and run "retake fill %s"`
 		return fmt.Sprintf(format, serviceName(step.HTTP), name)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/retake/retake/runner/internal/doubt"
-	"github.com/retake/retake/runner/internal/reads"
+	"github.com/retake/retake/runner/internal/fill"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -70,7 +70,7 @@ func (j *judgement) findDeparture() *doubt.Doubt {
 		if d.Result == nil {
 			continue
 		}
-		if reads.Lacked(d) || d.Result.From == trace.FromNearest {
+		if fill.Lacked(d) || d.Result.From == trace.FromNearest {
 			return j.leftAt(d)
 		}
 		if stoodIn := j.onlyStoodIn(d); stoodIn != nil {

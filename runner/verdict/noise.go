@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/retake/retake/runner/diff"
-	"github.com/retake/retake/runner/internal/vary"
+	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/suite/trace"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/retake/retake/runner/diff"
 	"github.com/retake/retake/runner/internal/doubt"
+	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/runner/internal/prose"
-	"github.com/retake/retake/runner/internal/vary"
 	"github.com/retake/retake/suite/trace"
 )
 

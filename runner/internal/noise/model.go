@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/runner/diff"
-	"github.com/retake/retake/runner/internal/volatile"
+	"github.com/retake/retake/runner/internal/noise/volatile"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )

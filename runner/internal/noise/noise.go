@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/retake/retake/runner/diff"
+	"github.com/retake/retake/runner/internal/noise/volatile"
 	"github.com/retake/retake/runner/internal/tape"
-	"github.com/retake/retake/runner/internal/volatile"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )

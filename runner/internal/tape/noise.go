@@ -1,7 +1,7 @@
 package tape
 
 import (
-	"github.com/retake/retake/runner/internal/vary"
+	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/suite/trace"
 )
 

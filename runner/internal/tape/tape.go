@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/retake/retake/runner/internal/vary"
+	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/retake/retake/runner/internal/reads"
+	"github.com/retake/retake/runner/internal/fill"
 	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/suite/trace"
 )
 
 // A Filling is the world of a take that "retake fill" repeats. It is a Replay with one more source, the real service,
-// which only gets the reads that package reads permits.
+// which only gets the reads that package fill permits.
 type Filling struct {
 	*Replay
 	fills *Fills
@@ -114,10 +114,10 @@ func (f *Filling) mayPerform(q tape.Query, event trace.Step, cause *trace.Step) 
 	if f.tape.Stub(q) != nil || f.answeredAsCall(cause) {
 		return false
 	}
-	switch reads.Object(f.learnedRules(), f.log.Trace, &event) {
-	case reads.None:
+	switch fill.Object(f.learnedRules(), f.log.Trace, &event) {
+	case fill.None:
 		return len(f.tape.Equal(q)) == 0
-	case reads.Login:
+	case fill.Login:
 		return f.fills.LogsIn
 	}
 	return false

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/retake/retake/runner/internal/volatile"
+	"github.com/retake/retake/runner/internal/noise/volatile"
 	"github.com/retake/retake/suite/trace"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/live"
+	"github.com/retake/retake/runner/internal/noise/vary"
+	"github.com/retake/retake/runner/internal/noise/volatile"
 	"github.com/retake/retake/runner/internal/tape"
-	"github.com/retake/retake/runner/internal/vary"
-	"github.com/retake/retake/runner/internal/volatile"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
