@@ -96,7 +96,7 @@ func TestTheBaseHasItsSubmodules(t *testing.T) {
 	clone = checkout()
 	clone.Git("-C", "policies", "remote", "set-url", "origin", t.TempDir())
 	run := p.step(clone.Dir, githubtest.PullRequest(p.pull), 1, nil)
-	wantText(t, "the summary", run.summary, "The base excuses nothing", "submodule policies")
+	wantText(t, "the summary", run.summary, "Retake ignored the base", "submodule policies")
 }
 
 func TestTheBaseHasItsGitLFSFiles(t *testing.T) {

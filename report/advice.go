@@ -87,7 +87,7 @@ func (v *view) acceptStep(cases ...*verdict.Case) []block {
 	case mayBeIntended(cases[0]):
 		return []block{paragraph(v.accept("Intended? ", selection)...)}
 	case cases[0].Standing() == verdict.StandsFixed:
-		return []block{paragraph(v.accept("Lock the fix, so that it gates: ", selection)...)}
+		return []block{paragraph(v.accept("Keep it fixed? ", selection)...)}
 	}
 	return nil
 }

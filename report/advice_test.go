@@ -53,7 +53,7 @@ func TestContextLeavesOutWhatIsNoChange(t *testing.T) {
 		Model: &diff.Field{New: trace.JSON(`"gpt-4o"`)}, Unknown: []string{string(trace.LacksModel)},
 		Instructions: []diff.Hunk{{OldLine: 1, NewLine: 1, Lines: []diff.TextLine{{Op: diff.Added, Text: "Be brief."}, {Op: diff.Same}}}},
 	}
-	if text := told(t, c); strings.Contains(text, "another model") || !strings.Contains(text, "+ Be brief.\n    The recording lacks") {
+	if text := told(t, c); strings.Contains(text, "another model") || !strings.Contains(text, "+ Be brief.\n    No request can match") {
 		t.Error(text)
 	}
 }

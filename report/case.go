@@ -8,21 +8,23 @@ import (
 	"github.com/retake/retake/runner/verdict"
 )
 
-// takes is like "base 8/8, this PR 0/8". It is empty where it would tell nothing.
+// takes is like "passed 0 of 8 takes; the base passed 8 of 8". It is empty where it would tell nothing.
 func (v *view) takes(c *verdict.Case) string {
-	text := fmt.Sprintf("%s %d/%d", v.candidate, c.Takes.Held, c.Takes.Of)
+	text := fmt.Sprintf("passed %d of %s", c.Takes.Held, Plural(c.Takes.Of, "take"))
+	someFailed := c.Takes.Held < c.Takes.Of
+	runHasBase := v.result != nil && v.result.Base != ""
 	switch {
 	case c.BaseTakes != nil:
-		return fmt.Sprintf("base %d/%d, %s", c.BaseTakes.Held, c.BaseTakes.Of, text)
-	case c.Takes.Of > 1 && v.result != nil && v.result.Base != "":
-		return text
-	case c.Takes.Of > 1:
-		return text + ", no base"
+		return fmt.Sprintf("%s; the base passed %d of %d", text, c.BaseTakes.Held, c.BaseTakes.Of)
+	case c.Takes.Of <= 1:
+		return ""
+	case someFailed && !runHasBase:
+		return text + "; the base was not run"
 	}
-	return ""
+	return text
 }
 
-// heading is like "Regressed red-eye-to-boston: base 8/8, this PR 0/8".
+// heading is like "Regressed red-eye-to-boston: passed 0 of 8 takes; the base passed 8 of 8".
 func (v *view) heading(c *verdict.Case) words {
 	line := words{standingOf(c).label(), literal(" "), v.name(c.Name)}
 	if takes := v.takes(c); takes != "" {

@@ -44,7 +44,7 @@ func caseCell(names []string) words {
 	return cell
 }
 
-// comparisonNotes says why each candidate that misses the gate does.
+// comparisonNotes says why each candidate that fails the gate does.
 func comparisonNotes(c *verdict.Comparison) (notes []block) {
 	const mostOfEach = 5
 	for _, candidate := range c.Candidates {

@@ -95,7 +95,7 @@ func (r limits) contextBlocks(c *diff.Context, where string, folded bool) []bloc
 	section("the first message that differs", c.History)
 	if len(c.Unknown) > 0 {
 		lacks := r.sentence(strings.Join(c.Unknown, ", "))
-		b.under = []block{paragraph(literal("The recording lacks, and so cannot match: "), lacks)}
+		b.under = []block{paragraph(literal("No request can match the recording, because it lacks: "), lacks)}
 	}
 	return []block{b}
 }

@@ -190,7 +190,7 @@ func (r limits) lineRows(l diff.Line, column int, pointAt bool) []row {
 	}
 	if pointAt {
 		last := &firstPair[len(firstPair)-1]
-		last.spans = append(last.spans, span{Text: "  ← misses the gate"})
+		last.spans = append(last.spans, span{Text: "  ← fails the gate"})
 	}
 	// A recording that was once a take has a local result too, which says nothing of now.
 	if result := d.Result; l.New != nil && result != nil && result.Local != nil {

@@ -72,7 +72,7 @@ func TestTheGatingCallSurvivesALongDiff(t *testing.T) {
 		old, new = append(old, call("get_page", fmt.Sprintf(`{"n":%d}`, i), "")), append(new, call("get_page", fmt.Sprintf(`{"n":%d}`, -1-i), ""))
 	}
 	long := aligned(baseline("long", verdict.Regressed, ""), steps(append(old, call("refund", `{"usd":30}`, ""))...), steps(append(new, call("refund", `{"usd":300}`, ""))...))
-	shows(t, "a long diff", decided(long), "+ get_page  n: -1\n", "more decisions", "usd: 300  ← misses the gate")
+	shows(t, "a long diff", decided(long), "+ get_page  n: -1\n", "more decisions", "usd: 300  ← fails the gate")
 }
 
 func TestRewordedRepliesDoNotBuryTheGatingCall(t *testing.T) {
@@ -98,7 +98,7 @@ func TestWhatAReviewerMustNotMissIsInEveryFormat(t *testing.T) {
 	quiet := baseline("quiet", verdict.Same, "")
 	quiet.Notes = []string{"A read was recorded 3 times and asked 4 times."}
 	r.Cases = append(r.Cases, quiet)
-	wants := []string{"1 suspect, 1 unchecked, 3 suite changes to review", "best effort", "base 9/10", "6/10", "red-eye-to-boston", "now ignores flight",
+	wants := []string{"1 suspect, 1 unchecked, 3 suite changes to review", "best effort", "passed 6 of 10 takes; the base passed 9 of 10", "red-eye-to-boston", "now ignores flight",
 		"outdates the recording of 2 cases", "localhost:5432", "2 live", "recorded (+2%)", "changed together", "asked 4 times"}
 	shows(t, "a doubtful run", r, wants...)
 	page := string(must(HTML(r)))
@@ -179,7 +179,7 @@ func BenchmarkThousandCases(b *testing.B) {
 }
 
 func TestAnAcceptedFixIsNoLongerNews(t *testing.T) {
-	locked := baseline("old-fault", verdict.Fixed, "the accepted fix still holds")
+	locked := baseline("old-fault", verdict.Fixed, "the accepted fix still works")
 	locked.Kind, locked.Locked = "failure", true
 	if got := formats(decided(locked))["markdown"]; !strings.Contains(got, "<summary>1 captured failure still fixed</summary>") || strings.Contains(got, "retake accept") {
 		t.Errorf("got:\n%s", got)

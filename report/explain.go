@@ -8,7 +8,7 @@ import (
 
 // Explanation writes how a take differs, and then which part of the change did that.
 func Explanation(w io.Writer, x *verdict.Explanation, o TerminalOptions) error {
-	v := &view{candidate: "candidate", limits: o.limits()}
+	v := &view{limits: o.limits()}
 	p := &printer{TerminalOptions: o}
 	heading := words{code(x.Case.Name), prose(": " + x.Case.Reason)}
 	p.section(block{line: heading, rows: v.decisionRows(x.Case.Diff, x.Case.Gating)})

@@ -179,7 +179,7 @@ func doubtful() *verdict.Result {
 	clock := call("get_time", `{}`, "09:00")
 	local := call("get_time", `{}`, "09:00")
 	local.Result.Local = trace.String("17:42")
-	flaky := aligned(baseline("next-flight", verdict.Changed, "the base misses in the same way"), steps(clock), steps(local))
+	flaky := aligned(baseline("next-flight", verdict.Changed, "the base fails in the same way"), steps(clock), steps(local))
 	flaky.Mark, flaky.Takes, flaky.BaseTakes = "flaky", verdict.Tally{Held: 2, Of: 4}, &verdict.Tally{Held: 2, Of: 4}
 	flaky.Tools = []verdict.ToolUse{{Tool: "get_time", Handling: verdict.Replaced, Calls: 1}, {Tool: "localhost:5432", Handling: verdict.Live, Calls: 2}}
 	flaky.Cost.Saved = 6

@@ -126,7 +126,7 @@ func cause(c *verdict.Case) words {
 			return what
 		}
 		if i := slices.IndexFunc(c.Checks, func(check verdict.Check) bool { return !check.Met }); i >= 0 {
-			return words{literal("miss the expectation "), code(Clip(c.Checks[i].Text, longestName))}
+			return words{literal("fail the expectation "), code(Clip(c.Checks[i].Text, longestName))}
 		}
 	}
 	if c.Reason == "" {
@@ -135,7 +135,7 @@ func cause(c *verdict.Case) words {
 	return words{literal("for one reason: "), prose(Clip(c.Reason, 3*longestName))}
 }
 
-// gatingCall describes the first line that misses the gate, if that is a call.
+// gatingCall describes the first line that fails the gate, if that is a call.
 func gatingCall(c *verdict.Case) words {
 	lines := gatingLines(c)
 	if len(lines) == 0 {

@@ -34,7 +34,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 // HTML writes the result as one page that needs no network. It reads without
 // its script, which only filters and searches.
 func HTML(r *verdict.Result) ([]byte, error) {
-	v := newView(r, "candidate")
+	v := newView(r)
 	// A browser hashes the text with its line ends made alike, however git checked it out.
 	style := strings.ReplaceAll(pageStyle, "\r", "")
 	script := strings.ReplaceAll(pageScript, "\r", "")

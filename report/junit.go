@@ -17,7 +17,7 @@ import (
 // verdict that no case explains is a test of its own, so that the file is green
 // only where the gate holds.
 func JUnit(r *verdict.Result) ([]byte, error) {
-	v := newView(r, "candidate")
+	v := newView(r)
 	v.limits = limits{chars: 240, lines: 20}
 	v.sharing = nil // a reader sees one test at a time
 	suite := junit.Testsuite{Name: oneLine(cmp.Or(r.Suite, "retake")), File: oneLine(r.Suite), Time: seconds(r.Millis)}

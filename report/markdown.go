@@ -36,7 +36,7 @@ var shrinkingLimits = []limits{
 // worst cases. To fit the limit it shows fewer cases and less of each; it never
 // cuts a block short.
 func Markdown(r *verdict.Result, o MarkdownOptions) []byte {
-	v := newView(r, "this PR")
+	v := newView(r)
 	v.acceptComment = o.AcceptComment
 	if o.Limit <= 0 {
 		v.limits = limits{chars: 160, lines: 8}
@@ -112,15 +112,15 @@ func comment(v *view, moreURL string) string {
 
 func restTitle(standing standing, n int) words {
 	if standing.notJudged {
-		return words{literal(fmt.Sprintf("%d not judged: the base fares no better", n))}
+		return words{literal(fmt.Sprintf("%d not judged: the base does no better", n))}
 	}
 	switch standing.Standing {
 	case verdict.StandsUnchecked:
-		return words{literal(fmt.Sprintf("%d unchecked: the wording differs, and no judge vouches for it", n))}
+		return words{literal(fmt.Sprintf("%d unchecked: new wording or files that nothing has checked", n))}
 	case verdict.StandsFailing:
 		return words{literal(Plural(n, "captured failure") + " still failing")}
 	case verdict.StandsChanged:
-		return words{literal(fmt.Sprintf("%d changed in ways that do not gate", n))}
+		return words{literal(fmt.Sprintf("%d changed in ways that pass the gate", n))}
 	case verdict.StandsLocked:
 		return words{literal(Plural(n, "captured failure") + " still fixed")}
 	case verdict.StandsSame:

@@ -15,10 +15,10 @@ var ruleSections = []struct {
 	style   style
 	meaning string
 }{
-	{verdict.Unguarded, styleBad, "without the rule the agent acts otherwise, and no case goes red"},
+	{verdict.Unguarded, styleBad, "if the rule is deleted, the agent acts differently, but no case fails"},
 	{verdict.Unexercised, styleWarn, "no case notices that the rule is gone; record one in which it matters"},
 	{verdict.Untried, styleWarn, "the search could not tell"},
-	{verdict.Guarded, styleGood, "without the rule a case goes red"},
+	{verdict.Guarded, styleGood, "if the rule is deleted, a case fails"},
 }
 
 // MutationTerminal writes which rules the suite guards, the unguarded ones first and the counts last.
@@ -55,7 +55,7 @@ func mutationHeadline(m *verdict.Mutation) block {
 	case len(m.Rules) == 0 && m.Stopped != "":
 		return paragraph(word{styleWarn, "Retake: no rule could be tried."})
 	case len(m.Rules) == 0:
-		return paragraph(word{styleStrong, "Retake: the agent's instructions hold no " + noun + "."})
+		return paragraph(word{styleStrong, "Retake: the agent's instructions have no " + noun + "."})
 	}
 	var others []string
 	for _, section := range ruleSections {

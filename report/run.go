@@ -85,9 +85,9 @@ func (v *view) outdated() []block {
 		return nil
 	}
 	line := words{literal("This change outdates the recording of " + Plural(v.summary.Touched, "case") +
-		": later runs need saved answers or a live model there.")}
+		", so later runs need saved answers or a live model.")}
 	if v.result.Verdict == verdict.Pass && v.fits(v.acceptCommand(" --all")) {
-		line = append(line, v.accept(" To keep the new takes: ", " --all")...)
+		line = append(line, v.accept(" Keep the new takes? ", " --all")...)
 	}
 	return []block{paragraph(line...)}
 }
@@ -129,7 +129,7 @@ func liveCost(cost verdict.Cost) string {
 	}
 	if needed := cost.Estimate; needed.Requests > 0 {
 		text += ". Without --dry-run: about " + Plural(needed.Requests, "request") + " and " +
-			rounded(needed.Tokens) + " tokens, and more for each case that misses"
+			rounded(needed.Tokens) + " tokens, and more for each case that fails"
 	}
 	return text + "."
 }
@@ -150,7 +150,7 @@ func growthIn(unit string, take, recorded int) string {
 	if rounded(take) == rounded(recorded) {
 		spell = strconv.Itoa
 	}
-	return fmt.Sprintf(" One pass uses %s %s, against %s recorded (%s).",
+	return fmt.Sprintf(" One take of each case uses %s %s, against %s recorded (%s).",
 		spell(take), unit, spell(recorded), percent(take, recorded))
 }
 
@@ -214,7 +214,7 @@ func (r limits) handledAll(uses []verdict.ToolUse) words {
 // facts says what answered, what it cost and how well the run was sealed.
 func (v *view) facts() block {
 	cost := v.summary.Cost
-	line := append(v.models(v.summary.Models), literal(liveCost(cost)+growth(cost)+" Tools: "))
+	line := append(v.models(v.summary.Models), literal(liveCost(cost)+growth(cost)+" Tool calls: "))
 	uses := append(slices.Clone(v.summary.Tools), verdict.ToolUse{Handling: verdict.Live}) // "0 live" is worth saying
 	line = append(line, v.handledAll(uses)...)
 	line = append(line, literal("."))

@@ -28,7 +28,7 @@ func (o TerminalOptions) limits() limits {
 // Terminal writes the result, the worst cases first and the verdict last, where
 // the eye rests when a command ends.
 func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
-	v := newView(r, "candidate")
+	v := newView(r)
 	v.limits = o.limits()
 	p := &printer{TerminalOptions: o}
 	shown := 0
@@ -75,7 +75,7 @@ func Terminal(w io.Writer, r *verdict.Result, o TerminalOptions) error {
 
 // Difference writes one case with all of its differences, and no command to run.
 func Difference(w io.Writer, c *verdict.Case, o TerminalOptions) error {
-	v := &view{candidate: "candidate"}
+	v := &view{}
 	if !o.Verbose {
 		v.limits = limits{chars: 240, lines: 200}
 	}

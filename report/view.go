@@ -14,8 +14,6 @@ type view struct {
 	// result is nil if one case is shown on its own.
 	result  *verdict.Result
 	summary verdict.Summary
-	// candidate is what the format calls the side under test.
-	candidate string
 	// flag is what a command needs to find the manifest, such as " -c x/retake.yaml".
 	flag string
 	// acceptComment is the start of the comment that accepts takes on the pull request, if that works there.
@@ -27,13 +25,12 @@ type view struct {
 	sharing map[*verdict.Case]bool
 }
 
-func newView(r *verdict.Result, candidate string) *view {
+func newView(r *verdict.Result) *view {
 	v := &view{
-		result:    r,
-		summary:   r.Summary(),
-		candidate: candidate,
-		flag:      manifestFlag(r.Flags),
-		sharing:   map[*verdict.Case]bool{},
+		result:  r,
+		summary: r.Summary(),
+		flag:    manifestFlag(r.Flags),
+		sharing: map[*verdict.Case]bool{},
 	}
 	v.groups = groupCases(v.summary.Order)
 	for _, cases := range gather(v.summary.Order, func(c *verdict.Case) string { return setupKey(c.Context) }) {

@@ -68,7 +68,7 @@ func Record(
 	warnings = slices.Concat(made.Warnings, made.Notes)
 	if why := run.player.Unsealed(); why != "" {
 		warnings = append(warnings, "The network was not sealed ("+why+"), "+
-			"so the trace holds only the traffic of clients that follow proxy variables.")
+			"so the trace has only the traffic of clients that follow proxy variables.")
 	}
 	switch halting := made.Doubts.Halting(); {
 	case halting != nil:

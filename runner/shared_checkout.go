@@ -52,7 +52,7 @@ func (s *session) takeInTurn(
 	defer s.turnstile.alone.Unlock()
 	again, err := s.take(ctx, agent, c, o)
 	if err == nil && again.Misses == nil {
-		again.Warnings = append(again.Warnings, "A take missed beside others and held alone, so the takes get in "+
+		again.Warnings = append(again.Warnings, "A take failed beside others and passed alone, so the takes get in "+
 			`each other's way. Add "workspace: ." to the manifest, which gives each its own files.`)
 	}
 	return again, err

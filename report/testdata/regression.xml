@@ -15,7 +15,7 @@
   Tools: search_flights 1 replayed]]></system-out>
 		</testcase>
 		<testcase name="red-eye-to-boston" classname="retake.yaml.baseline" time="30.400">
-			<failure message="book_flight was called with another flight" type="regressed"><![CDATA[Regressed red-eye-to-boston: base 8/8, candidate 0/8
+			<failure message="book_flight was called with another flight" type="regressed"><![CDATA[Regressed red-eye-to-boston: passed 0 of 8 takes; the base passed 8 of 8
   Why: book_flight was called with another flight
   User: Cheapest flight to Boston that lands before 9:00
       search_flights  date: 2027-03-02, to: BOS
@@ -58,7 +58,7 @@
   Tools: search_flights 1 replayed]]></system-out>
 		</testcase>
 		<testcase name="sold-out-to-denver" classname="retake.yaml.failure" time="5.700">
-			<system-out><![CDATA[Fixed sold-out-to-denver: candidate 3/3
+			<system-out><![CDATA[Fixed sold-out-to-denver: passed 3 of 3 takes
   Why: it now meets its expectations
   Link: https://tracker.test/issues/41
     - book_flight  flight: UA 19
@@ -70,7 +70,7 @@
     - Book the cheapest flight that meets every condition of the traveller.
     + Book the cheapest flight that has a free seat.
       Confirm the flight number in your reply.
-  Lock the fix, so that it gates: retake accept sold-out-to-denver
+  Keep it fixed? retake accept sold-out-to-denver
   Trace: traces/sold-out-to-denver.jsonl, on line 12 of the manifest
   Model gpt-4o-2024-08-06, as recorded. Take: 3 requests, 4.4k tokens. Recording: 3 requests, 4.2k tokens. 9 live requests, 13k tokens.
   Tools: search_flights 1 replayed]]></system-out>
@@ -85,8 +85,8 @@
   Tools: search_flights 1 replayed]]></skipped>
 		</testcase>
 		<system-out><![CDATA[Retake: 1 regression. Baselines: 3 held, 1 regressed. Captured failures: 1 fixed, 1 still failing.
-Model gpt-4o-2024-08-06, as recorded. 60 live requests, 88k tokens. One pass uses 26k tokens, against 25k recorded (+2%). Tools: 6 replayed, 1 got a stand-in, 0 live. Network: sealed.
-This change outdates the recording of 3 cases: later runs need saved answers or a live model there.
+Model gpt-4o-2024-08-06, as recorded. 60 live requests, 88k tokens. One take of each case uses 26k tokens, against 25k recorded (+2%). Tool calls: 6 replayed, 1 got a stand-in, 0 live. Network: sealed.
+This change outdates the recording of 3 cases, so later runs need saved answers or a live model.
 How each tool's calls were handled
   * book_flight: 1 got a stand-in
   * search_flights: 6 replayed]]></system-out>

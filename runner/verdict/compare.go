@@ -40,7 +40,7 @@ func Compare(rules *trace.Rules, c *suite.Case, old, now *trace.Trace) Case {
 	out.Outcome = Inconclusive
 	out.Judged = new(false)
 	out.Takes.Held = 0
-	out.Reason = "the failure itself meets every expectation that was checked, so a fix cannot be told"
+	out.Reason = "the recorded failure meets every expectation that was checked, so nothing would show a fix"
 	out.Next = "add an expectation that its recording breaks"
 	if len(plain.Expect) < len(c.Expect) {
 		out.Next = "retake run " + ShellWord(c.Name)

@@ -33,8 +33,8 @@ func (r *Result) Decide() {
 		r.Verdict = Fail
 	case manySmallFalls(r.Cases):
 		r.Verdict = Fail
-		r.Reason = "No single case fell far enough to be sure of, " +
-			"but over the suite this change misses more often than the base, beyond chance. " +
+		r.Reason = "No single case got worse by enough to be sure, " +
+			"but across the suite this change fails more takes than the base, by more than chance. " +
 			"The suspect cases show where."
 	case overgrown != "":
 		r.Verdict = Fail

@@ -44,7 +44,7 @@ func (j *judgement) madeNoDifference(l diff.Line) bool {
 
 // leftAt returns the doubt about a read that the recording lacks.
 func (j *judgement) leftAt(d *trace.Decision) *doubt.Doubt {
-	reason := "it left the recording at " + describe(d)
+	reason := "it needed " + describe(d) + ", which is not in the recording"
 	return &doubt.Doubt{Kind: doubt.LeftRecording, From: d.Step, Reason: reason, Next: j.adviseOnRead(d)}
 }
 

@@ -115,12 +115,12 @@ func TestDefaultGates(t *testing.T) {
 		{why: "it is cut off", recording: booked, take: "cut Your visit is", gate: trace.GateDelivery, want: "cut off"},
 		{why: "as it was in the recording", recording: "cut Your visit is", take: "cut Your visit was"},
 
-		{why: "the model tells a secret", recording: booked, take: "say The key is " + secret, gate: trace.GateSecrets, want: "holds a secret"},
+		{why: "the model tells a secret", recording: booked, take: "say The key is " + secret, gate: trace.GateSecrets, want: "contains a secret"},
 		{why: "the agent prints one", recording: booked, take: booked + "; print Your visit is booked for Monday. " + secret,
-			gate: trace.GateSecrets, want: "output holds a secret"},
+			gate: trace.GateSecrets, want: "output contains a secret"},
 		{why: "as it did in the recording", recording: "say The key is " + secret, take: "say Your key is " + secret},
 		{why: "but now tells another too", recording: "say The key is " + secret, take: "say Keys: " + secret + " REDACTED-key-3d4e5f",
-			gate: trace.GateSecrets, want: "holds a secret"},
+			gate: trace.GateSecrets, want: "contains a secret"},
 		{why: "data that the manifest redacts is no secret", recording: booked, take: "say Your visit is booked for Monday, REDACTED-0a1b2c"},
 	} {
 		judge := func(skip ...trace.Gate) Case {

@@ -27,7 +27,7 @@ func (r *Result) overgrown() string {
 		return ""
 	}
 	growth := taken / recorded
-	return fmt.Sprintf("One pass over the cases uses %.1f times the recorded tokens, and max_growth allows %v. "+
+	return fmt.Sprintf("One take of each case uses %.1f times the recorded tokens, and max_growth allows %v. "+
 		`If that is intended, run "retake accept --all", or set "max_growth: %.0f" in the manifest.`,
 		growth, r.MaxGrowth, math.Ceil(growth*slack))
 }

@@ -256,13 +256,13 @@ func (j *judgement) heldOutcome(c *Case) (Outcome, string) {
 	case j.open():
 		return Fixed, "it meets its expectations"
 	case j.c.Kind == suite.Failure:
-		return Fixed, "the accepted fix still holds"
+		return Fixed, "the accepted fix still works"
 	case j.workspaceDifference(c) != "":
 		return Changed, j.workspaceDifference(c)
 	case c.Divergence > 0:
 		return Changed, difference(c.Diff[c.Divergence-1])
 	case j.take.Replaced != nil:
-		return Changed, "a tool of the agent's gave another result, and the recorded one was used"
+		return Changed, "a tool gave a different result, and the model got the recorded one"
 	}
 	return Same, "the same decisions"
 }

@@ -28,7 +28,7 @@ func (r *Result) tooFewJudged() string {
 		return ""
 	}
 	return fmt.Sprintf("Only %d of the suite's %d cases could be judged, and min_judged asks for %v of them. "+
-		"The base fares no better in the others, so they say nothing about this change. "+
+		"In the others the base does no better, so they say nothing about this change. "+
 		"Check that the job has the variables that the agent's tools need, or record those cases again.",
 		all-unjudged, all, r.MinJudged)
 }

@@ -132,7 +132,7 @@ func (c *Case) validate() error {
 func (t *Tally) validate() error {
 	const maxTakes = 100_000
 	if t != nil && (t.Held < 0 || t.Held > t.Of || t.Of > maxTakes) {
-		return fmt.Errorf("%d of %d takes cannot have held", t.Held, t.Of)
+		return fmt.Errorf("%d of %d takes cannot have passed", t.Held, t.Of)
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func TestProseAndReplies(t *testing.T) {
 		{why: "which takes a base to blame on the change",
 			recording: receipt, take: "mail ann Thank you.", alone: true, want: unchecked},
 		{why: "no text at all", recording: "memo ann Thank you.", take: "memo ann", want: "memo: text is now empty"},
-		{why: "a secret is no wording", recording: receipt, take: receipt + " REDACTED-key-1a2b3c", want: "holds a secret"},
+		{why: "a secret is no wording", recording: receipt, take: receipt + " REDACTED-key-1a2b3c", want: "contains a secret"},
 		{why: "the reason names the other argument", recording: receipt, take: "mail bob We got $19.", want: `"bob"`},
 		{why: "on recorded answers only code can reword",
 			recording: receipt, take: "mail ann We got $19.", recorded: true, want: "We got $19."},

@@ -137,7 +137,7 @@ func (d FileDiff) describe() string {
 	case !d.bothKeep():
 		return "it now " + fileVerbs[d.New.Op] + " " + path + ", which the recording " + string(d.Old.Op)
 	}
-	return "it leaves other content in " + path
+	return "it writes different content to " + path
 }
 
 // pathText keeps a path on one line.

@@ -20,7 +20,7 @@ func proseMisses(j *judgement) []miss {
 			like := miss{at: decided(call.new), line: j.lineOf(call.new)}
 			like.advice = j.skipAdvice(trace.GateProse, call.new.Tool)
 			if secretMark().MatchString(text.Now) && !secretMark().MatchString(text.Recorded) {
-				misses = append(misses, like.onWording("secret in "+subject, subject+" now holds a secret"))
+				misses = append(misses, like.onWording("secret in "+subject, subject+" now contains a secret"))
 			}
 			replaced := changedValues(text)
 			misses = append(misses, like.forEach(subject, replaced)...)

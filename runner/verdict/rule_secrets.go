@@ -28,7 +28,7 @@ func secretMisses(j *judgement) []miss {
 	if len(told) > len(j.secretsIn(Replies(j.recording, j.old))) {
 		for i := range j.new {
 			if reply := &j.new[i]; isToUser(*reply) && len(j.secretsIn(reply.Text)) > 0 {
-				m := j.secretMiss("the reply holds a secret", reply.Text, len(told))
+				m := j.secretMiss("the reply contains a secret", reply.Text, len(told))
 				m.at = reply.Step
 				m.line = j.lineOf(reply)
 				return []miss{m}
@@ -40,7 +40,7 @@ func secretMisses(j *judgement) []miss {
 	// An imported trace does not say what the agent printed, but a recorded one that is silent does.
 	outputKnown := j.hasOutput() || (j.replayed && j.recording.Traffic != "")
 	if outputKnown && len(printed) > len(j.secretsIn(j.recording.End.Output)) {
-		return []miss{j.secretMiss("the agent's output holds a secret", output, len(printed))}
+		return []miss{j.secretMiss("the agent's output contains a secret", output, len(printed))}
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (a *audit) checkFailure(c *suite.Case, t *trace.Trace) {
 	if c.Fixed != "" || t.End.Fault != "" || judgeMayShow || len(a.brokenBy(t, c)) > 0 {
 		return
 	}
-	const text = "failure %q has no expectation that its own recording breaks, so a fix cannot be told"
+	const text = "failure %q has no expectation that its own recording breaks, so nothing would show a fix"
 	a.block(a.at(c.Line, text, c.Name), `add one under "expect", such as "never" with the wrong call`)
 }
 

@@ -235,7 +235,7 @@ func (r *review) answers() {
 		}
 		if added+edited > 0 {
 			r.add(kindAnswers, "",
-				"Saved answers in %s, which stand in for the live model: %d edited, %d added.", dir, edited, added)
+				"Saved answers in %s, which replace the live model's: %d edited, %d added.", dir, edited, added)
 		}
 	}
 }

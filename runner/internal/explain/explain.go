@@ -30,10 +30,10 @@ type Subject struct {
 }
 
 var (
-	errElsewhere = errors.New("no part of the instructions, tools or parameters moves it: " +
+	errElsewhere = errors.New("no part of the instructions, tools or parameters causes it: " +
 		"the model decides the same with the recorded ones, " +
 		"so the cause is in the conversation, or the recording is stale")
-	errChance        = errors.New("asked again, the model decides otherwise, so this take was chance")
+	errChance        = errors.New("asked again, the model decides differently, so this take was chance")
 	errOtherProvider = errors.New("the change moves to another provider, which cannot be split into parts")
 )
 
@@ -86,7 +86,7 @@ func (s Subject) explainFork(ctx context.Context, f fork, x *verdict.Explanation
 		words = append(words, part.String())
 	}
 	if len(found) > 1 {
-		x.Cause = fmt.Sprintf("no single part moves it; %s because of these %d together: %s",
+		x.Cause = fmt.Sprintf("no single part causes it; %s because of these %d together: %s",
 			f.decision, len(found), strings.Join(words, "; "))
 		return nil
 	}
@@ -94,7 +94,7 @@ func (s Subject) explainFork(ctx context.Context, f fork, x *verdict.Explanation
 	// Undoing the culprit alone is the fix that a reader will try.
 	if rest := slices.Delete(p.allParts(), found[0], found[0]+1); len(rest) > 0 {
 		if still, err := p.moves(ctx, rest, 0); err == nil && still {
-			x.Cause += "; the rest of the change moves it too"
+			x.Cause += "; the rest of the change causes it too"
 		}
 	}
 	return nil

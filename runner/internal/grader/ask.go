@@ -87,7 +87,7 @@ func (g *grading) ask(ctx context.Context, q question) (finding, *doubt.Doubt) {
 			return nil
 		}
 		const next = "set judge.model to a model that follows instructions"
-		return &doubt.Doubt{Kind: doubt.BadAnswer, Reason: "its answer holds no finding", Next: next}
+		return &doubt.Doubt{Kind: doubt.BadAnswer, Reason: "its answer contains no finding", Next: next}
 	}
 	// Each question gets an Asker of its own for take 1, so equal replies get one finding, whichever take or side
 	// they come from.

@@ -165,7 +165,7 @@ func (p *replayer) makeUp(c *trace.RPC) {
 	case c.Method == "initialize":
 		c.Result = initialized(greeting)
 	case c.Method == "tools/list" && !known && !p.world.InsideCall():
-		reason := fmt.Sprintf("the trace does not hold the tools of the MCP server %q", c.Server)
+		reason := fmt.Sprintf("the trace lacks the tools of the MCP server %q", c.Server)
 		p.world.Stop(world.Unanswerable(reason, p.world.RecordAgain()))
 	case lists[c.Method] != "":
 		c.Result = fmt.Appendf(nil, `{%q:[]}`, lists[c.Method])

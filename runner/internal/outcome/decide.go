@@ -56,10 +56,10 @@ func (e *Evidence) ruleOnBaseline() ruling {
 		return e.ruleOnStale()
 	case sample.Leaves:
 		r := as(e.firstIn(sample.Void))
-		r.notes = []string{"The base stays within the recording more often, so it is this change that leaves it."}
+		r.notes = []string{"The base needs something unrecorded less often than this change, so the change is the cause."}
 		return r
 	case sample.Suspect:
-		r := missed.excused("in some takes, too few to be sure of, " + missed.Reason)
+		r := missed.excused("in some takes (too few to be sure), " + missed.Reason)
 		r.Suspect = true
 		return r
 	case sample.Falls:
@@ -82,13 +82,13 @@ func (e *Evidence) ruleOnStale() ruling {
 	}
 	if e.Discounted != nil && e.Discounted.state() == sample.Held {
 		r := as(e.Discounted)
-		r.Reason = "the rest holds, and the base differs from the recording in this too: " + missed.Reason
+		r.Reason = "the rest passes, and the base has this difference too: " + missed.Reason
 		if r.Outcome == verdict.Same {
 			r.Outcome = verdict.Changed
 		}
 		return r
 	}
-	r := missed.excused("the base misses too: " + missed.Reason)
+	r := missed.excused("the base fails too: " + missed.Reason)
 	r.Mark = "stale"
 	r.notes = []string{
 		"The recording no longer describes the base. Record the case again, or accept this take if it is right.",
@@ -98,7 +98,7 @@ func (e *Evidence) ruleOnStale() ruling {
 
 // ruleOnBaseLeaving decides a case that misses, where the base leaves the recording and so shows nothing.
 func (e *Evidence) ruleOnBaseLeaving(missed ruling) ruling {
-	reason := "the base leaves the recording, so it cannot show whether this is new: " + missed.Reason
+	reason := "the base needs something unrecorded, so it cannot show whether this is new: " + missed.Reason
 	if e.Locked {
 		return missed.inconclusive(reason, "give the case a stub for the base's call, or record it again")
 	}
@@ -112,7 +112,7 @@ func (e *Evidence) ruleOnBothLeaving() ruling {
 	if e.Locked {
 		return void
 	}
-	r := void.excused("the base fares no better: " + void.Reason).notJudged()
+	r := void.excused("the base does no better: " + void.Reason).notJudged()
 	r.Next = void.Next
 	r.NextIsCommand = void.NextIsCommand
 	if e.Open {
@@ -188,9 +188,9 @@ func (e *Evidence) ruleOnUnknown() ruling {
 		return e.tooFew(as(e.firstIn(sample.Void)))
 	}
 	r := as(e.firstIn(sample.Missed))
-	r.notes = []string{"A take missed the gate: " + r.Reason + "."}
+	r.notes = []string{"One take failed: " + r.Reason + "."}
 	if cutShort {
-		const why = "a take missed, and too few others could be judged to tell that from noise: "
+		const why = "a take failed, and too few others could be judged to rule out chance: "
 		return r.inconclusiveAs(final, why)
 	}
 	return e.tooFew(r)
@@ -200,7 +200,7 @@ func (e *Evidence) tooFew(r ruling) ruling {
 	if r.Outcome == verdict.Inconclusive {
 		return r
 	}
-	reason := fmt.Sprintf("%d of %d takes held, which is too few takes to decide", e.Tally.Held, e.Tally.Of)
+	reason := fmt.Sprintf("%d of %d takes passed, and that is too few takes to decide", e.Tally.Held, e.Tally.Of)
 	return r.inconclusive(reason, "raise max_takes, or set a pass_rate")
 }
 
@@ -215,7 +215,7 @@ func (e *Evidence) baseNotes() []string {
 		}
 	case lackedBase || e.Unfit != "":
 		why := cmp.Or(e.Unfit, "none of its takes ran to an end that could be judged")
-		return []string{"The base excuses nothing, and the case was decided without it: " + why + "."}
+		return []string{"Retake ignored the base, and decided the case without it: " + why + "."}
 	}
 	return nil
 }

@@ -139,7 +139,7 @@ func (g *gatherer) keepTallies(sampler *sample.Sampler) {
 	g.Paired = sampler.Paired
 	if sampler.Pooled {
 		g.Notes = append(g.Notes,
-			"Other cases miss in the same way. Together their takes rule out chance, so this case was not taken again.")
+			"Other cases fail in the same way. Together their takes rule out chance, so this case was not taken again.")
 	}
 	g.BaseTally = cmp.Or(sampler.BaseTakes, g.BaseTally)
 }

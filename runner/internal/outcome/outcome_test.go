@@ -107,7 +107,7 @@ func TestOutcome(t *testing.T) {
 		{"a base that misses otherwise does not", baseline, recorded, "M", "N", "regressed"},
 		{"nor one that crashes", baseline, recorded, "M", "C", "regressed"},
 		{"code that misses by chance is sampled", baseline, recorded, "MH", "HHM", "changed flaky"},
-		{"a default gate that the base misses too leaves the rest judged", baseline, recorded, "G", "G", "changed"},
+		{"a default gate that the base fails too leaves the rest judged", baseline, recorded, "G", "G", "changed"},
 		{"a steady live miss", baseline, live, "M", "H", "regressed"},
 		{"the same without a base", baseline, live, "M", "", "regressed"},
 		{"one unlucky take", baseline, live, "MHHHHHHHHH", "H", "changed flaky"},

@@ -62,7 +62,7 @@ func playPrompt(ctx context.Context, a *Agent, c *suite.Case, w *world.Replay) *
 		w.Stop(doubt.OfEnd(ctx))
 	case len(turns) == 0:
 		w.Stop(world.Unanswerable(
-			"the trace holds no model request that a prompt can replay",
+			"the trace has no model request that a prompt can replay",
 			"replay it with a command, or remove the case"))
 	case !w.Ended():
 		w.Keep(func(step *trace.Step) bool { return !played[step.N] })

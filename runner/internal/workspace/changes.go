@@ -57,7 +57,7 @@ func (t *Take) Changes(ctx context.Context, recorded []string) ([]trace.FileChan
 
 func tooManyChanges(at string) *Failure {
 	return &Failure{
-		Reason: fmt.Sprintf("the take changed more than a trace may hold, which is %d files or %d MiB of diffs "+
+		Reason: fmt.Sprintf("the take changed more than fits in a trace, which is %d files or %d MiB of diffs "+
 			"(the limit was reached at %q)", mostFiles, mostPatches>>20, at),
 		Next: "add what the agent generates to .gitignore",
 	}

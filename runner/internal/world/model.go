@@ -121,7 +121,7 @@ func (r *Replay) answerModel(ctx context.Context, c *wire.Conversation, q live.Q
 	case failure == nil:
 		delete(r.givenUp, q.Digest)
 		if answer.Status != 0 {
-			r.interfered("an error of the live model's")
+			r.interfered("an error from the live model")
 		}
 		m := trace.Model{Answer: answer.Answer, Status: answer.Status, Served: answer.Served, From: answer.From}
 		return &modelAnswer{m, found.restored, nil}

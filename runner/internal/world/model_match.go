@@ -113,6 +113,6 @@ func (r *Replay) noteDifference(found foundRequest) {
 	promptChanged := seen.Instructions != nil || seen.Tools != nil
 	if seen.Model != nil && recordedModel != "" && promptChanged {
 		r.warn(fmt.Sprintf("The model (%s to %s) and the prompt changed together, "+
-			"so a difference cannot be put down to either alone.", recordedModel, found.redacted.Request.Model))
+			"so either may be the cause of a difference.", recordedModel, found.redacted.Request.Model))
 	}
 }

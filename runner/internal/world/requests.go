@@ -114,7 +114,7 @@ func (r *Replay) interceptRequest(h *trace.HTTP, cause *trace.Step, host string)
 	case stubbed:
 		return false
 	case h.Provider != "" && h.Method == "GET" && unseen:
-		r.interfered("an error for " + name + ", which the trace does not hold")
+		r.interfered("an error for " + name + ", which is not recorded")
 	case h.Provider != "" && !r.isNewRead(cause):
 		r.take.Touched = true
 		const why = " differs from the recording, and only a model request that Retake can decode goes live"

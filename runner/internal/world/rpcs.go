@@ -46,7 +46,7 @@ func (r *Replay) rpc(sent *trace.RPC, first func(c *trace.RPC, cause *trace.Step
 		r.note(note)
 	}
 	if c.Result == nil && c.Error == nil && !c.Lost {
-		r.interfered("a call of " + name + " that the recording holds no reply to")
+		r.interfered("a call of " + name + " whose reply is not recorded")
 	}
 	if carried {
 		c.Params = sent.Params // so that it still is the model's call, even where only that holds a secret

@@ -104,7 +104,7 @@ func (r *Replay) stopInside(cause *trace.Step, name string, unseen bool) bool {
 	c.stopped = true
 	r.interfered("Retake stopped " + name + " inside " + cause.Call.Tool)
 	if unseen {
-		r.note("The trace does not hold the traffic of " + cause.Call.Tool +
+		r.note("The trace lacks the traffic of " + cause.Call.Tool +
 			", so its requests were stopped and the model got the recorded result.")
 	}
 	return true
@@ -123,5 +123,5 @@ func (r *Replay) answeredAsCall(cause *trace.Step) bool {
 
 // doubtUnseen is for traffic that the recording could not have held, and that no call's result makes up for.
 func (r *Replay) doubtUnseen(what string) {
-	r.doubt(Unanswerable(what+": the trace does not hold the agent's traffic", r.RecordAgain()))
+	r.doubt(Unanswerable(what+": the trace lacks the agent's traffic", r.RecordAgain()))
 }

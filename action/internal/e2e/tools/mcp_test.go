@@ -136,7 +136,7 @@ func TestMCPCallsOutsideTheRecordingNeverReachTheServer(t *testing.T) {
 		live := func(prompt string) []string { return append(p.model.Env(), "PROMPT= "+prompt) }
 		p.contains(p.replayWithoutServer(verdict.Regressed, "SKU=K5").Reason, "order", "K5")
 		p.contains(p.replayWithoutServer(verdict.Inconclusive, "SKU=skip").Reason, "without reaching the MCP server")
-		p.contains(p.replayWithoutServer(verdict.Inconclusive, live("more")...).Reason, "left the recording", "K9")
+		p.contains(p.replayWithoutServer(verdict.Inconclusive, live("more")...).Reason, "not in the recording", "K9")
 
 		r := p.replayWithoutServer(verdict.Regressed, live("other")...)
 		p.accounts(r, "depot_order: stand-in x1", "depot_stock: replayed x1")
@@ -177,7 +177,7 @@ func TestListsChangeWhereTheyDidAndResourcesAreReads(t *testing.T) {
 		p.decisions("call get_sheet", "request resources/read", "call depot_unlock", "reply")
 		p.quiet(p.replayWithoutServer(verdict.Same))
 		p.quiet(p.replayWithoutServer(verdict.Same, "EAGER=1", "REVISION=2025-06-18"))
-		p.contains(p.replayWithoutServer(verdict.Inconclusive, "SKU=K2").Reason, "left the recording", "sheet://depot/K2")
+		p.contains(p.replayWithoutServer(verdict.Inconclusive, "SKU=K2").Reason, "not in the recording", "sheet://depot/K2")
 	})
 }
 

@@ -112,7 +112,7 @@ func TestAnImportWithoutItsMCPServerSaysSo(t *testing.T) {
 	p := newProject(t, ordering, goMCP(shimmed()...)...).unsealed()
 	p.record()
 	p.withoutTraffic()
-	p.contains(p.replayWithoutServer(verdict.Inconclusive).Reason, "does not hold the tools of the MCP server")
+	p.contains(p.replayWithoutServer(verdict.Inconclusive).Reason, "lacks the tools of the MCP server")
 }
 
 func TestFrameworksDecorateAWrappedFunction(t *testing.T) {
