@@ -45,6 +45,6 @@ func (v *view) casesWithAddedTurns() []block {
 	if len(cases) == 0 {
 		return nil
 	}
-	line := words{literal("Retake answered a new question in the user's place, in: ")}
+	line := words{literal("The agent asked something new, and Retake added the user's answer, in: ")}
 	return []block{paragraph(append(line, v.nameList(cases)...)...)}
 }
