@@ -57,3 +57,12 @@ func TestContextLeavesOutWhatIsNoChange(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestAModelIsNamedOnce(t *testing.T) {
+	imported := verdict.ModelUse{Served: "m-1"}
+	recorded := verdict.ModelUse{Served: "m-1", Recorded: "m-1"}
+	got := new(view).models([]verdict.ModelUse{imported, recorded, {Served: "m-2"}}).String()
+	if want := "Model m-1, as recorded. Model m-2. "; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

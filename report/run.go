@@ -95,7 +95,7 @@ func (v *view) outdated() []block {
 // models is like "Model gpt-4o-2024-08-06, as recorded. ".
 func (v *view) models(uses []verdict.ModelUse) words {
 	var line words
-	named := slices.DeleteFunc(slices.Clone(uses), func(m verdict.ModelUse) bool { return m.Served == "" })
+	named := slices.DeleteFunc(slices.Clone(uses), func(m verdict.ModelUse) bool { return addsNothing(m, uses) })
 	shown, rest := first(named, v.lines)
 	for _, m := range shown {
 		line = append(line, literal("Model "), v.name(m.Served))
@@ -114,6 +114,13 @@ func (v *view) models(uses []verdict.ModelUse) words {
 		line = append(line, literal("And "+Plural(rest, "more model")+". "))
 	}
 	return line
+}
+
+// addsNothing reports whether m names no model, or only one that another use says more about.
+func addsNothing(m verdict.ModelUse, uses []verdict.ModelUse) bool {
+	saysMore := func(other verdict.ModelUse) bool { return other.Served == m.Served && other.Recorded != "" }
+	isBare := m.Recorded == "" && !m.Unpinned
+	return m.Served == "" || (isBare && slices.ContainsFunc(uses, saysMore))
 }
 
 func liveCost(cost verdict.Cost) string {

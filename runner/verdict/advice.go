@@ -23,7 +23,7 @@ func toolOf(d *trace.Decision) string {
 // skipAdvice gives the manifest line that switches a gate off for a tool or, if tool is "", for the case.
 func (j *judgement) skipAdvice(gate trace.Gate, tool string) string {
 	if tool == "" {
-		return fmt.Sprintf(`if that is intended, give the case "skip: [%s]" in the manifest`, gate)
+		return fmt.Sprintf(`to stop checking this, give the case "skip: [%s]" in the manifest`, gate)
 	}
-	return fmt.Sprintf(`if that is intended, give the tool %s "skip: [%s]" in the manifest`, tool, gate)
+	return fmt.Sprintf(`to stop checking this, give the tool %s "skip: [%s]" in the manifest`, tool, gate)
 }
