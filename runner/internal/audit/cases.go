@@ -24,7 +24,7 @@ func (a *audit) checkCase(c *suite.Case) {
 			continue
 		}
 		a.checkSecrets(path, t)
-		a.tools.add(t)
+		a.tools.add(c, t)
 		switch {
 		case path == c.Trace && c.Kind == suite.Failure:
 			a.checkFailure(c, t)

@@ -21,8 +21,12 @@ type inventory struct {
 	// described holds the tools with a schema.
 	described map[string]bool
 	arguments map[argument]bool
-	// local holds the tools that ran in a recording with nothing to intercept.
+	// local holds the tools that ran in a recording with nothing to intercept, and that no workspace contains.
 	local map[string]bool
+	// unobserved holds the like from imports that have no traffic at all, where a tool may well have sent some.
+	unobserved map[string]bool
+	// intercepted holds the tools that some recording shows with a request or a wrapper.
+	intercepted map[string]bool
 	// incomplete says that some recording does not list its tools.
 	incomplete bool
 }
@@ -31,15 +35,17 @@ type argument struct{ tool, name string }
 
 func newInventory() *inventory {
 	return &inventory{
-		offered:   map[string]bool{},
-		called:    map[string]bool{},
-		described: map[string]bool{},
-		arguments: map[argument]bool{},
-		local:     map[string]bool{},
+		offered:     map[string]bool{},
+		called:      map[string]bool{},
+		described:   map[string]bool{},
+		arguments:   map[argument]bool{},
+		local:       map[string]bool{},
+		unobserved:  map[string]bool{},
+		intercepted: map[string]bool{},
 	}
 }
 
-func (inv *inventory) add(t *trace.Trace) {
+func (inv *inventory) add(c *suite.Case, t *trace.Trace) {
 	if slices.ContainsFunc(t.Lacks, func(gap trace.Gap) bool { return gap.What == trace.LacksTools }) {
 		inv.incomplete = true
 	}
@@ -60,7 +66,13 @@ func (inv *inventory) add(t *trace.Trace) {
 			call := step.Call
 			inv.called[call.Tool] = true
 			inv.addArguments(call.Tool, gjson.ParseBytes(call.Args))
-			if !intercepted[step.N] && !call.Provider && call.Result != nil {
+			switch {
+			case intercepted[step.N]:
+				inv.intercepted[call.Tool] = true
+			case call.Provider, call.Result == nil, c.Workspace != "":
+			case t.Traffic == "":
+				inv.unobserved[call.Tool] = true
+			default:
 				inv.local[call.Tool] = true
 			}
 		case step.RPC != nil:
@@ -69,6 +81,17 @@ func (inv *inventory) add(t *trace.Trace) {
 			}
 		}
 	}
+}
+
+// uncontained lists the tools whose code may act on this machine in a replay.
+func (inv *inventory) uncontained() []string {
+	tools := maps.Clone(inv.local)
+	for tool := range inv.unobserved {
+		if !inv.intercepted[tool] {
+			tools[tool] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(tools))
 }
 
 func (inv *inventory) addOffer(m *trace.Model) {
@@ -169,11 +192,12 @@ func (a *audit) checkSideEffects() {
 	if len(s.Agent.Command) == 0 {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.tools.local)) {
+	for _, name := range a.tools.uncontained() {
 		if s.Rules.Effect(name) == trace.EffectWrite {
 			a.advise("write tools whose code runs for real in a replay: "+
 				"no recorded request stands in for what they do to files or a database",
-				`wrap each, or point it at scratch data in the agent's env; if it only reads, give it "effect: read"`,
+				`set "workspace: ." for a private copy of the files, or wrap each; `+
+					`if it only reads, give it "effect: read"`,
 				name)
 		}
 	}

@@ -144,5 +144,6 @@ func (c Connection) advice() string {
 	if c.isUnixSocket() {
 		return `wrap the tool that makes it, or start that server under "sidecars" in the manifest`
 	}
-	return fmt.Sprintf(`wrap the tool that makes it, or list %s under "allow" in the manifest`, c.address())
+	return fmt.Sprintf(`wrap the tool that makes it, start that server under "sidecars" in the manifest, `+
+		`or list %s under "allow"`, c.address())
 }

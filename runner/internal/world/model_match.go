@@ -110,7 +110,8 @@ func (r *Replay) noteDifference(found foundRequest) {
 	r.take.Context = seen
 
 	recordedModel := found.nearest.Model.Request.Model
-	promptChanged := seen.Instructions != nil || seen.Tools != nil
+	isKnownChange := func(part trace.Lack) bool { return differs[part] && !slices.Contains(seen.Unknown, string(part)) }
+	promptChanged := isKnownChange(trace.LacksInstructions) || isKnownChange(trace.LacksTools)
 	if seen.Model != nil && recordedModel != "" && promptChanged {
 		r.warn(fmt.Sprintf("The model (%s to %s) and the prompt changed together, "+
 			"so either may be the cause of a difference.", recordedModel, found.redacted.Request.Model))

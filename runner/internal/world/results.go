@@ -91,7 +91,7 @@ func (r *Replay) chooseResult(step *trace.Step, own trace.Result) *trace.Result 
 	}
 	r.note(c.note)
 	result := *c.result
-	if !bytes.Equal(own.Content, result.Content) {
+	if !sameValue(own.Content, result.Content) {
 		result.Local = own.Content
 	}
 	return &result
@@ -143,8 +143,12 @@ func (r *Replay) sameContent(own trace.Result, recorded trace.JSON) bool {
 	if bytes.Equal(own.Content, recorded) {
 		return true
 	}
-	own.Content = r.Redactor.JSON(r.config.Volatile.Result(own.Content, recorded))
-	now := []byte(own.Text())
+	return sameValue(r.Redactor.JSON(r.config.Volatile.Result(own.Content, recorded)), recorded)
+}
+
+// sameValue reports whether two results' contents have the same text, or are the same JSON in two spellings.
+func sameValue(own, recorded trace.JSON) bool {
+	now := []byte((&trace.Result{Content: own}).Text())
 	then := []byte((&trace.Result{Content: recorded}).Text())
 	if bytes.Equal(now, then) {
 		return true

@@ -107,6 +107,23 @@ func TestWhichResultTheModelGets(t *testing.T) {
 	}
 }
 
+func TestAnotherSpellingOfAResultIsNotShownAsAChange(t *testing.T) {
+	for _, row := range []struct {
+		why, own  string
+		wantShown bool
+	}{
+		{"a tool that parses and prints its JSON moves the spaces", `{"status": "ok"}`, false},
+		{"another value is a change", `{"status": "late"}`, true},
+	} {
+		rules := toolRules("t", trace.ToolRule{Result: "recorded"})
+		w := setup{recorded: []string{`t {"n":1} -> {"status":"ok"}`}, rules: rules}.start(t)
+		got := w.chooseResult(w.makeCall(`t {"n":2}`), trace.Result{Content: trace.String(row.own)})
+		if shown := got.Local != nil; shown != row.wantShown {
+			t.Errorf("%s: the model got %s, and the tool's own result is %s", row.why, got.Content, got.Local)
+		}
+	}
+}
+
 func TestNearestAnswersOnlyARewording(t *testing.T) {
 	recorded := []string{
 		`find {"q":"is ticket T-4410 still open","team":"ops"} -> 4410`,
