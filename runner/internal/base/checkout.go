@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/retake/retake/runner/internal/tempdir"
 	"github.com/retake/retake/suite"
 )
 
@@ -29,7 +30,9 @@ type Checkout struct {
 	// root is the top of the checkout under test, and prefix the manifest's folder in it.
 	root, prefix string
 	commit       string
-	worktree     string
+	// worktree is the path of temp, or "" until there is one.
+	worktree string
+	temp     *tempdir.Dir
 	// worktrees are the trees that their repositories know of: the base's, and then its submodules'.
 	worktrees []tree
 	// incomplete says why the worktree lacks files that its agent may need, or is nil.
@@ -64,17 +67,18 @@ func Find(ctx context.Context, changed *suite.Suite, ref string, gitEnv []string
 }
 
 func (c *Checkout) checkOut(ctx context.Context) (*suite.Suite, error) {
-	worktree, err := os.MkdirTemp("", "retake-base-")
+	temp, err := tempdir.Make(os.TempDir(), "base")
 	if err != nil {
 		return nil, err
 	}
-	c.worktree = worktree
-	whole := tree{source: c.root, commit: c.commit, dir: worktree}
+	c.temp = temp
+	c.worktree = temp.Path
+	whole := tree{source: c.root, commit: c.commit, dir: c.worktree}
 	if err := c.addTree(ctx, whole); err != nil {
 		return nil, fmt.Errorf("it cannot be checked out: %w", err)
 	}
 	c.incomplete = c.complete(ctx, whole) // the edits to the suite can be listed all the same
-	dir := filepath.Join(worktree, filepath.FromSlash(c.prefix))
+	dir := filepath.Join(c.worktree, filepath.FromSlash(c.prefix))
 	s, err := suite.Load(filepath.Join(dir, filepath.Base(c.changed.Path)))
 	if errors.Is(err, fs.ErrNotExist) { // the change adds the suite
 		return &suite.Suite{Dir: dir, Agent: c.changed.Agent}, nil
@@ -124,7 +128,7 @@ func (c *Checkout) Remove(ctx context.Context) {
 		// The second --force removes a worktree that an interrupted checkout left locked.
 		_, _ = c.git(ctx, t.source, "worktree", "remove", "--force", "--force", t.dir)
 	}
-	_ = os.RemoveAll(c.worktree)
+	_ = c.temp.Remove()
 }
 
 // Shorten cuts an error of the base's down to its first and last lines, without the worktree's temporary path.

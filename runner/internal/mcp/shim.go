@@ -76,6 +76,7 @@ func (sh Shim) relay(ctx context.Context, base string, server Server) (int, erro
 	if err != nil {
 		return 0, errors.Unwrap(err) // without the URL, which holds a secret
 	}
+	request.Header.Set("Content-Type", "application/jsonl")
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", request.URL.Host)
 	if err != nil {
 		return 0, err

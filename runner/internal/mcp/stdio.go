@@ -73,6 +73,7 @@ func serveLink(w http.ResponseWriter, r *http.Request, j *world.Journal, play fu
 	control := http.NewResponseController(w)
 	_ = control.EnableFullDuplex() // only HTTP/1 needs it
 	w.Header().Set("Connection", "close")
+	w.Header().Set("Content-Type", "text/plain")
 	l := &link{in: newScanner(r.Body), w: w}
 	if !l.in.Scan() || json.Unmarshal(l.in.Bytes(), &l.server) != nil || len(l.server.Argv) == 0 {
 		http.Error(w, `retake: this is for "retake mcp"`, http.StatusBadRequest)

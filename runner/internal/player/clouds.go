@@ -67,7 +67,7 @@ func (p *Player) standInForClouds(c *command, env environ.Map, base string) {
 		baseURL := base + "/" + use.provider.Name
 		if use.provider == cloud.Bedrock {
 			p.Live.Cloud.DummyAWS(env, use.host)
-		} else if file, err := p.Live.Cloud.DummyGoogleFile(p.isolation.scratch, baseURL); err == nil {
+		} else if file, err := p.Live.Cloud.DummyGoogleFile(p.isolation.scratch.Path, baseURL); err == nil {
 			p.Live.Cloud.DummyGoogle(env, file, use.path)
 		} else {
 			c.journal.Stop(world.Unanswerable(err.Error(), "free some space, or set TMPDIR"))

@@ -57,7 +57,7 @@ type command struct {
 // runCommand starts the program behind its gateway, and returns once it and everything that it started have ended.
 func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, error) {
 	var err error
-	c.turnsFile, err = writeTurns(p.isolation.scratch, c.journal.Input)
+	c.turnsFile, err = writeTurns(p.isolation.scratch.Path, c.journal.Input)
 	if err != nil {
 		return nil, err
 	}

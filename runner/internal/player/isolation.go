@@ -7,6 +7,7 @@ import (
 
 	"github.com/retake/retake/runner/internal/mcp"
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/tempdir"
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -19,8 +20,10 @@ type isolation struct {
 	keepers sandbox.Keepers
 	// unsealed says why there is no seal, or is empty.
 	unsealed string
-	// shim is the folder that puts this program on the agent's PATH. scratch is the folder that was made for it.
-	shim, scratch string
+	// shim is the folder that puts this program on the agent's PATH.
+	shim string
+	// scratch holds the shim, and each take's file of turns.
+	scratch *tempdir.Dir
 }
 
 // setUp takes the setting "auto", "required" or "off".
@@ -43,11 +46,11 @@ func (i *isolation) prepare(setting string) error {
 		}
 		i.unsealed = err.Error()
 	}
-	i.scratch, err = os.MkdirTemp("", "retake-bin-")
+	i.scratch, err = tempdir.Make(os.TempDir(), "bin")
 	if err != nil {
 		return err
 	}
-	i.shim, err = mcp.LinkShim(i.scratch)
+	i.shim, err = mcp.LinkShim(i.scratch.Path)
 	return err
 }
 
@@ -66,9 +69,7 @@ func (i *isolation) close() {
 	}
 	i.keepers.Close()
 	_ = i.ca.Close()
-	if i.scratch != "" {
-		_ = os.RemoveAll(i.scratch)
-	}
+	_ = i.scratch.Remove()
 }
 
 // Unsealed says why the commands that were prepared have no seal, or returns "".

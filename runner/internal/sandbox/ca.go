@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/retake/retake/runner/internal/tempdir"
 )
 
 // A CA is a throw-away certificate authority. Its key never leaves memory, and only the processes that are
@@ -23,7 +25,7 @@ type CA struct {
 	key, leafKey *ecdsa.PrivateKey
 
 	mu     sync.Mutex
-	dir    string // made on first use
+	dir    *tempdir.Dir // made on first use
 	closed bool
 	files  map[string]string // paths, by what the file was made from
 	leaves map[string]*tls.Certificate
@@ -63,7 +65,7 @@ func (ca *CA) Close() error {
 	ca.mu.Lock()
 	defer ca.mu.Unlock()
 	ca.closed = true
-	return os.RemoveAll(ca.dir)
+	return ca.dir.Remove()
 }
 
 func certificateTemplate(name string) *x509.Certificate {
@@ -110,16 +112,14 @@ func (ca *CA) file(key, extension string, content func() []byte) (string, error)
 		return path, nil
 	}
 	const failed = "write a temporary file for the agent: %w; free some space, or set TMPDIR"
-	if ca.dir == "" {
-		parent, err := filepath.Abs(os.TempDir())
-		if err == nil {
-			ca.dir, err = os.MkdirTemp(parent, "retake-ca-")
-		}
+	if ca.dir == nil {
+		dir, err := tempdir.Make(os.TempDir(), "ca")
 		if err != nil {
 			return "", fmt.Errorf(failed, err)
 		}
+		ca.dir = dir
 	}
-	path := filepath.Join(ca.dir, fmt.Sprint(len(ca.files), extension))
+	path := filepath.Join(ca.dir.Path, fmt.Sprint(len(ca.files), extension))
 	if err := os.WriteFile(path, content(), 0o644); err != nil {
 		return "", fmt.Errorf(failed, err)
 	}

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// viewSize bounds what one Enclosure may write, as a share of the machine's memory.
-const viewSize = "25%"
+// viewSize bounds what one Enclosure may write, as a share of the machine's memory. Tests make it smaller.
+var viewSize = "25%"
 
 // buildView runs in a sealed keeper. It moves the calling thread into a new mount namespace that holds the mounts,
 // and returns a descriptor for their storage. After an error the keeper exits, so nothing is undone here.

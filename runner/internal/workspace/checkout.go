@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/tempdir"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/git"
 )
@@ -59,7 +60,7 @@ type Checkout struct {
 	// root is the top of the repository, or Dir outside one, and prefix is Dir below it.
 	root, prefix string
 	// temp holds what is made once for all takes.
-	temp string
+	temp *tempdir.Dir
 	// files and gitFiles are the side's tree and its own .git. gitFiles has no layers outside a repository.
 	files, gitFiles tree
 	// shared lists the installed and built folders, to which a copy only links.
@@ -69,6 +70,9 @@ type Checkout struct {
 	machine []sandbox.Mount
 	// home is the real path of HOME, if a view shows it at HomePath too.
 	home string
+
+	// apart counts the takes of StartApart, which close by themselves.
+	apart sync.WaitGroup
 
 	mu     sync.Mutex
 	starts map[[2]string]func() (*start, error) // by fixture and working directory
@@ -94,8 +98,11 @@ func Prepare(ctx context.Context, config Config) (*Checkout, error) {
 	return c, nil
 }
 
-// Close removes what Prepare made. No take may be open.
-func (c *Checkout) Close() { removeTree(c.temp) }
+// Close removes what Prepare made. No take may be open, and no program of StartApart may still run.
+func (c *Checkout) Close() {
+	c.apart.Wait()
+	_ = c.temp.Remove() // what is left lies in the temporary folder
+}
 
 // Root returns the real path of the repository.
 func (c *Checkout) Root() string { return c.root }
@@ -161,7 +168,7 @@ func (c *Checkout) hideSuite() {
 			hidden[path] = true
 		}
 	}
-	for _, temporary := range []string{c.temp, c.sideRoot()} { // TMPDIR may lie in the checkout
+	for _, temporary := range []string{c.temp.Path, c.temp.LockFile(), c.sideRoot()} { // TMPDIR may lie in the checkout
 		if path, inside := below(c.root, temporary); inside && path != "." {
 			hidden[path] = true
 		}
@@ -172,7 +179,7 @@ func (c *Checkout) hideSuite() {
 // tryView plans the view, and keeps the plan if this machine can carry it out.
 func (c *Checkout) tryView(ctx context.Context) error {
 	home := c.movableHome()
-	machine, err := machineMounts(c.Env, home, filepath.Join(c.temp, "machine"))
+	machine, err := machineMounts(c.Env, home, filepath.Join(c.temp.Path, "machine"))
 	if err != nil {
 		return err
 	}
@@ -209,16 +216,21 @@ func (c Config) OfflineSpec() sandbox.Spec {
 	}
 }
 
-func (c *Checkout) makeTemp() (string, error) {
-	parent := os.TempDir()
-	if path, err := realPath(parent); err == nil && c.Sealed && isBelow(c.root, path) {
-		parent = "/tmp" // the layers of a view cannot lie inside each other
+// makeTemp makes a temporary folder whose path leads through no link.
+func (c *Checkout) makeTemp() (*tempdir.Dir, error) {
+	const failed = "make a folder for the workspace: %w; free some space, or set TMPDIR"
+	parent, err := realPath(os.TempDir())
+	if err == nil && c.Sealed && isBelow(c.root, parent) {
+		parent, err = realPath("/tmp") // the layers of a view cannot lie inside each other
 	}
-	dir, err := os.MkdirTemp(parent, "retake-workspace-")
 	if err != nil {
-		return "", fmt.Errorf("make a folder for the workspace: %w; free some space, or set TMPDIR", err)
+		return nil, fmt.Errorf(failed, err)
 	}
-	return realPath(dir)
+	dir, err := tempdir.Make(parent, "workspace")
+	if err != nil {
+		return nil, fmt.Errorf(failed, err)
+	}
+	return dir, nil
 }
 
 // realPath returns an absolute path that leads through no link.

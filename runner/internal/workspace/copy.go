@@ -123,17 +123,3 @@ func copyFile(from, to string) error {
 	err = errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close())
 	return errors.Join(err, os.Chtimes(to, time.Time{}, info.ModTime()))
 }
-
-// removeTree also removes folders that a take has made read-only. What is left lies in the temporary folder.
-func removeTree(dir string) {
-	if err := os.RemoveAll(dir); err == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir)
-}

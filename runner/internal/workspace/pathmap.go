@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/text/transform"
+
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -37,12 +39,18 @@ func (m pathMap) reveal(data []byte) []byte {
 // largestMapped is the most of a request that is read ahead. A larger body passes as it is.
 const largestMapped = 64 << 20
 
+// jsonLines is the type of a stream that can be mapped as it flows, such as what "retake mcp" sends.
+const jsonLines = "application/jsonl"
+
 func (m pathMap) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		protocol := wire.Route(r.Method, r.URL.Path)
 		var body []byte
-		if protocol != nil || r.ContentLength > 0 { // a body of unknown length may be a stream without an end
+		switch {
+		case protocol != nil || r.ContentLength > 0: // a body of unknown length may be a stream without an end
 			body = m.mapRequest(r)
+		case r.Header.Get("Content-Type") == jsonLines:
+			r.Body = readCloser{transform.NewReader(r.Body, replaceInJSON(m.actual, m.shown)), r.Body}
 		}
 		if protocol == nil {
 			next.ServeHTTP(&revealer{ResponseWriter: w, paths: m}, r)
@@ -59,13 +67,15 @@ func (m pathMap) wrap(next http.Handler) http.Handler {
 	})
 }
 
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
 // mapRequest replaces the request's body, and returns the new one.
 func (m pathMap) mapRequest(r *http.Request) []byte {
 	sent, err := io.ReadAll(io.LimitReader(r.Body, largestMapped))
-	r.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(sent), r.Body), r.Body}
+	r.Body = readCloser{io.MultiReader(bytes.NewReader(sent), r.Body), r.Body}
 	if err != nil || len(sent) == largestMapped {
 		return nil
 	}

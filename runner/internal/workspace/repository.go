@@ -117,7 +117,7 @@ func (c *Checkout) makeGitFolder(ctx context.Context) error {
 		return err
 	}
 	own, common, _ := strings.Cut(out, "\n")
-	layer := filepath.Join(c.temp, "git")
+	layer := filepath.Join(c.temp.Path, "git")
 	c.gitFiles = tree{layers: []string{layer, common}, hide: []string{"worktrees", "index.lock"}}
 	if err := os.Mkdir(layer, 0o755); err != nil {
 		return err

@@ -34,7 +34,7 @@ func (c *Checkout) startOf(ctx context.Context, fixture, workDir string) (*start
 	c.mu.Lock()
 	key := [2]string{fixture, workDir}
 	if c.starts[key] == nil {
-		dir := filepath.Join(c.temp, fmt.Sprint("start-", len(c.starts)))
+		dir := filepath.Join(c.temp.Path, fmt.Sprint("start-", len(c.starts)))
 		c.starts[key] = sync.OnceValues(func() (*start, error) { return c.makeStart(ctx, fixture, workDir, dir) })
 	}
 	once := c.starts[key]
@@ -72,7 +72,7 @@ func (c *Checkout) copyFixture(fixture, to string) error {
 		return err
 	}
 	skip := pathSet{}
-	for _, hidden := range append(slices.Clone(c.SuiteFiles), c.temp) {
+	for _, hidden := range append(slices.Clone(c.SuiteFiles), c.temp.Path, c.temp.LockFile()) {
 		if !filepath.IsAbs(hidden) {
 			hidden = filepath.Join(c.sideRoot(), c.prefix, hidden)
 		}

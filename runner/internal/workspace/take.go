@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/tempdir"
 )
 
 // A Place says where a take works.
@@ -37,7 +38,7 @@ type Take struct {
 	// before and after are where this process finds the workspace as it was, and as it is.
 	before, after string
 	// temp holds the workspace if there is no view.
-	temp     string
+	temp     *tempdir.Dir
 	paths    pathMap
 	sidecars []*sidecar
 }
@@ -109,7 +110,7 @@ func (t *Take) openCopy(ctx context.Context, spec sandbox.Spec) (err error) {
 		return err
 	}
 	t.suiteDir = filepath.Join(t.checkout.sideRoot(), t.checkout.prefix)
-	t.after = filepath.Join(t.temp, filepath.Base(Path))
+	t.after = filepath.Join(t.temp.Path, filepath.Base(Path))
 	t.paths = pathMap{actual: t.after, shown: t.top}
 	t.top = t.after
 	spec.Gateway = t.paths.wrap(spec.Gateway)
@@ -123,9 +124,7 @@ func (t *Take) Close() {
 	if t.box != nil {
 		t.box.Close()
 	}
-	if t.temp != "" {
-		removeTree(t.temp)
-	}
+	_ = t.temp.Remove() // what is left lies in the temporary folder
 }
 
 // Dir is the working directory of the take's programs.
@@ -147,28 +146,29 @@ func (t *Take) StartAgent(ctx context.Context, agent sandbox.Program) (*sandbox.
 	return t.box.StartAgent(ctx, agent)
 }
 
-// StartApart starts a program beside a take that has a view, at the same paths but in a view and a network of its
-// own. Both end with the program. Without a view, the paths of spec are real ones, and it starts there.
+// StartApart starts a program beside a take, in a workspace and a network of its own, which end with the program.
+// What it writes is therefore none of the take's changes. The paths in spec, in the program's input and in its output
+// are those that a take is shown.
 func (c *Checkout) StartApart(ctx context.Context, spec sandbox.Spec, place Place) (*sandbox.Process, error) {
-	if !c.HasView() {
-		return sandbox.Start(ctx, spec)
-	}
 	program := spec.Program()
 	spec.Dir = c.Dir
-	spec.Seal = true
+	spec.Seal = spec.Seal || c.HasView()
 	t, err := c.Open(ctx, spec, place)
 	if err != nil {
 		return nil, err
+	}
+	if !c.HasView() {
+		program = t.paths.mapProgram(program)
 	}
 	process, err := t.box.StartAgent(ctx, program)
 	if err != nil {
 		t.Close()
 		return nil, err
 	}
-	go func() {
+	c.apart.Go(func() {
 		<-process.Done()
 		t.Close()
-	}()
+	})
 	return process, nil
 }
 
