@@ -74,14 +74,14 @@ func (a *app) compare(cmd *cobra.Command, names, caseNames []string, base string
 	if err != nil {
 		return nil, err
 	}
-	progress, stop := a.ShowProgress(len(cases) * len(candidates))
+	ctx, progress, stop := a.ShowProgress(cmd.Context(), "case", len(cases)*len(candidates))
 	defer stop()
 	done := 0
 	o.Progress = func(_, _ int, c *verdict.Case) {
 		done++
 		progress.Add(done, len(cases)*len(candidates), c)
 	}
-	comparison, err := runner.Compare(cmd.Context(), s, candidates, cases, o)
+	comparison, err := runner.Compare(ctx, s, candidates, cases, o)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,9 @@ could not be made or finished.`,
 			if len(cases) > 1 {
 				return fmt.Errorf("%q names %d cases; name one, such as %q", args[0], len(cases), cases[0].Name)
 			}
-			x, err := runner.Explain(cmd.Context(), s, cases[0], o)
+			ctx, stop := a.ShowWaits(cmd.Context())
+			x, err := runner.Explain(ctx, s, cases[0], o)
+			stop()
 			if err != nil {
 				return err
 			}

@@ -53,9 +53,9 @@ captured failure is repeated only then.`,
 					return err
 				}
 			}
-			progress, stop := a.ShowProgress(len(fills))
+			ctx, progress, stop := a.ShowProgress(cmd.Context(), "case", len(fills))
 			o.Progress = progress.Add
-			err = runner.FillReads(cmd.Context(), s, fills, login, o)
+			err = runner.FillReads(ctx, s, fills, login, o)
 			stop()
 			return a.concludeFill(s, fills, err)
 		},

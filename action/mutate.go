@@ -70,8 +70,8 @@ func (a *app) mutate(cmd *cobra.Command, names []string, base string) (*verdict.
 	if err != nil {
 		return nil, err
 	}
-	progress, stop := a.ShowProgressOf("rule", 0)
+	ctx, progress, stop := a.ShowProgress(cmd.Context(), "rule", 0)
 	defer stop()
 	o.Progress = progress.Add
-	return runner.Mutate(cmd.Context(), s, cases, o)
+	return runner.Mutate(ctx, s, cases, o)
 }

@@ -72,7 +72,7 @@ func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.player.Build(ctx, home.Dir, home.Agent, s.suite.BaseSetup); err != nil {
+	if err := s.player.Build(ctx, "the base's setup", home.Dir, home.Agent, s.suite.BaseSetup); err != nil {
 		return nil, fmt.Errorf("the setup command failed: %w", err)
 	}
 	env := s.player.Environment(home.Agent)

@@ -65,7 +65,7 @@ func Run(ctx context.Context, console *term.Console, s *suite.Suite, req Request
 
 	result := &verdict.Result{Network: "not used", Base: req.Base}
 	if len(cases) > 0 { // with more shards than cases, some are empty
-		progress, stop := console.ShowProgress(len(cases))
+		ctx, progress, stop := console.ShowProgress(ctx, "case", len(cases))
 		o.Base = req.Base
 		o.DryRun = req.DryRun
 		o.Mutate = req.Mutate

@@ -58,7 +58,9 @@ func (r *recording) runAgent(ctx context.Context) (*trace.Trace, error) {
 	o.ReachedUnrecorded = func() { r.reachedUnrecorded = true }
 	r.setWorkspace(&o)
 	r.Console.Notef("Recording %s. This run is real: the model is live and the tools have their side effects.", r.name)
+	ctx, stop := r.Console.ShowWaits(ctx)
 	t, warnings, err := runner.Record(ctx, r.suite, r.agent, r.Input, r.Listing.Failure, o)
+	stop()
 	for _, warning := range warnings {
 		r.Console.Warnf("%s", warning)
 	}

@@ -1,22 +1,55 @@
 package term
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/retake/retake/report"
+	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 )
 
-// Progress counts the judged cases of a run, or other things.
+// The time between two lines of progress.
+const (
+	redrawInterval   = time.Second
+	terminalInterval = 5 * time.Second
+	logInterval      = 15 * time.Second
+)
+
+// Progress counts the judged cases of a run, or other things, and names what the run is waiting for.
 type Progress struct {
-	// noun is what is counted, if not cases.
-	noun                              string
+	// noun is what is counted. If it is empty, only the waits are shown.
+	noun  string
+	waits func() []string
+
 	mu                                sync.Mutex
 	done, total, failed, inconclusive int
+}
+
+// ShowProgress reports on Stderr, until stop is called, on the run that is given the returned context.
+// noun is what the run counts. A run that ends before the first tick shows nothing.
+func (c *Console) ShowProgress(ctx context.Context, noun string, total int) (context.Context, *Progress, func()) {
+	ctx, waits := runner.WatchWaits(ctx)
+	p := &Progress{noun: noun, waits: waits, total: total}
+	if c.takesEscapes(c.Stderr) {
+		return ctx, p, p.start(&redrawn{terminal: c.Stderr}, redrawInterval)
+	}
+	return ctx, p, p.start(appended{c.Stderr}, logInterval)
+}
+
+// ShowWaits is ShowProgress for a run that has nothing to count. It never
+// writes in place, since an agent's own output may share the terminal.
+func (c *Console) ShowWaits(ctx context.Context) (watched context.Context, stop func()) {
+	ctx, waits := runner.WatchWaits(ctx)
+	p := &Progress{waits: waits}
+	if isTerminal(c.Stderr) {
+		return ctx, p.start(appended{c.Stderr}, terminalInterval)
+	}
+	return ctx, p.start(appended{c.Stderr}, logInterval)
 }
 
 // Add notes that done of total cases are judged. c, the latest, may be nil.
@@ -34,65 +67,89 @@ func (p *Progress) Add(done, total int, c *verdict.Case) {
 	}
 }
 
-func (p *Progress) line(elapsed time.Duration) string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	line := fmt.Sprintf("%d of %s", p.done, report.Plural(p.total, cmp.Or(p.noun, "case")))
-	if p.total == 0 { // it is not known yet
-		line = "getting ready"
+func (p *Progress) start(d display, interval time.Duration) (stop func()) {
+	ticker := time.NewTicker(interval)
+	done := make(chan struct{})
+	var shown sync.WaitGroup
+	shown.Go(func() { p.show(d, time.Now(), ticker.C, done) })
+	return func() {
+		ticker.Stop()
+		close(done)
+		shown.Wait()
 	}
-	if p.failed > 0 {
-		line += fmt.Sprintf(", %d failed", p.failed)
-	}
-	if p.inconclusive > 0 {
-		line += fmt.Sprintf(", %d inconclusive", p.inconclusive)
-	}
-	return fmt.Sprintf("%s (%s)", line, elapsed.Round(time.Second))
 }
 
-// show writes the line at each tick until done is closed. With redraw it writes
-// in place, and leaves nothing behind.
-func (p *Progress) show(w io.Writer, redraw bool, start time.Time, ticks <-chan time.Time, done <-chan struct{}) {
-	const erase = "\r\x1b[K"
-	drawn := false
+// show writes the line at each tick until done is closed.
+func (p *Progress) show(d display, start time.Time, ticks <-chan time.Time, done <-chan struct{}) {
+	defer d.end()
 	for {
 		select {
 		case now := <-ticks:
-			if redraw {
-				fmt.Fprint(w, erase, p.line(now.Sub(start)))
-				drawn = true
-			} else {
-				fmt.Fprintln(w, p.line(now.Sub(start)))
+			if state := p.state(); state != "" {
+				d.write(fmt.Sprintf("%s (%s)", report.Plain(state), now.Sub(start).Round(time.Second)))
 			}
 		case <-done:
-			if drawn {
-				fmt.Fprint(w, erase)
-			}
 			return
 		}
 	}
 }
 
-// ShowProgress reports on Stderr until stop is called. A run that ends before the first tick shows nothing.
-func (c *Console) ShowProgress(total int) (p *Progress, stop func()) {
-	return c.ShowProgressOf("case", total)
+// state is like "3 of 9 cases, 1 failed, waiting for a live model". It is empty if there is nothing to say.
+func (p *Progress) state() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var parts []string
+	switch {
+	case p.noun == "":
+	case p.total == 0: // it is not known yet
+		parts = append(parts, "getting ready")
+	default:
+		parts = append(parts, fmt.Sprintf("%d of %s", p.done, report.Plural(p.total, p.noun)))
+	}
+	if p.failed > 0 {
+		parts = append(parts, fmt.Sprintf("%d failed", p.failed))
+	}
+	if p.inconclusive > 0 {
+		parts = append(parts, fmt.Sprintf("%d inconclusive", p.inconclusive))
+	}
+	if waits := p.waits(); len(waits) > 0 {
+		parts = append(parts, "waiting for "+strings.Join(waits, " and "))
+	}
+	return strings.Join(parts, ", ")
 }
 
-// ShowProgressOf counts other things than cases.
-func (c *Console) ShowProgressOf(noun string, total int) (p *Progress, stop func()) {
-	p = &Progress{noun: noun, total: total}
-	redraw := c.takesEscapes(c.Stderr)
-	interval := 15 * time.Second
-	if redraw {
-		interval = time.Second
-	}
-	ticker := time.NewTicker(interval)
-	done := make(chan struct{})
-	var shown sync.WaitGroup
-	shown.Go(func() { p.show(c.Stderr, redraw, time.Now(), ticker.C, done) })
-	return p, func() {
-		ticker.Stop()
-		close(done)
-		shown.Wait()
+// A display is where the lines of progress go.
+type display interface {
+	write(line string)
+	end()
+}
+
+// appended puts each line below the last.
+type appended struct{ log io.Writer }
+
+func (a appended) write(line string) { fmt.Fprintln(a.log, line) }
+func (appended) end()                {}
+
+// redrawn puts each line in the place of the last, and leaves nothing behind.
+type redrawn struct {
+	terminal io.Writer
+	drawn    bool
+}
+
+const (
+	erase = "\r\x1b[K"
+	// A line that wrapped could not be erased whole, so wrapping is off while one is written.
+	wrapOff = "\x1b[?7l"
+	wrapOn  = "\x1b[?7h"
+)
+
+func (r *redrawn) write(line string) {
+	fmt.Fprint(r.terminal, erase+wrapOff+line+wrapOn)
+	r.drawn = true
+}
+
+func (r *redrawn) end() {
+	if r.drawn {
+		fmt.Fprint(r.terminal, erase)
 	}
 }

@@ -9,20 +9,29 @@ import (
 )
 
 func TestProgress(t *testing.T) {
-	const line = "3 of 9 cases, 1 failed, 1 inconclusive (15s)"
+	const counts = "3 of 9 cases, 1 failed, 1 inconclusive"
+	const line = counts + " (15s)"
 	for _, row := range []struct {
 		why    string
+		noun   string
+		waits  []string
 		redraw bool
 		ticks  int
 		want   string
 	}{
-		{"a short run shows nothing", true, 0, ""},
-		{"a log gets plain lines", false, 2, line + "\n" + line + "\n"},
-		{"a terminal is left clean", true, 1, "\r\x1b[K" + line + "\r\x1b[K"},
+		{"a short run shows nothing", "case", nil, true, 0, ""},
+		{"a log gets plain lines", "case", nil, false, 2, line + "\n" + line + "\n"},
+		{"a terminal is left clean", "case", nil, true, 1, "\r\x1b[K\x1b[?7l" + line + "\x1b[?7h\r\x1b[K"},
+		{"every wait is named", "case", []string{"a model", "a build"}, false, 1,
+			counts + ", waiting for a model and a build (15s)\n"},
+		{"a run with nothing to count names its waits", "", []string{"a build"}, false, 1, "waiting for a build (15s)\n"},
+		{"and is silent while it has none", "", nil, false, 1, ""},
 	} {
-		p := &Progress{}
-		for i, outcome := range []verdict.Outcome{verdict.Same, verdict.Regressed, verdict.Inconclusive} {
-			p.Add(i+1, 9, &verdict.Case{Outcome: outcome})
+		p := &Progress{noun: row.noun, waits: func() []string { return row.waits }}
+		if row.noun != "" {
+			for i, outcome := range []verdict.Outcome{verdict.Same, verdict.Regressed, verdict.Inconclusive} {
+				p.Add(i+1, 9, &verdict.Case{Outcome: outcome})
+			}
 		}
 		var start time.Time
 		ticks, done := make(chan time.Time), make(chan struct{})
@@ -33,7 +42,12 @@ func TestProgress(t *testing.T) {
 			}
 		}()
 		var got strings.Builder
-		if p.show(&got, row.redraw, start, ticks, done); got.String() != row.want {
+		var d display = appended{&got}
+		if row.redraw {
+			d = &redrawn{terminal: &got}
+		}
+		p.show(d, start, ticks, done)
+		if got.String() != row.want {
 			t.Errorf("%s: got %q, want %q", row.why, got.String(), row.want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/suite/git"
 )
 
@@ -26,6 +27,7 @@ type tree struct {
 
 // addTree checks a tree out, with Git LFS files as pointers. A sparse checkout's patterns apply to it too.
 func (c *Checkout) addTree(ctx context.Context, t tree) error {
+	defer waiting.For(ctx, "the base's checkout")()
 	gitDir, err := c.git(ctx, t.source, "rev-parse", "--git-common-dir")
 	if err != nil {
 		return err
@@ -66,6 +68,7 @@ func (c *Checkout) borrowTree(ctx context.Context, t tree, gitDir string) error 
 // its submodules. A base without them would miss as a harmful change to them does,
 // and so excuse it. What the checkout under test leaves out stays out of the base too.
 func (c *Checkout) complete(ctx context.Context, t tree) error {
+	defer waiting.For(ctx, "the base's checkout")()
 	if err := c.fetchLFS(ctx, t); err != nil {
 		return fmt.Errorf("its Git LFS files cannot be fetched: %w", err)
 	}

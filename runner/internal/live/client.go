@@ -14,6 +14,7 @@ import (
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/runner/internal/pace"
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -106,7 +107,7 @@ func (c *Client) sendUntilAnswered(ctx context.Context, s *sending) (Reply, *fai
 			ticket.Failed()
 			failures++
 			wait := cmp.Or(failed.After, firstWait<<(failures-1)+rand.N(firstWait))
-			again = again && failures < attempts && wait <= pace.LongestWait && sleep(ctx, wait)
+			again = again && failures < attempts && wait <= pace.LongestWait && awaitRetry(ctx, wait)
 		}
 		if !again {
 			explained := failed.explain(s.Provider)
@@ -134,8 +135,9 @@ func (c *Client) admit(ctx context.Context, state *providerState) (pace.Ticket, 
 	return ticket, nil
 }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// awaitRetry reports whether the time passed before ctx ended.
+func awaitRetry(ctx context.Context, d time.Duration) bool {
+	defer waiting.For(ctx, "another try at a model that failed")()
 	select {
 	case <-time.After(d):
 		return true
@@ -163,6 +165,7 @@ func (c *Client) tryCounted(ctx context.Context, s *sending) (Reply, http.Header
 
 // try sends the question once, and returns the reply with its response's header.
 func (c *Client) try(ctx context.Context, s *sending) (Reply, http.Header, *failedTry) {
+	defer waiting.For(ctx, "a live model")()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	alive, stop := c.Watch(func(why Slow) { cancel(why) })

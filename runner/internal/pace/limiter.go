@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/suite/wire"
 )
 
@@ -84,13 +85,22 @@ func (l *Limiter) Wait(ctx context.Context) (Ticket, error) {
 		if delay <= 0 {
 			return ticket, nil
 		}
-		select {
-		case <-time.After(delay):
-		case <-l.changed:
-		case <-ctx.Done():
-			return Ticket{}, ctx.Err()
+		if err := l.sleep(ctx, delay); err != nil {
+			return Ticket{}, err
 		}
 	}
+}
+
+// sleep returns after the delay, or sooner if an answer may have shortened it.
+func (l *Limiter) sleep(ctx context.Context, delay time.Duration) error {
+	defer waiting.For(ctx, "the provider's rate limit")()
+	select {
+	case <-time.After(delay):
+	case <-l.changed:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return nil
 }
 
 // take returns a ticket, or how long it is until there may be one.

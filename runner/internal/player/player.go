@@ -17,6 +17,7 @@ import (
 	"github.com/retake/retake/runner/internal/mcp"
 	"github.com/retake/retake/runner/internal/noise/volatile"
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
@@ -96,17 +97,19 @@ func (p *Player) Prepare(ctx context.Context, home *suite.Suite, described suite
 		return nil, err
 	}
 	a.Traffic = p.isolation.traffic()
-	if err := p.Build(ctx, home.Dir, described, a.Build); err != nil {
+	if err := p.Build(ctx, "the agent's build", home.Dir, described, a.Build); err != nil {
 		return nil, a.errorf("the agent's build command failed: %w", err)
 	}
 	return a, nil
 }
 
 // Build runs a command that prepares an agent, with the network open. argv may be empty.
-func (p *Player) Build(ctx context.Context, dir string, agent suite.Agent, argv []string) error {
+// Progress calls the command by name.
+func (p *Player) Build(ctx context.Context, name, dir string, agent suite.Agent, argv []string) error {
 	if len(argv) == 0 {
 		return nil
 	}
+	defer waiting.For(ctx, name)()
 	// A short timeout says that the agent is quick, and nothing about its build.
 	limit := SlowFactor * max(p.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s; raise timeout", limit))

@@ -17,6 +17,7 @@ import (
 	"github.com/retake/retake/runner/internal/chat"
 	"github.com/retake/retake/runner/internal/httpio"
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
 )
@@ -59,6 +60,7 @@ func (c *serverClient) tryOtherShape() bool {
 
 // awaitReady reports whether the server became ready before ctx ended.
 func (c *serverClient) awaitReady(ctx context.Context) bool {
+	defer waiting.For(ctx, "the agent's server to start")()
 	for !c.ready(ctx) {
 		select {
 		case <-ctx.Done():

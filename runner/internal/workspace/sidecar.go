@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/runner/internal/sandbox"
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/suite"
 )
 
@@ -47,6 +48,7 @@ func (t *Take) StartSidecars(ctx context.Context) error {
 
 func (t *Take) await(ctx context.Context, s *sidecar) error {
 	const pause = 15 * time.Millisecond
+	defer waiting.For(ctx, fmt.Sprintf("the sidecar %q", s.Name))()
 	ctx, cancel := context.WithTimeout(ctx, t.checkout.Timeout)
 	defer cancel()
 	var lastReason error
@@ -124,7 +126,9 @@ func (c *Checkout) setUp(ctx context.Context, s *start, workDir, dir string) (*s
 			continue
 		}
 		sidecar := &sidecar{Sidecar: config, log: sandbox.NewTail(keptLog)}
+		done := waiting.For(ctx, fmt.Sprintf("the setup of the sidecar %q", config.Name))
 		code, err := t.box.Run(ctx, t.program(config.Setup, sidecar.log), setupFactor*c.Timeout)
+		done()
 		if err == nil && code != 0 {
 			err = fmt.Errorf("exit status %d", code)
 		}
