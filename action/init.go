@@ -24,16 +24,21 @@ import (
 
 func (a *app) initCommand() *cobra.Command {
 	var language string
+	var choice agentChoice
 	cmd := &cobra.Command{
 		Use:   "init [flags] [-- COMMAND...]",
 		Short: "Start a suite and a workflow in this repository",
 		Long: `Write a commented retake.yaml in this folder, a GitHub workflow that gates pull
-requests with it, and one that accepts takes on them. The agent is COMMAND, or
-else the Python, JavaScript or Go program here that looks most like one. A file
-that exists is left as it is.
+requests with it, and one that accepts takes on them. A file that exists is left
+as it is.
+
+The agent is COMMAND. Without one, init reads what the project declares and what
+its source shows, says how sure it is, and asks if there is a terminal. For an
+agent that is only an object, such as a LangGraph graph, it writes a driver.
 
 With --wrapper, write only the file that keeps a tool from running in a replay.`,
 		Example: `  retake init
+  retake init --list
   retake init -- python3 -m shop.agent
   retake init --wrapper python`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -46,8 +51,14 @@ With --wrapper, write only the file that keeps a tool from running in a replay.`
 				return err
 			}
 			file := cmp.Or(a.config, suite.FileName)
+			if err := choice.validate(cmd, command); err != nil {
+				return usageError(cmd, err)
+			}
+			if choice.list {
+				return a.listAgents(filepath.Dir(file))
+			}
 			if !cmd.Flags().Changed("wrapper") {
-				return a.startSuite(cmd.Context(), file, command)
+				return a.startSuite(cmd.Context(), file, command, choice)
 			}
 			if len(command) > 0 {
 				return usageError(cmd, errors.New("--wrapper writes only the wrapper, and takes no command"))
@@ -55,13 +66,14 @@ With --wrapper, write only the file that keeps a tool from running in a replay.`
 			return a.writeWrapper(filepath.Dir(file), language)
 		},
 	}
+	choice.addFlags(cmd)
 	languages := wrapper.Languages()
 	cmd.Flags().StringVar(&language, "wrapper", "", "write the tool wrapper for `LANG`: "+strings.Join(languages, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("wrapper", cobra.FixedCompletions(languages, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func (a *app) startSuite(ctx context.Context, file string, command []string) error {
+func (a *app) startSuite(ctx context.Context, file string, command []string, choice agentChoice) error {
 	s, err := intake.LoadOrEmpty(file)
 	if err != nil {
 		return err
@@ -69,21 +81,9 @@ func (a *app) startSuite(ctx context.Context, file string, command []string) err
 	if len(s.Agent.Command) > 0 {
 		command = s.Agent.Command
 	}
-	var agent scaffold.Agent
-	switch dir := os.DirFS(s.Dir); {
-	case len(command) > 0:
-		agent = scaffold.ForCommand(dir, command)
-	case !manifest.HasAgent(s):
-		agent = scaffold.Detect(dir)
-	}
-	wrote, err := a.writeNew(file, scaffold.Manifest(agent))
-	switch {
-	case err != nil:
+	agent, wrote, err := a.startManifest(ctx, s, file, command, choice)
+	if err != nil {
 		return err
-	case wrote && agent.File != "":
-		a.Printf("  The agent seems to be %s, started as: %s", agent.File, strings.Join(agent.Command, " "))
-	case wrote && len(command) == 0:
-		a.Printf("  No agent was found: give its command when you record.")
 	}
 	if err := a.startWorkflows(ctx, s, agent.Steps); err != nil {
 		return err
@@ -94,16 +94,52 @@ func (a *app) startSuite(ctx context.Context, file string, command []string) err
 		a.Printf("\nNext:\n  %s", run)
 		return nil
 	}
-	record := []string{"first", "--input", "What a user would say"}
+	record := []string{"first", "--input", cmp.Or(agent.Input, "What a user would say")}
 	switch {
 	case manifest.HasAgent(s):
 	case len(agent.Command) == 0:
 		record = append(record, "--", "COMMAND")
-	case !wrote: // the manifest that was kept gets its agent from the recording
+	case !wrote && !agent.NeedsMoreThanCommand(): // the manifest that was kept gets its agent from the recording
 		record = slices.Concat(record, []string{"--"}, agent.Command)
 	}
 	a.Printf("\nNext, with your model's key set:\n  %s\n  %s", manifest.NextCommand(file, "record", record...), run)
 	return nil
+}
+
+// startManifest writes the manifest, unless it exists, and the driver that its agent needs.
+func (a *app) startManifest(
+	ctx context.Context, s *suite.Suite, file string, command []string, choice agentChoice,
+) (agent scaffold.Guess, wrote bool, err error) {
+	var found, others []scaffold.Guess
+	switch dir := os.DirFS(s.Dir); {
+	case len(command) > 0:
+		agent.Agent = scaffold.ForCommand(dir, command)
+	case !manifest.HasAgent(s):
+		found = scaffold.Find(dir)
+		agent, others, err = a.chooseAgent(ctx, found, choice)
+		if err != nil {
+			return agent, false, err
+		}
+	}
+	wrote, err = a.writeNew(file, scaffold.Manifest(agent.Agent))
+	switch {
+	case err != nil:
+		return agent, false, err
+	case agent.What != "":
+		a.printAgent(agent, others)
+	case len(found) > 0:
+		a.Printf("  No agent was chosen: give its command when you record.")
+	case wrote && len(command) == 0:
+		a.Printf("  No agent was found: give its command when you record.")
+	}
+	if !wrote && agent.NeedsMoreThanCommand() {
+		a.Printf("  It needs more than a command, so add these lines to %s:\n", file)
+		a.printIndented(scaffold.AgentBlock(agent.Agent))
+	}
+	if driver := agent.Driver; driver != nil {
+		_, err = a.writeNew(filepath.Join(filepath.Dir(file), filepath.FromSlash(driver.File)), driver.Text)
+	}
+	return agent, wrote, err
 }
 
 func (a *app) startWorkflows(ctx context.Context, s *suite.Suite, steps []string) error {
@@ -148,10 +184,14 @@ func (a *app) writeWrapper(dir, language string) error {
 		return err
 	}
 	a.Printf("\nWrap each tool that must not run in a replay, then record its cases again:")
-	for line := range strings.SplitSeq(w.Use, "\n") {
+	a.printIndented(w.Use)
+	return nil
+}
+
+func (a *app) printIndented(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
 		a.Printf("%s", strings.TrimRight("  "+line, " "))
 	}
-	return nil
 }
 
 // writeNew never replaces a file.

@@ -24,9 +24,6 @@ type codingAgent struct {
 	steps []string
 }
 
-// A Variable is one entry of the agent's environment.
-type Variable struct{ Name, Value string }
-
 const setUpNode = "uses: actions/setup-node@v6\nwith:\n  node-version: lts/*"
 
 // codingAgents are in the order in which their signs are tried. Several read AGENTS.md, so that comes last.
@@ -109,16 +106,17 @@ func codingAgentFor(command []string) (Agent, bool) {
 	return Agent{Command: command, NoStdin: takesInput, Env: known.env, Masks: known.masks, Steps: known.steps}, true
 }
 
-// detectCodingAgent returns the first known agent of which the repository holds a sign, or no guess.
-func detectCodingAgent(dir fs.FS) Agent {
+// steeredCodingAgent returns the first known agent of which the repository holds a sign, if there is one.
+func steeredCodingAgent(dir fs.FS) []Guess {
 	for _, known := range codingAgents {
 		for _, sign := range known.signs {
 			if has(dir, sign) {
 				agent, _ := codingAgentFor([]string{known.program})
-				agent.File = known.program + ", steered by " + sign
-				return agent
+				signs := []string{"reads " + sign, "is all that was found"}
+				what := known.program + ", steered by " + sign
+				return []Guess{{Agent: agent, What: what, Confidence: Low, signs: signs}}
 			}
 		}
 	}
-	return Agent{}
+	return nil
 }

@@ -25,7 +25,7 @@ func TestCodingAgentsAreDetectedByTheirFiles(t *testing.T) {
 		for _, name := range row.files {
 			dir[name] = &fstest.MapFile{Data: []byte("import openai")}
 		}
-		if got := Detect(dir).Command; !slices.Contains(got, row.want) {
+		if got := likeliest(dir).Command; !slices.Contains(got, row.want) {
 			t.Errorf("%s: got %q, want %s", row.why, got, row.want)
 		}
 	}

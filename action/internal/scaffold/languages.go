@@ -1,122 +1,112 @@
 package scaffold
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 )
 
+// The names of the languages. Node stands for JavaScript and TypeScript.
+const (
+	python = "Python"
+	node   = "Node"
+	golang = "Go"
+)
+
 // A language says how its programs show themselves, and how to start one.
 type language struct {
+	name       string
 	extensions []string
+	// code drops from a file's text what is not run.
+	code func(text string) string
 	// entry matches what only a program has. A script runs without it, unless needsEntry is set.
 	entry      string
 	needsEntry bool
-	// arguments matches a program that reads its command line.
-	arguments string
-	agent     func(dir fs.FS, file string) Agent
+	// stdin, positional and arguments match a program that reads its standard input, one that declares an
+	// argument without a flag, and one that reads its command line in any way.
+	stdin, positional, arguments string
+	// subcommand matches the declaration of a subcommand. The first group that is not empty is its name.
+	subcommand string
+	// serves matches a program that starts an HTTP server.
+	serves string
 }
 
-var languages = []language{
+var languages = []*language{
 	{
+		name:       python,
 		extensions: []string{".py"},
+		code:       pythonCode,
 		entry:      `__name__\s*==\s*['"]__main__['"]`,
-		arguments:  `sys\.argv|argparse|typer|click\.argument`,
-		agent:      python,
+		stdin:      `stdin|(?:^|[^\w.])input\(|console\.input\(|Prompt\.ask\(|(?:click|typer|session)\.prompt(?:_async)?\(`,
+		// The last form is a Typer command's first parameter, without a default.
+		positional: `add_argument\(\s*['"]\w|click\.argument\(|typer\.Argument|` +
+			`\A[^\n]*\ndef \w+\(\s*\w+: str[,)]`,
+		arguments:  `sys\.argv|typer|fire\.Fire`,
+		subcommand: `add_parser\(\s*['"]([\w-]+)|^@\w+\.command\((?:\s*(?:name=)?['"]([\w-]+))?`,
+		serves:     `uvicorn\.(?:run|Server)\(|\bapp\.run\((?:\)|host|port|debug)`,
 	},
 	{
-		extensions: []string{".js", ".mjs", ".cjs", ".ts", ".mts"},
-		entry:      `process\.(argv|stdin)|^#!`,
-		arguments:  `process\.argv`,
-		agent:      node,
+		name:       node,
+		extensions: []string{".ts", ".mts", ".js", ".mjs", ".cjs"},
+		code:       slashCode,
+		entry:      `process\.(?:argv|stdin)|\A#!|node:readline|['"]readline|import\.meta\.main|require\.main`,
+		stdin:      `stdin`,
+		positional: `\.argument\(|\A [<\[]\w`,
+		arguments:  `(?:process|Bun)\.argv|parseArgs\(`,
+		subcommand: `\.command\(\s*['"]([\w-]+)`,
+		serves:     `\.listen\(|\bserve\(`,
 	},
 	{
+		name:       golang,
 		extensions: []string{".go"},
-		entry:      `(?m)^func main\(\)`,
+		code:       slashCode,
+		entry:      `^func main\(\)`,
 		needsEntry: true,
-		arguments:  `os\.Args|flag\.Args?\(`,
-		agent:      golang,
+		stdin:      `Stdin|fmt\.Scan`,
+		positional: `flag\.Arg\(`,
+		arguments:  `os\.Args|flag\.Args\(`,
 	},
 }
 
 // languageOf returns nil for a file in no known language.
 func languageOf(file string) *language {
-	for i, l := range languages {
+	for _, l := range languages {
 		if slices.Contains(l.extensions, path.Ext(file)) {
-			return &languages[i]
+			return l
 		}
 	}
 	return nil
 }
 
-// A take has no network, so no command here may install anything as it starts.
-
-func python(dir fs.FS, file string) Agent {
-	program := []string{file}
-	folder := path.Dir(file)
-	inPackage := has(dir, folder+"/__init__.py") || path.Base(file) == "__main__.py"
-	if folder != "." && inPackage {
-		module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(file, "src/"), ".py"), "/__main__")
-		program = []string{"-m", strings.ReplaceAll(module, "/", ".")}
+// start returns the agent that runs a source as a program. A take has no network, so no command may install anything
+// as it starts.
+func (l *language) start(p *project, s *source) Agent {
+	switch l.name {
+	case python:
+		return p.startPython(s)
+	case node:
+		return p.startNode(s)
 	}
-	agent := Agent{
-		Command: []string{"python3"},
-		Steps:   []string{"uses: actions/setup-python@v6\nwith:\n  python-version: '3.x'"},
-	}
-	pip := func(what string) {
-		agent.Steps = append(agent.Steps, "run: pip install "+what)
-		agent.Setup = []string{"sh", "-c", "python3 -m venv .venv && .venv/bin/pip install " + what}
-	}
-	switch {
-	case has(dir, "uv.lock"):
-		agent.Command = []string{"uv", "run", "--no-sync", "python"}
-		agent.Steps = append(agent.Steps, "run: pip install uv && uv sync --locked")
-		agent.Setup = []string{"uv", "sync", "--locked"}
-	case has(dir, "poetry.lock"):
-		agent.Command = []string{"poetry", "run", "python"}
-		agent.Steps = append(agent.Steps, "run: pipx install poetry && poetry install")
-		agent.Setup = []string{"poetry", "install"}
-	case has(dir, "requirements.txt"):
-		pip("-r requirements.txt")
-	case has(dir, "pyproject.toml"):
-		pip(".")
-	}
-	agent.Command = append(agent.Command, program...)
-	return agent
-}
-
-func node(dir fs.FS, file string) Agent {
-	agent := Agent{
-		Command: []string{"node", file},
-		Steps:   []string{setUpNode},
-	}
-	if strings.HasSuffix(file, "ts") && strings.Contains(read(dir, "package.json"), `"tsx"`) {
-		agent.Command = []string{"node", "--import", "tsx", file}
-	}
-	enable := ""
-	switch {
-	case has(dir, "pnpm-lock.yaml"):
-		agent.Setup = []string{"npx", "--yes", "pnpm", "install", "--frozen-lockfile"}
-	case has(dir, "yarn.lock"):
-		enable = "corepack enable && "
-		agent.Setup = []string{"yarn", "install"}
-	case has(dir, "package-lock.json"):
-		agent.Setup = []string{"npm", "ci"}
-	case has(dir, "package.json"):
-		agent.Setup = []string{"npm", "install"}
-	default:
-		return agent
-	}
-	agent.Steps = append(agent.Steps, "run: "+enable+strings.Join(agent.Setup, " "))
-	return agent
-}
-
-func golang(_ fs.FS, file string) Agent {
 	const binary = ".retake/agent.exe" // the suffix, which Windows needs, harms no other system
 	return Agent{
-		Build:   []string{"go", "build", "-o", binary, strings.TrimSuffix("./"+path.Dir(file), "/.")},
+		Build:   []string{"go", "build", "-o", binary, strings.TrimSuffix("./"+s.folder(), "/.")},
 		Command: []string{binary},
 		Steps:   []string{"uses: actions/setup-go@v6\nwith:\n  go-version: stable"},
 	}
+}
+
+func pythonCode(text string) string {
+	var outside []string
+	for i, part := range strings.Split(text, `"""`) {
+		if i%2 == 0 {
+			outside = append(outside, part)
+		}
+	}
+	return withoutLines(strings.Join(outside, `""`), func(line string) bool { return strings.HasPrefix(line, "#") })
+}
+
+func slashCode(text string) string {
+	return withoutLines(text, func(line string) bool {
+		return strings.HasPrefix(line, "//") || strings.HasPrefix(line, "/*") || strings.HasPrefix(line, "*")
+	})
 }

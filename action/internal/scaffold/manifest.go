@@ -40,6 +40,23 @@ cases:
 
 // Manifest returns a commented manifest, with the agent if it has a command.
 func Manifest(agent Agent) []byte {
+	block := AgentBlock(agent)
+	if len(agent.Setup) > 0 {
+		block += "\n# Installs the base's own packages, in its checkout, when a case needs the base.\n"
+		block += "setup: " + flowList(agent.Setup) + "\n"
+	}
+	var masks string
+	if len(agent.Masks) > 0 {
+		masks = "\n# What the agent tells its model that differs from run to run.\nmask:\n"
+	}
+	for _, mask := range agent.Masks {
+		masks += "  - " + singleQuoted(mask) + "\n"
+	}
+	return fmt.Appendf(nil, manifestText, block, masks)
+}
+
+// AgentBlock returns the manifest's key "agent", as a comment if there is no command.
+func AgentBlock(agent Agent) string {
 	block := "# agent:\n#   command: [python3, agent.py]\n"
 	if len(agent.Command) > 0 {
 		block = "agent:\n"
@@ -57,18 +74,35 @@ func Manifest(agent Agent) []byte {
 	for _, variable := range agent.Env {
 		block += "    " + variable.Name + ": " + singleQuoted(variable.Value) + "\n"
 	}
-	if len(agent.Setup) > 0 {
-		block += "\n# Installs the base's own packages, in its checkout, when a case needs the base.\n"
-		block += "setup: " + flowList(agent.Setup) + "\n"
+	if agent.Server != nil {
+		block += serverBlock(agent.Server)
 	}
-	var masks string
-	if len(agent.Masks) > 0 {
-		masks = "\n# What the agent tells its model that differs from run to run.\nmask:\n"
+	for _, guessed := range agent.Guessed {
+		block += "  # guessed: " + strings.Join(strings.Fields(guessed), " ") + "\n"
 	}
-	for _, mask := range agent.Masks {
-		masks += "  - " + singleQuoted(mask) + "\n"
+	return block
+}
+
+func serverBlock(server *Server) string {
+	block := "  server:\n"
+	if server.Port != 0 {
+		block += fmt.Sprintf("    port: %d\n", server.Port)
 	}
-	return fmt.Appendf(nil, manifestText, block, masks)
+	if server.Ready != "" {
+		block += "    ready: " + singleQuoted(server.Ready) + "\n"
+	}
+	if server.Messages != "" {
+		block += "    messages: " + server.Messages + "\n"
+	}
+	block += "    request:\n"
+	if server.Method != "POST" {
+		block += "      method: " + server.Method + "\n"
+	}
+	block += "      path: " + singleQuoted(server.Path) + "\n"
+	if len(server.Body) > 0 {
+		block += "      body: " + flowMap(server.Body) + "\n"
+	}
+	return block
 }
 
 func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
@@ -85,4 +119,13 @@ func flowList(words []string) string {
 	}
 	text, _ := yaml.Marshal(list) // a list of strings always encodes
 	return strings.TrimSpace(string(text))
+}
+
+// flowMap spells a body. Its names are identifiers, and its values are YAML already.
+func flowMap(fields []Field) string {
+	var pairs []string
+	for _, field := range fields {
+		pairs = append(pairs, field.Name+": "+field.Value)
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/retake/retake/suite"
 )
 
-func TestDetect(t *testing.T) {
+// likeliest returns the first guess, or none.
+func likeliest(dir fstest.MapFS) Guess { return append(Find(dir), Guess{})[0] }
+
+func TestPrograms(t *testing.T) {
 	const script = "import openai\nif __name__ == '__main__': main()"
 	for _, row := range []struct {
 		why         string
@@ -37,7 +40,7 @@ func TestDetect(t *testing.T) {
 		for name, text := range row.files {
 			dir[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		agent := Detect(dir)
+		agent := likeliest(dir)
 		if got := strings.Join(slices.Concat(agent.Build, agent.Command), " "); got != row.want || !strings.Contains(strings.Join(agent.Steps, "\n"), row.setup) {
 			t.Errorf("%s: got %q with %q, want %q with %q", row.why, got, agent.Steps, row.want, row.setup)
 		}

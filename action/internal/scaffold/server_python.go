@@ -1,0 +1,181 @@
+package scaffold
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// pythonApps matches the classes of the web frameworks. All but Flask speak ASGI.
+const pythonApps = `FastAPI|Starlette|Litestar|Quart|Flask`
+
+// pythonServers finds the apps of Python's web frameworks.
+func pythonServers(p *project) []Guess {
+	var found []Guess
+	for _, s := range p.written(python) {
+		if !containsAny(s.code, strings.Split(pythonApps, "|")...) {
+			continue
+		}
+		apps := pythonObjects(s, `(?:\w+\.)?(?:`+pythonApps+`)\(`)
+		if len(apps) == 0 {
+			continue
+		}
+		app := apps[0]
+		framework := capture(`(`+pythonApps+`)\(`, s.code)
+		target := p.moduleOf(s) + ":" + app.name
+		command := []string{"python", "-m", "uvicorn", target, "--port", "{port}"}
+		if framework == "Flask" {
+			command = []string{"python", "-m", "flask", "--app", target, "run", "--port", "{port}"}
+		} else if app.isFactory {
+			command = append(command, "--factory")
+		}
+		g := Guess{Agent: p.importing(s, command...), What: "the " + framework + " app in " + s.file, source: s}
+		p.declaredAs(&g, s)
+		for _, other := range p.sources {
+			if _, isDeclared := p.scripts[other]; isDeclared && p.launches(other, s) {
+				p.declaredAs(&g, other)
+			}
+		}
+		g.serve(p.pythonRoutes(s))
+		found = append(found, g)
+	}
+	return found
+}
+
+// launches reports whether a program starts the app of another source, which it imports or names in a string.
+func (p *project) launches(program, app *source) bool {
+	if program.language != app.language || !matches(program.language.serves, program.code) {
+		return false
+	}
+	named := p.pythonModule(program.folder(), capture(`['"]([\w.]+):\w+['"]`, program.code))
+	return slices.Contains(p.reach(cmp.Or(named, program)), app) || slices.Contains(p.reach(program), app)
+}
+
+func (p *project) pythonRoutes(app *source) []route {
+	const decorator = `^[ \t]*@(?:(\w+)\.)?(get|post|route|api_route)\(\s*(?:path=)?['"]([^'"\s]*)['"](.*)`
+	var routes []route
+	for _, s := range p.reach(app) {
+		for _, m := range findAll(decorator, s.code) {
+			method := strings.ToUpper(m.groups[2])
+			if method != "POST" {
+				method = cmp.Or(capture(`['"](POST)['"]`, m.groups[4]), "GET")
+			}
+			full := joinPaths(p.pythonPrefix(app, s, m.groups[1]), m.groups[3])
+			routes = append(routes, p.pythonRoute(s, method, full, m.rest))
+		}
+		for _, m := range findAll(`\bRoute\(\s*['"]([^'"\s]*)['"],\s*(?:endpoint=)?(\w+).*POST`, s.code) {
+			_, handler, _ := strings.Cut(s.code, "def "+m.groups[2]+"(")
+			routes = append(routes, p.pythonRoute(s, "POST", m.groups[1], "def handler("+handler))
+		}
+	}
+	return routes
+}
+
+// pythonPrefix returns the path under which a router of a source is served: its own prefix, after the one with which
+// it is included.
+func (p *project) pythonPrefix(app, s *source, router string) string {
+	const prefix = `prefix=['"]([^'"\s]*)['"]`
+	own := ""
+	for _, m := range findAll(`^[ \t]*`+router+` *= *[\w.]+\(`, s.code) {
+		own = capture(prefix, strings.Join(items(m.rest), ","))
+	}
+	for _, includer := range p.reach(app) {
+		for _, m := range findAll(`\.(?:include_router|register_blueprint)\(\s*([\w.]+)`, includer.code) {
+			if p.namesRouter(includer, m.groups[1], s, router) {
+				return capture(prefix, strings.Join(items(m.rest), ",")) + own
+			}
+		}
+	}
+	return own
+}
+
+// namesRouter reports whether an expression in one source, such as "chat.router", stands for a router of another.
+func (p *project) namesRouter(in *source, expr string, s *source, router string) bool {
+	if in == s {
+		return expr == router
+	}
+	name, attribute, _ := strings.Cut(expr, ".")
+	for _, m := range findAll(`^[ \t]*from ([\w.]+) import (\([^)]*|.*)`, in.code) {
+		original := capture(`(\w+) as `+name+`\b|\b(`+name+`)\s*(?:,|\z)`, m.groups[2])
+		from := m.groups[1]
+		switch {
+		case original == "":
+		case attribute == router:
+			return p.pythonModule(in.folder(), strings.TrimSuffix(from, ".")+"."+original) == s
+		case original == router:
+			module := p.pythonModule(in.folder(), from)
+			return module != nil && p.definitionOf(module, router) == s
+		}
+	}
+	return false
+}
+
+// pythonRoute reads the first function in a text as the handler of a route.
+func (p *project) pythonRoute(s *source, method, path, text string) route {
+	r := route{method: method, path: path}
+	functions := findAll(`\bdef \w+\(`, text)
+	if functions == nil {
+		return r
+	}
+	r.handler = functions[0].section
+	for _, parameter := range items(functions[0].rest) {
+		f := pythonField(parameter)
+		isInjected := containsAny(parameter, "Depends(", "Header(", "Cookie(") || strings.Contains(path, f.name+"}")
+		switch {
+		case isInjected:
+		case strings.Contains(parameter, "Body("):
+			r.fields = addFields(r.fields, f)
+		case matches(`\A(?:Annotated\[|Optional\[)?str\b`, f.kind):
+			r.query = append(r.query, f)
+		default:
+			r.fields = addFields(r.fields, p.classFields(s, capture(`\A(?:Annotated\[)?(?:\w+\.)?(\w+)`, f.kind))...)
+		}
+	}
+	const reads = `\b(args|query_params|json(?:\(\)\)?)?|body|data|payload)(\[|\.get\()['"](\w+)['"]`
+	for _, m := range findAll(reads, r.handler) {
+		f := field{name: m.groups[3], required: m.groups[2] == "["}
+		if m.groups[1] == "args" || m.groups[1] == "query_params" {
+			r.query = append(r.query, f)
+		} else {
+			r.fields = addFields(r.fields, f)
+		}
+	}
+	return r
+}
+
+// pythonField reads a parameter or a class's attribute, such as "name: str = Field(default=”)".
+func pythonField(declaration string) field {
+	head, value, hasValue := strings.Cut(declaration, "=")
+	name, kind, _ := strings.Cut(head, ":")
+	value = strings.TrimSpace(value)
+	f := field{name: strings.TrimSpace(name), kind: strings.TrimSpace(kind), required: !hasValue}
+	if matches(`\A(?:Field|Body)\(`, value) {
+		f.required = matches(`\A\w+\(\s*(?:\.\.\.|\)|\w+ *=)`, value) && !matches(`\bdefault\w* *=`, value)
+	}
+	return f
+}
+
+// classFields returns the annotated attributes of a class that a source reaches, with those that it inherits.
+func (p *project) classFields(s *source, class string) []field {
+	var fields []field
+	classes := []string{class}
+	for i := 0; i < len(classes) && class != ""; i++ {
+		_, m := p.search(s, "class "+classes[i], `^class `+classes[i]+`\b(?:\(([^)]*)\))?:`)
+		body := block(m.rest)
+		indent := capture(`\n([ \t]+)\S`, body)
+		for _, attribute := range findAll(`^`+indent+`(\w+ *:|def |async |class |@|\w+ *=)`, body) {
+			if strings.HasSuffix(attribute.groups[1], ":") {
+				fields = addFields(fields, pythonField(attribute.groups[1]+attribute.section))
+			}
+		}
+		for _, base := range findAll(`\w+`, strings.Join(m.groups, " ")) {
+			if name := base.groups[0]; name != "class" && !slices.Contains(classes, name) {
+				classes = append(classes, name)
+			}
+		}
+	}
+	if slices.Contains(classes, "MessagesState") { // LangGraph's own state
+		fields = addFields(fields, field{name: "messages"})
+	}
+	return fields
+}
