@@ -43,6 +43,8 @@ func learned(t *testing.T, s *suite.Suite, old, new string, sent *diff.Context) 
 func TestRulesForRequests(t *testing.T) {
 	for _, row := range []struct{ why, old, new, want string }{
 		{"a field", `/ {"a":[{"key":"k_a1b2c3"}]}`, `/ {"a":[{"key":"k_9f8e7d"}]}`, "tools.save.ignore: a.key"},
+		{"a random number, whose decimals a mask would confuse with cents", `/ {"r":0.1119030821}`,
+			`/ {"r":0.4097770638}`, "tools.save.ignore: r"},
 		{"a query", "/?t=1900000000", "/?t=1900000001", "tools.save.ignore: t"},
 		{"a short id, by its name", `/ {"id":17}`, `/ {"id":4}`, "tools.save.ignore: id"},
 		{"a path", "/notes/a1b2c3d4", "/notes/9f8e7d6c", "tools.save.mask: /notes/([0-9a-f]{8})"},

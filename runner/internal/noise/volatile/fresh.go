@@ -23,6 +23,9 @@ type Fresh struct {
 
 const uuidShape = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
 
+// randomShape is a number with more decimals than an amount has, as Math.random gives.
+const randomShape = `\d+\.\d{9,}`
+
 // timeShapes are tried in this order. Each is short enough to be read in a manifest.
 var timeShapes = []struct{ find, shape string }{
 	{isoMoment, `\d{4}-\d\d-\d\d[T ][\d:.%A+Z-]*[\dZ]`},
@@ -34,16 +37,17 @@ var timeShapes = []struct{ find, shape string }{
 	{`\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds)\b`, `[\d.]+ ?(?:ms|seconds|secs?|s)`},
 }
 
-// tokens finds UUIDs, times and words. Its groups are the first two, in the order of timeShapes.
+// tokens finds UUIDs, times, random numbers and words. Each but a word has a group, the times in the order of
+// timeShapes.
 var tokens = sync.OnceValue(func() *regexp.Regexp {
 	expr := `(` + uuidShape + `)`
 	for _, t := range timeShapes {
 		expr += `|(` + t.find + `)`
 	}
-	return regexp.MustCompile(expr + `|[A-Za-z0-9]+`)
+	return regexp.MustCompile(expr + `|(` + randomShape + `)|[A-Za-z0-9]+`)
 })
 
-// A token is a UUID, a time or a word.
+// A token is a UUID, a time, a random number or a word.
 type token struct {
 	text string
 	// gap is the text between the token before and this one.
@@ -53,7 +57,7 @@ type token struct {
 	shape string
 }
 
-func (t token) isTime() bool { return t.shape != "" && t.shape != uuidShape }
+func (t token) isTime() bool { return t.shape != "" && t.shape != uuidShape && t.shape != randomShape }
 
 // tokenize cuts a text into its tokens. The last is empty, and holds the end of the text as its gap.
 func tokenize(text string) []token {
@@ -68,6 +72,9 @@ func tokenize(text string) []token {
 			if m[4+2*i] >= 0 {
 				t.shape = kind.shape
 			}
+		}
+		if m[len(m)-1] >= 0 {
+			t.shape = randomShape
 		}
 		list = append(list, t)
 		done = m[1]

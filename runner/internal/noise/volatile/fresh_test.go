@@ -25,6 +25,8 @@ func TestFreshIn(t *testing.T) {
 			[]string{"Wed, 02 Apr 2031 08:00:02 GMT"}},
 		{"a duration", "3 passed in 0.12s", "3 passed in 0.3s", []string{"0.3s"}},
 		{"an id with punctuation", "id V1StGXR8_Z5jdHi6B-myT.", "id Uakg-b_J5m9g0JDMbcJqL.", []string{"Uakg-b_J5m9g0JDMbcJqL"}},
+		{"a random number is one value, with its point", "r=0.1119030821", "r=0.40977706381", []string{"0.40977706381"}},
+		{"an amount with cents", "pay 40.50", "pay 40.99", nil},
 		{"an amount", "pay 1200", "pay 3400", nil},
 		{"a word", "to Stockholm", "to Amsterdam", nil},
 		{"a set in another order", "file12.py file13.py", "file13.py file12.py", nil},
