@@ -43,7 +43,9 @@ type command struct {
 	speaker speaker
 	// modelVars names the variables in which the agent should have found the model's base URL.
 	modelVars string
-	clouds    []cloudUse
+	// endOfInputNote explains the error with which a chat loop ends, to a user who has watched its output.
+	endOfInputNote string
+	clouds         []cloudUse
 	// adjust and adjustEnv add what only a replay, or only a recording, needs.
 	adjust    func(*sandbox.Spec)
 	adjustEnv func(environ.Map)
@@ -97,6 +99,7 @@ func (p *Player) runCommand(ctx context.Context, c *command) (*verdict.Take, err
 		output = stdout.String()
 		if c.journal.Reached() && (spin.spun() || askedForAnotherTurn(stderr.String())) {
 			fault = ""
+			c.journal.Note(c.endOfInputNote)
 		}
 	}
 	stopWatching()
@@ -127,8 +130,9 @@ func (c *command) end(ctx context.Context, fault string, reachedModel bool) {
 	}
 	if !reachedModel {
 		c.journal.NeverReached(world.Unanswerable(
-			"no model request reached the gateway; the agent must use the base URL in "+c.modelVars,
-			"check that the command runs the agent, and that nothing overrides "+c.modelVars+"; "+cacheAdvice))
+			"no model request reached Retake",
+			"check that the command runs the agent, and that its client takes the base URL from "+c.modelVars+"; "+
+				cacheAdvice))
 	}
 }
 

@@ -36,8 +36,13 @@ func (e *echo) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// flush shows a last line that has no end.
-func (e *echo) flush() { e.show(len(e.pending)) }
+// flush shows a last line that has no end, such as a chat loop's prompt, and ends it.
+func (e *echo) flush() {
+	if len(e.pending) > 0 {
+		e.pending = append(e.pending, '\n')
+	}
+	e.show(len(e.pending))
+}
 
 func (e *echo) show(end int) {
 	if end == 0 {

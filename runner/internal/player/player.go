@@ -194,7 +194,9 @@ func (p *Player) Record(
 		gateway:   gateway.Record(w, forwarder, startServer),
 		speaker:   &liveSpeaker{said{rest: w.Input}},
 		modelVars: anyURLVariable,
-		clouds:    p.configuredClouds(a),
+		endOfInputNote: "The agent failed as it asked for more input after the last turn. " +
+			"That is a normal end for a chat loop.",
+		clouds: p.configuredClouds(a),
 		adjust: func(spec *sandbox.Spec) {
 			spec.Open = true
 			if stdout != nil && stderr != nil {

@@ -145,8 +145,8 @@ func (r *Recording) Connection(c Connection) {
 		r.account(c.address(), verdict.Live)
 	default:
 		r.unrecorded = true
-		r.warn(fmt.Sprintf("The agent reached %s (%s), which cannot be recorded and which a replay will block. "+
-			`Wrap that tool, or list the address under "allow".`, c.address(), c.What))
+		r.warn(fmt.Sprintf("The agent reached %s (%s), which cannot be recorded and which a replay will block; %s.",
+			c.address(), c.What, c.advice()))
 	}
 }
 
