@@ -143,6 +143,14 @@ func TestActionDocsListEveryInputAndOutput(t *testing.T) {
 	for name, input := range file.Inputs {
 		want[name] = input.Default
 	}
+	// Each setting is an input with no default of its own, and docs/cli.md lists those.
+	for _, s := range settings.All {
+		name := settings.FlagName(s.Key)
+		if value, ok := want[name]; !ok || value != "" {
+			t.Errorf("the setting %s is no input, or has a default there", s.Key)
+		}
+		delete(want, name)
+	}
 	if got := rows("Inputs"); !maps.Equal(got, want) {
 		t.Errorf("the docs give the inputs and defaults\n%v\nwant\n%v", got, want)
 	}

@@ -81,7 +81,17 @@ func TestTheDocsExamplesLoadAndFitTheSchema(t *testing.T) {
 }
 
 func TestTheDocsNameEveryKey(t *testing.T) {
-	page := contents(t, "../docs/manifest.md")
+	// The settings have one list, on another page, which gives the base URLs by one example.
+	_, settings, _ := strings.Cut(contents(t, "../docs/cli.md"), "\n## Settings\n")
+	settings, _, _ = strings.Cut(settings, "\n## ")
+	page := contents(t, "../docs/manifest.md") + settings
+	providers := contents(t, "../docs/protocols.md")
+	describes := func(key string) bool {
+		if provider, ok := strings.CutSuffix(key, "_base_url"); ok {
+			return strings.Contains(providers, "| `"+provider+"` |")
+		}
+		return strings.Contains(page, "`"+key+"`") || strings.Contains(page, "."+key+"`")
+	}
 	var walk func(v any)
 	walk = func(v any) {
 		switch v := v.(type) {
@@ -92,8 +102,8 @@ func TestTheDocsNameEveryKey(t *testing.T) {
 		case map[string]any:
 			properties, _ := v["properties"].(map[string]any)
 			for key := range properties {
-				if !strings.Contains(page, "`"+key+"`") && !strings.Contains(page, "."+key+"`") {
-					t.Errorf("docs/manifest.md does not describe %s", key)
+				if !describes(key) {
+					t.Errorf("the docs do not describe the manifest's key %s", key)
 				}
 			}
 			for child := range maps.Values(v) {
