@@ -17,7 +17,7 @@
 //	                             The files of testdata/NAME.txtar, if that exists, are its first commit on main, and
 //	                             the text above them is taken as comments of this kind.
 //	<!-- test slow -->           The project runs only under RETAKE_TEST_ALL=1. It has the Python and Node packages of
-//	                             examples/clients: their python3 is on the PATH, and node_modules above the folder.
+//	                             examples/clients: their python3 is on the PATH, and node_modules is linked.
 //	<!-- test model RULES -->    Serves a live model, in the language of mockmodel.Parse. "off" takes it away.
 //	<!-- test service VAR        Serves an HTTP service, and puts its address in the variable.
 //	GET /orders/{id} 200 BODY -->

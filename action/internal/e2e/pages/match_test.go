@@ -9,7 +9,7 @@ import (
 var (
 	// varying matches what differs from run to run: a port, a time of recording, a commit's id and a duration.
 	varying = regexp.MustCompile(`127\.0\.0\.1:\d+|\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?Z?|ecorded (on )?\d{4}-\d\d-\d\d|` +
-		`\b[0-9a-f]{7}\b|\b[0-9a-f]{12}\b|\b[0-9a-f]{40}\b|\b(\d+m)?\d+(\.\d+)?m?s\b`)
+		`\b[0-9a-f]{7}\b|\b[0-9a-f]{12}\b|\b[0-9a-f]{40}\b|\b(\d+m)?\d+(\.\d+)? ?m?s\b`)
 	// progress matches the lines that only a slow machine prints.
 	progress = regexp.MustCompile(`(?m)^(\d+ of \d+ \w+|getting ready|waiting for).* \([\dms]+\)\n`)
 )

@@ -28,6 +28,9 @@ type shell struct {
 	home, state string
 	env         []string
 	model       *mockmodel.Server
+	embedder    *mockmodel.Embedder
+	// shownAs holds pairs: a text of this run, and what a page shows in its place.
+	shownAs []string
 }
 
 // inherited matches the variables that a toolchain needs. Keys and base URLs are not among them.
@@ -37,10 +40,12 @@ func newShell(t *testing.T) *shell {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	sh := &shell{T: t, home: home, state: filepath.Join(t.TempDir(), "state")}
 	sh.must(err)
+	sh.shownAs = []string{home, "/home/you"}
 	sh.must(os.WriteFile(sh.state, nil, 0o644))
 	sh.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return !inherited.MatchString(v) })
 	sh.env = append(sh.env, "PATH="+bin+":"+os.Getenv("PATH"), "REPO="+root, "LC_ALL=C.UTF-8",
-		"RETAKE_TIMEOUT=10m", // a loaded machine is no fault of the agent's
+		"RETAKE_TIMEOUT=10m",                                        // a loaded machine is no fault of the agent's
+		"PIP_NO_INDEX=1", "UV_OFFLINE=1", "npm_config_offline=true", // a page installs nothing
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=you", "GIT_AUTHOR_EMAIL=you@example.com",
 		"GIT_COMMITTER_NAME=you", "GIT_COMMITTER_EMAIL=you@example.com")
@@ -81,7 +86,7 @@ func (sh *shell) hidden(script string) string {
 // shown runs a command, and returns the lines that the page must have below it.
 func (sh *shell) shown(command string) []string {
 	output, code := sh.run(command)
-	lines := outputLines(strings.ReplaceAll(output, sh.home, "/home/you"))
+	lines := outputLines(strings.NewReplacer(sh.shownAs...).Replace(output))
 	if code != 0 {
 		lines = append(lines, fmt.Sprintf("[exit %d]", code))
 	}
@@ -153,7 +158,9 @@ func (sh *shell) useClients() {
 		sh.Skip("it is slow, or needs Python or Node; run examples/clients/install, and set RETAKE_TEST_ALL=1")
 	}
 	sh.hidden(`ls "$REPO/examples/clients/.venv/bin/python3"
-		export PATH=$REPO/examples/clients/.venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1`)
+		export PATH=$REPO/examples/clients/.venv/bin:$PATH PYTHONDONTWRITEBYTECODE=1
+		ln -s "$REPO/examples/clients/node_modules" .
+		echo node_modules >>.git/info/exclude`)
 	sh.must(os.Symlink(filepath.Join(root, "examples/clients/node_modules"), filepath.Join(sh.home, "node_modules")))
 }
 
@@ -167,9 +174,11 @@ func (sh *shell) serveModel(rules string) {
 	if sh.model == nil {
 		sh.model = mockmodel.Start(model)
 		sh.Cleanup(sh.model.Close)
+		sh.embedder = mockmodel.StartEmbedder(sh.model)
+		sh.Cleanup(sh.embedder.Close)
 	}
 	sh.model.Set(model)
-	sh.hidden("export " + strings.Join(sh.model.Env(), " "))
+	sh.hidden("export " + strings.Join(slices.Concat(sh.model.Env(), sh.embedder.Env()), " "))
 }
 
 var route = regexp.MustCompile(`^\s*([A-Z]+ \S+) (\d{3}) ?(.*)$`)
@@ -193,5 +202,6 @@ func (sh *shell) serveService(variable string, routes []string) {
 	}
 	server := httptest.NewServer(mux)
 	sh.Cleanup(server.Close)
+	sh.shownAs = append(sh.shownAs, server.Listener.Addr().String(), "127.0.0.1:8000")
 	sh.hidden("export " + variable + "=" + server.URL)
 }
