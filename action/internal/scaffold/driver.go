@@ -115,13 +115,13 @@ func (p *project) addDriver(g *Guess, name string, o object, d driverData) {
 // driverExtension makes a driver the same kind of module as the source that it imports.
 func (p *project) driverExtension(s *source) string {
 	if s.isTypeScript() {
-		return path.Ext(s.file)
+		return strings.TrimSuffix(path.Ext(s.file), "x")
 	}
 	return ".mjs"
 }
 
 func nodeImport(file string, o object) string {
-	compiled := strings.NewReplacer(".ts", ".js", ".mts", ".mjs").Replace(path.Ext(file))
+	compiled := strings.NewReplacer(".tsx", ".js", ".ts", ".js", ".mts", ".mjs").Replace(path.Ext(file))
 	module := strconv.Quote("./" + strings.TrimSuffix(file, path.Ext(file)) + compiled)
 	if o.isDefault {
 		return "import " + o.name + " from " + module + ";"

@@ -37,7 +37,8 @@ var languages = []*language{
 		extensions: []string{".py"},
 		code:       pythonCode,
 		entry:      `__name__\s*==\s*['"]__main__['"]`,
-		stdin:      `stdin|(?:^|[^\w.])input\(|console\.input\(|Prompt\.ask\(|(?:click|typer|session)\.prompt(?:_async)?\(`,
+		stdin: `stdin|(?:^|[^\w.])input\(|console\.input\(|Prompt\.ask\(|` +
+			`\.prompt(?:_async)?\(\s*(?:f?['"]|\))`,
 		// The last form is a Typer command's first parameter, without a default.
 		positional: `add_argument\(\s*['"]\w|click\.argument\(|typer\.Argument|` +
 			`\A[^\n]*\ndef \w+\(\s*\w+: str[,)]`,
@@ -47,7 +48,7 @@ var languages = []*language{
 	},
 	{
 		name:       node,
-		extensions: []string{".ts", ".mts", ".js", ".mjs", ".cjs"},
+		extensions: []string{".ts", ".mts", ".tsx", ".js", ".mjs", ".cjs"},
 		code:       slashCode,
 		entry:      `process\.(?:argv|stdin)|\A#!|node:readline|['"]readline|import\.meta\.main|require\.main`,
 		stdin:      `stdin`,

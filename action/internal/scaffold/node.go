@@ -17,8 +17,8 @@ type nodeTool struct {
 	program, install []string
 	// add is the line with which a user adds a package for development.
 	add string
-	// setUp is the workflow step that brings it, if Node does not, and enable the start of its install step.
-	setUp, enable string
+	// enable is the start of the workflow's install step.
+	enable string
 }
 
 var nodeTools = []nodeTool{
@@ -32,7 +32,6 @@ var nodeTools = []nodeTool{
 	},
 	{
 		name: "bun", locks: []string{"bun.lock", "bun.lockb"}, add: "bun add --dev",
-		setUp:   "uses: oven-sh/setup-bun@v2",
 		program: []string{"bun"}, install: []string{"install", "--frozen-lockfile"},
 	},
 	{
@@ -68,8 +67,8 @@ func (p *project) inNode(home string, command ...string) Agent {
 	if !p.has(home, "package.json") && !p.has(root, tool.locks[0]) {
 		return agent
 	}
-	if tool.setUp != "" {
-		agent.Steps = append(agent.Steps, tool.setUp)
+	if tool.name == "bun" || command[0] == "bun" {
+		agent.Steps = append(agent.Steps, "uses: oven-sh/setup-bun@v2")
 	}
 	install := slices.Concat(tool.program, tool.install)
 	agent.Setup = inFolder(root, install...)
@@ -96,8 +95,7 @@ func (p *project) startNode(s *source) Agent {
 	if declared.compiled != "" && p.nodeBuild(home) != nil {
 		file = declared.compiled
 		build = p.nodeBuild(home)
-		runner = []string{"node"}
-		todo = nil
+		runner, todo = p.nodeRunner(home, &source{file: file})
 	}
 	var steps []string
 	for _, envFile := range declared.envFiles {
@@ -120,7 +118,7 @@ func (p *project) nodeRunner(home string, s *source) (runner, todo []string) {
 	uses := func(name string) bool { return p.dependsOn(home, name) || p.dependsOn(root, name) }
 	withTsx := []string{"node", "--import", "tsx"}
 	switch {
-	case tool.name == "bun" && !uses("tsx"):
+	case p.runsOnBun(home), tool.name == "bun" && !uses("tsx") && p.scripts[s].program != "node":
 		return []string{"bun"}, nil
 	case !s.isTypeScript():
 		return []string{"node"}, nil
@@ -134,7 +132,17 @@ func (p *project) nodeRunner(home string, s *source) (runner, todo []string) {
 	return withTsx, []string{"add tsx, which runs TypeScript: " + lineInFolder(home, tool.add+" tsx")}
 }
 
-func (s *source) isTypeScript() bool { return strings.HasSuffix(s.file, "ts") }
+// runsOnBun reports whether a package starts one of its programs with Bun.
+func (p *project) runsOnBun(home string) bool {
+	for s, declared := range p.scripts {
+		if declared.program == "bun" && p.nodeHome(s) == home {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *source) isTypeScript() bool { return strings.Contains(path.Ext(s.file), "ts") }
 
 // isESM reports whether Node loads a source as an ES module.
 func (p *project) isESM(s *source) bool {

@@ -115,6 +115,9 @@ func (p *project) giveInput(g *Guess) {
 	case matches(l.positional, code):
 		asArgument("takes its input as an argument", "{input}")
 		g.NoStdin = matches(l.stdin, code) // or it might get the text twice
+		if option != "" {
+			g.Guessed = append(g.Guessed, "that the text is an argument of its own, and does not follow --"+option)
+		}
 	case matches(l.stdin, code):
 		g.signs = append(g.signs, "reads its input from stdin")
 	case option != "":

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -87,7 +88,11 @@ func consoleScripts(p *project) []Guess {
 			s := p.definitionOf(target, function)
 			by := fmt.Sprintf("the script %q in %s", command.name, path.Join(home, command.file))
 			if p.isServer(s) {
-				p.scripts[s] = script{by: by, name: "serve"} // pythonServers comes next, and finds its app
+				p.scripts[s] = script{by: by, name: "serve"} // a later finder makes the guess
+				continue
+			}
+			if s.hasEntry() && !p.hasEnvironment(home) { // the command may not be installed, and the file needs none
+				p.scripts[s] = script{by: by, name: "cli"}
 				continue
 			}
 			g := Guess{Agent: p.inPython(home, command.name), What: s.file, source: s, declaredBy: by, points: 8}
@@ -100,6 +105,11 @@ func consoleScripts(p *project) []Guess {
 		}
 	}
 	return found
+}
+
+// hasEnvironment reports whether a project's programs are run through a tool or from a virtual environment.
+func (p *project) hasEnvironment(home string) bool {
+	return !slices.Contains(p.inPython(home, "python").Command, "python3")
 }
 
 // installsNoCommands reports whether uv installs only a project's dependencies, as it does without a build system.

@@ -25,6 +25,8 @@ type route struct {
 	fields, query []field
 	// handler is its code.
 	handler string
+	// guard names what checks who sends the request, if something does.
+	guard string
 }
 
 // A field is a named value that the source declares.
@@ -109,6 +111,9 @@ func (g *Guess) serve(routes []route) {
 	g.takesInput = best.showsInput()
 	g.signs = append(g.signs, "answers "+best.method+" "+best.path)
 	g.fillRequest(best)
+	if best.guard != "" {
+		g.Todo = append(g.Todo, "give the request what "+best.guard+" asks for, under server.request.headers")
+	}
 }
 
 func (g *Guess) fillParameter(parameter string) string {

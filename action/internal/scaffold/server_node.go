@@ -128,24 +128,24 @@ func (p *project) nodePrefix(app, s *source, router string) string {
 }
 
 // requestBody matches an expression for a request's body.
-const requestBody = `\b(?:req|request)\.(?:body|json|valid)\b|JSON\.parse\b`
+const requestBody = `\b(?:req|request)\.(?:body|json|valid)\b|JSON\.parse\((?:body|raw|Buffer|chunks|await)`
 
 func (p *project) nodeRoute(s *source, method, path, handler string) route {
 	r := route{method: method, path: path, handler: handler}
-	const validates = `(\w+)\.(?:safeParse|parse)(?:Async)?\(|[vV]alidator\(\s*['"]json['"],\s*(\w+)`
-	for _, use := range findAll(validates, handler) {
-		schema := use.groups[1] + use.groups[2]
-		if _, m := p.search(s, schema, `\b`+schema+` *= *z\s*\.object\(\s*\{`); r.fields == nil {
-			r.fields = nodeFields(m.rest)
-		}
-	}
-	for _, m := range findAll(`[vV]alidator\(\s*['"]json['"],\s*z\s*\.object\(\s*\{`, handler) {
-		r.fields = addFields(r.fields, nodeFields(m.rest)...)
-	}
+	r.guard = capture(`\A[\w\s,]*?\b(\w*[aA]uth\w*)[,(]|await (auth|getServerSession)\(`, handler)
 	body := requestBody
 	const keeps = `(?:const|let|var) (\w+)[^=\n]*= *\(?(?:await )?(?:\w+\.)?(?:` + requestBody + `)[^.]`
 	if name := capture(keeps, handler); name != "" {
 		body += `|\b` + regexp.QuoteMeta(name) + `\b`
+	}
+	// A handler may check the model's answer against a schema too, so only one that is given the body counts.
+	validates := `(\w+)\.(?:safeParse|parse)(?:Async)?\([^)]*(?:` + body + `)|[vV]alidator\(\s*['"]json['"],\s*(\w+)`
+	if schema := capture(validates, handler); schema != "" {
+		_, m := p.search(s, schema, `\b`+schema+` *= *z\s*\.object\(\s*\{`)
+		r.fields = nodeFields(m.rest)
+	}
+	for _, m := range findAll(`[vV]alidator\(\s*['"]json['"],\s*z\s*\.object\(\s*\{`, handler) {
+		r.fields = addFields(r.fields, nodeFields(m.rest)...)
 	}
 	for _, m := range findAll(`(?:const|let|var) \{([^}]*)\}[^=]*=[^;\n]*(?:`+body+`)`, handler) {
 		for _, item := range items(m.groups[1] + "}") {

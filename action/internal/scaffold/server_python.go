@@ -71,22 +71,56 @@ func (p *project) pythonRoutes(app *source) []route {
 	return routes
 }
 
-// pythonPrefix returns the path under which a router of a source is served: its own prefix, after the one with which
-// it is included.
+// unknownPrefix stands in a path for a prefix that the source computes.
+const unknownPrefix = "/{prefix}"
+
+// pythonPrefix returns the path under which a router of a source is served: its own prefix, after those of the routers
+// that include it.
 func (p *project) pythonPrefix(app, s *source, router string) string {
-	const prefix = `prefix=['"]([^'"\s]*)['"]`
-	own := ""
-	for _, m := range findAll(`^[ \t]*`+router+` *= *[\w.]+\(`, s.code) {
-		own = capture(prefix, strings.Join(items(m.rest), ","))
+	const deepest = 5 // which also ends a circle
+	full := ""
+	for range deepest {
+		for _, m := range findAll(`^[ \t]*`+router+` *= *[\w.]+\(`, s.code) {
+			full = p.prefixIn(s, m.rest) + full
+		}
+		includer, m := p.includerOf(app, s, router)
+		if includer == nil {
+			break
+		}
+		full = p.prefixIn(includer, m.rest) + full
+		s = includer
+		router = m.groups[1]
 	}
+	return full
+}
+
+// includerOf finds the call that includes a router. Its first group names the router that it is called on.
+func (p *project) includerOf(app, s *source, router string) (*source, match) {
 	for _, includer := range p.reach(app) {
-		for _, m := range findAll(`\.(?:include_router|register_blueprint)\(\s*([\w.]+)`, includer.code) {
-			if p.namesRouter(includer, m.groups[1], s, router) {
-				return capture(prefix, strings.Join(items(m.rest), ",")) + own
+		if !containsAny(includer.code, "include_router", "register_blueprint") {
+			continue
+		}
+		for _, m := range findAll(`(\w+)\.(?:include_router|register_blueprint)\(\s*([\w.]+)`, includer.code) {
+			if p.namesRouter(includer, m.groups[2], s, router) {
+				return includer, m
 			}
 		}
 	}
-	return own
+	return nil, match{}
+}
+
+// prefixIn reads the prefix among the arguments of a call. It may be a setting, whose default then counts.
+func (p *project) prefixIn(s *source, arguments string) string {
+	value := capture(`prefix *= *(.+)`, strings.Join(items(arguments), "\n"))
+	if value == "" || matches(`\A['"][^'"\s]*['"]\z`, value) {
+		return strings.Trim(value, `'"`)
+	}
+	if setting := capture(`\A[\w.]*?(\w+)\z`, value); setting != "" {
+		if definer, m := p.search(s, setting, `\b`+setting+`\b[^=\n]*=.*['"](/[^'"\s]*)['"]`); definer != nil {
+			return m.groups[1]
+		}
+	}
+	return unknownPrefix
 }
 
 // namesRouter reports whether an expression in one source, such as "chat.router", stands for a router of another.
@@ -118,6 +152,7 @@ func (p *project) pythonRoute(s *source, method, path, text string) route {
 		return r
 	}
 	r.handler = functions[0].section
+	r.guard = capture(`(?:Depends|Security)\((\w*(?:auth|current|verify|token|api_key)\w*)`, r.handler)
 	for _, parameter := range items(functions[0].rest) {
 		f := pythonField(parameter)
 		isInjected := containsAny(parameter, "Depends(", "Header(", "Cookie(") || strings.Contains(path, f.name+"}")
