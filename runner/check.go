@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"time"
 
 	"github.com/retake/retake/runner/internal/audit"
@@ -23,6 +24,7 @@ type Finding struct {
 // It starts no agent and reaches no network. What blocks comes first.
 func Check(s *suite.Suite, o Options, now time.Time) []Finding {
 	machine := audit.Machine{Now: now, Isolation: o.Isolation, CanSeal: CanSeal}
+	machine.Environ = slices.Concat(o.Environ, o.DotEnv)
 	var findings []Finding
 	for _, finding := range audit.Check(s, Redactor(s, o.Environ), machine) {
 		findings = append(findings, Finding(finding))

@@ -45,6 +45,9 @@ type Options struct {
 	Isolation string
 	// Environ is Retake's own environment. An agent gets it without the model keys.
 	Environ []string
+	// DotEnv holds the variables of a .env file that the agent may load itself. They are given to no program, and
+	// serve only to name the credentials that its tools send.
+	DotEnv []string
 	// Upstreams holds, by provider, the live models that have a key or a base URL.
 	Upstreams map[string]Upstream
 

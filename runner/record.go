@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/runner/internal/environ"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -65,6 +66,7 @@ func Record(
 		o.ReachedUnrecorded()
 	}
 	t = w.Redactor.Trace(made.Trace)
+	t.Variables = environ.Sent(slices.Concat(o.Environ, o.DotEnv), made.Trace, t)
 	warnings = slices.Concat(made.Warnings, made.Notes)
 	if why := run.player.Unsealed(); why != "" {
 		warnings = append(warnings, "The network was not sealed ("+why+"), "+

@@ -26,6 +26,8 @@ type Trace struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Traffic says how the tools' own requests were captured.
 	Traffic Traffic `json:"traffic,omitempty"`
+	// Variables names the environment variables whose values the tools sent as credentials.
+	Variables []string `json:"variables,omitempty"`
 	// Lacks lists what the source did not hold.
 	Lacks []Gap `json:"lacks,omitempty"`
 

@@ -47,6 +47,16 @@ func localKeys(console *term.Console, dir string) map[string]string {
 	return found
 }
 
+// dotEnvPairs returns the variables of the nearest .env file. localKeys reports a file that cannot be read.
+func dotEnvPairs(dir string) []string {
+	text, _ := trace.ReadText(nearestDotEnv(dir), 1<<20)
+	var pairs []string
+	for name, value := range parseDotEnv(string(text)) {
+		pairs = append(pairs, name+"="+value)
+	}
+	return pairs
+}
+
 func nearestDotEnv(dir string) string {
 	dir, _ = filepath.Abs(dir) // without a working directory there is no file to find
 	for {

@@ -43,6 +43,7 @@ func Options(console *term.Console, given Given, s *suite.Suite) (runner.Options
 		Explain:     r.enabled("explain"),
 		Upstreams:   r.upstreams(local),
 		Environ:     environ,
+		DotEnv:      dotEnvPairs(s.Dir),
 	}
 	return o, errors.Join(r.bad...)
 }

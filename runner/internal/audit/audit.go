@@ -26,6 +26,8 @@ type Machine struct {
 	Isolation string
 	// CanSeal says why an agent's network cannot be sealed, or returns nil.
 	CanSeal func() error
+	// Environ holds the variables that the agent can find, as NAME=value pairs.
+	Environ []string
 }
 
 // An audit is one pass over a suite. It holds one trace at a time.
@@ -35,6 +37,8 @@ type audit struct {
 	machine  Machine
 	tools    *inventory
 	findings []Finding
+	// unset holds the variables that have been reported as not set.
+	unset []string
 }
 
 // Check returns the findings about a suite, those that block first.

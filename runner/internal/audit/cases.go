@@ -34,6 +34,7 @@ func (a *audit) checkCase(c *suite.Case) {
 		if path == c.Recording() {
 			a.checkResponses(c, t)
 			a.checkModel(c, t)
+			a.checkVariables(t)
 		}
 	}
 }

@@ -83,6 +83,7 @@ func NewReplay(config ReplayConfig) *Replay {
 	r.config.Volatile.Then = recorded.Time
 	r.config.Volatile.IsData = config.Recording.Holds
 	r.log.Trace.Time = recorded.Time
+	r.log.Trace.Variables = recorded.Variables // the take may be accepted in the recording's place
 	if config.Traffic != trace.TrafficProxy || recorded.Traffic == "" {
 		r.log.Trace.Traffic = recorded.Traffic
 	}
