@@ -41,7 +41,7 @@ func (a *app) rootCommand() *cobra.Command {
 your changed agent, in the world that each recording saw, and says whether the
 agent still decides well.
 
-Exit codes: 0 the gate holds, 1 a regression, 2 bad usage or input,
+Exit codes: 0 the gate passes, 1 a regression, 2 bad usage or input,
 3 could not judge.`,
 		Example: `  retake init
   retake record refund --input "Refund order 41"

@@ -19,8 +19,8 @@ func (a *app) mutateCommand() *cobra.Command {
 		Short: "Find out which rules of the instructions the suite guards",
 		Long: `Delete each rule of the agent's instructions in turn, and see what the suite says.
 
-A rule is guarded if a case goes red without it, unguarded if the agent acts
-otherwise and no case does, and unexercised if nothing changes. No file is edited.
+A rule is guarded if a case fails without it, unguarded if the agent acts
+differently but no case fails, and unexercised if nothing changes. No file is edited.
 It needs the live model. The exit code is 3 if some rule could not be tried.`,
 		Example: `  retake mutate --max-requests 500
   retake mutate --base origin/main --markdown rules.md`,

@@ -35,7 +35,7 @@ func (a *agentKeys) fields() []yamlread.Field {
 		yamlread.Bind("env", &a.env, yamlread.NamedBy("variable name", yamlread.AnyText()),
 			"Variables to add to the command's environment."),
 		yamlread.Bind("pass_env", &a.PassEnv, yamlread.List(yamlread.Text()),
-			"Variables that the command, build and setup get even if they hold a model key or the job's token."),
+			"Variables that the command, build and setup get even if they contain a model key or the job's token."),
 		yamlread.Bind("server", &a.Server, yamlread.Pointer(serverShape()),
 			"For a command that is an HTTP server: how to talk to it."),
 		yamlread.Bind("stdin", &a.Stdin, yamlread.Pointer(yamlread.Bool()),
@@ -50,7 +50,7 @@ func (a *agentKeys) fields() []yamlread.Field {
 			"The API that the model speaks."),
 		yamlread.Bind("provider", &a.Provider, providerShape(),
 			"Whom the prompt asks. The default is whoever served each trace. "+
-				"For a command: the cloud whose credentials Retake holds in its place."),
+				"For a command: the cloud that Retake signs in to for it."),
 		yamlread.Bind("params", &a.params, yamlread.NamedBy("parameter name", yamlread.AnyValue()),
 			"Request parameters to set for the prompt; null removes one."),
 	}

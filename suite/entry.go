@@ -46,15 +46,15 @@ func (s *caseSettings) fields() []yamlread.Field {
 			"What a take must share with its recording: "+
 				"the writes that took effect, every call in order, or nothing but the expectations."),
 		yamlread.Bind("required", &s.required, yamlread.Pointer(yamlread.Bool()),
-			"A failure gates while it still fails."),
+			"If true, a failure fails the gate until it is fixed."),
 		yamlread.Bind("takes", &s.takes, yamlread.Count(1),
 			"The least number of live takes."),
 		yamlread.Bind("pass_rate", &s.passRate, passRate,
-			"The share of live takes that must meet the gate."),
+			"The share of live takes that must pass."),
 		yamlread.Bind("workspace", &s.workspace, workspaceShape(),
 			"The folder of which each take gets a private copy: . for the repository, or a fixture. false is none."),
 		yamlread.Bind("skip", &s.skip, gatesShape("gate", slices.Concat(toolGates, otherGates)),
-			"Default gates that are off. A case's add to the suite's."),
+			"Default checks that are off. A case's add to the suite's."),
 	}
 }
 
@@ -83,12 +83,12 @@ func entryShape() yamlread.Shape[*entry] {
 	fields := func(e *entry) []yamlread.Field {
 		return append([]yamlread.Field{
 			yamlread.Bind("baseline", &e.path, path,
-				"A healthy trace that must hold, or a glob or a folder of them."),
+				"A good run's trace, or a glob or a folder of them."),
 			yamlread.Bind("failure", &e.path, path,
 				"The trace of a failure that must be fixed, or a glob or a folder of them."),
 			yamlread.Bind("name", &e.name, name, "The default is the file's stem."),
 			yamlread.Bind("fixed", &e.fixed, path,
-				`The accepted take of a failure, which gates from then on. "retake accept" writes this.`),
+				`The accepted take of a failure, which locks the fix. "retake accept" writes this.`),
 			yamlread.Bind("note", &e.note, text, "What the case is about."),
 			yamlread.Bind("link", &e.link, text, "Where its bug is tracked."),
 			yamlread.Bind("expect", &e.expect, expect, "What every take must do."),

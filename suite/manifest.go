@@ -127,7 +127,7 @@ func (m *manifest) suiteFields() []yamlread.Field {
 		yamlread.Bind("max_growth", &m.MaxGrowth, factor,
 			"How many times the recorded tokens one pass over the cases may use. By default there is no limit."),
 		yamlread.Bind("store", &m.Store, storeShape(),
-			"A folder or s3://BUCKET/PREFIX that holds the traces. By default they live in git."),
+			"A folder or s3://BUCKET/PREFIX in which to keep the traces. By default they live in git."),
 		yamlread.Bind("retention", &m.Retention, yamlread.Duration(),
 			"How long the store keeps a trace that left the suite. The default is for ever."),
 		yamlread.Bind("max_age", &m.MaxAge, yamlread.Duration(),

@@ -68,7 +68,7 @@ func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 	return yamlread.Mapping("a tool's rule", func(t *trace.ToolRule) []yamlread.Field {
 		effect := yamlread.Bind("effect", &t.Effect,
 			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone, trace.EffectFiles),
-			"A write gates, a read is shown, and none is left out. With files, the files that it changes gate.")
+			"A changed write fails the take, a read is only shown, and none is left out. With files, its files count.")
 		return append(callFields(effect, &t.Ignore, &t.Masks, &t.Nearest),
 			yamlread.Bind("result", &t.Result, yamlread.Choice("recorded", "computed"),
 				"Which result the model gets where the agent's own tool gives another than the recording."),
@@ -79,7 +79,7 @@ func toolRuleShape() yamlread.Shape[trace.ToolRule] {
 			yamlread.Bind("was", &t.Was, yamlread.Text(),
 				"The name that the tool had when it was recorded."),
 			yamlread.Bind("skip", &t.Skip, gatesShape("gate for a tool", toolGates),
-				"Default gates that are off for this tool."),
+				"Default checks that are off for this tool."),
 		)
 	}, nil)
 }
@@ -88,7 +88,7 @@ func serviceRulesShape() yamlread.Shape[[]trace.ServiceRule] {
 	one := yamlread.Mapping("a service's rule", func(s *trace.ServiceRule) []yamlread.Field {
 		effect := yamlread.Bind("effect", &s.Effect,
 			yamlread.Choice(trace.EffectWrite, trace.EffectRead, trace.EffectNone),
-			"A write gates, a read is shown, and none is left out.")
+			"A changed write fails the take, a read is only shown, and none is left out.")
 		return callFields(effect, &s.Ignore, &s.Masks, &s.Nearest)
 	}, nil)
 	byName := yamlread.NamedBy("service", one)
