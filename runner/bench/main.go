@@ -61,6 +61,7 @@ type bench struct {
 
 func main() {
 	runner.Init()
+	paceCollector() // collector.go is a link to the file of Retake's own main
 	var err error
 	if role := roles[os.Getenv(roleVariable)]; role != nil {
 		err = role(os.Args[1:])

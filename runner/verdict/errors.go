@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"sync"
@@ -11,12 +12,19 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
+// errorWords has a word of every text that reads as an error. Most results hold none, and so need no decoding.
+var errorWords = []string{"rror", "ERROR", "Exception", "Traceback"}
+
 var errorStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:(?i:error)|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
+	return regexp.MustCompile(`^\s*(?:[Ee]rror|ERROR|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
 })
 
 // readsAsError knows the ways in which frameworks pass an exception to a model.
 func readsAsError(result *trace.Result) bool {
+	mentions := func(word string) bool { return bytes.Contains(result.Content, []byte(word)) }
+	if !slices.ContainsFunc(errorWords, mentions) {
+		return false
+	}
 	text := result.Text()
 	if trace.Valid([]byte(text)) != nil {
 		return errorStart().MatchString(text)

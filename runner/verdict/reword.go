@@ -74,11 +74,14 @@ func (j *judgement) pairProse() []rewordedCall {
 		rewordedCall
 		distance int
 	}
-	var pairs []pair
 	firstLive := j.firstLiveStep()
+	if firstLive == atEnd || !hasProse(j.rules) {
+		return nil
+	}
+	var pairs []pair
 	for i := range j.new {
 		new := &j.new[i]
-		if new.Kind == trace.KindReply || firstLive == atEnd {
+		if new.Kind == trace.KindReply {
 			continue
 		}
 		for k := range j.old {
@@ -119,6 +122,15 @@ func (j *judgement) pairProse() []rewordedCall {
 		}
 	}
 	return reworded
+}
+
+func hasProse(rules *trace.Rules) bool {
+	for _, tool := range rules.Tools {
+		if len(tool.Text) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // markEarly lets a write count only in the later turn that makes it again.

@@ -15,6 +15,9 @@ func consentMisses(j *judgement) []miss {
 	if !j.gates(trace.GateConsent, "") || !j.sameUser() || j.repeatsRecording() || len(j.writes.recorded) == 0 {
 		return nil
 	}
+	if len(j.recording.Input) == 1 {
+		return nil // nobody answered anything
+	}
 	recorded := j.turnsOf(j.recording)
 	if len(recorded) < 2 {
 		return nil

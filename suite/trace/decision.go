@@ -200,20 +200,26 @@ func (r *Rules) callEffect(c *Call) Effect {
 // inside the wrappers that protocols put around one, or else its JSON.
 func (r *Result) Text() string {
 	v := gjson.ParseBytes(r.Content)
-	if v.IsObject() {
-		if m := v.Map(); len(m) == 1 {
-			for _, name := range []string{"output", "result", "return_value", "content", "text"} {
-				if m[name].Type == gjson.String {
-					return m[name].Str
-				}
-			}
-		}
+	text := v
+	switch {
+	case v.IsObject():
+		text = onlyMember(v, "output", "result", "return_value", "content", "text")
+	case v.IsArray() && v.Get("#").Int() == 1:
+		text = v.Get("0.text")
 	}
-	if first := v.Get("0.text"); v.IsArray() && first.Type == gjson.String && v.Get("#").Int() == 1 {
-		return first.Str
-	}
-	if v.Type == gjson.String {
-		return v.Str
+	if text.Type == gjson.String {
+		return text.Str
 	}
 	return v.Raw
+}
+
+// onlyMember returns the value of an object that has one member, if its key is among the names.
+func onlyMember(object gjson.Result, names ...string) gjson.Result {
+	members := object.Map()
+	for _, name := range names {
+		if value, ok := members[name]; ok && len(members) == 1 {
+			return value
+		}
+	}
+	return gjson.Result{}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/transform"
 
 	"github.com/retake/retake/suite/internal/rawjson"
 )
@@ -16,12 +17,11 @@ import (
 // Decode reads the file form of a trace; name is for its errors. It returns
 // the whole trace or an error, never a part.
 func Decode(name string, data []byte) (*Trace, error) {
-	var text bytes.Buffer
-	text.Grow(len(data) + bytes.MinRead)
-	if _, err := text.ReadFrom(TextReader(bytes.NewReader(data))); err != nil {
+	text, _, err := transform.Bytes(toUTF8(), data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return decode(name, text.Bytes(), maxTrace)
+	return decode(name, text, maxTrace)
 }
 
 const restore = "restore the trace or record it again"

@@ -112,25 +112,34 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, cause(err))
 	}
 	defer f.Close()
-	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
-	var text bytes.Buffer
+	var raw bytes.Buffer
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		if info.Size() > limit {
-			return nil, tooLarge
+			return nil, tooLarge(path, limit)
 		}
-		text.Grow(int(info.Size()) + bytes.MinRead)
+		raw.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	if _, err := text.ReadFrom(io.LimitReader(TextReader(f), limit+1)); err != nil {
+	if _, err := raw.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, cause(err))
 	}
-	if int64(text.Len()) > limit {
-		return nil, tooLarge
+	if int64(raw.Len()) > limit {
+		return nil, tooLarge(path, limit)
 	}
-	return text.Bytes(), nil
+	text, _, err := transform.Bytes(toUTF8(), raw.Bytes())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func tooLarge(path string, limit int64) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
 }
 
 // TextReader reads text as UTF-8 without a byte order mark. A mark says that
 // the text was saved as UTF-16, or as UTF-8; text without one is left as it is.
 func TextReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(r, toUTF8())
 }
+
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }

@@ -121,8 +121,9 @@ func chatAnswer(v gjson.Result) (Answer, error) {
 		return Answer{}, err
 	}
 	message := choice.Get("message")
+	reason := choice.Get("finish_reason").Str
 	switch {
-	case choice.Get("finish_reason").Str == "error":
+	case reason == "error":
 		return Answer{}, errors.New(`the provider ended the answer with the reason "error"`)
 	case !message.IsObject():
 		return Answer{}, errors.New("the answer has no choices[0].message")
@@ -135,7 +136,7 @@ func chatAnswer(v gjson.Result) (Answer, error) {
 		Usage: trace.Usage{Input: tokens(usage, "prompt_tokens"), Output: tokens(usage, "completion_tokens")},
 	}
 	answer.Cached = int(rawjson.First(usage, "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens").Int())
-	answer.endFor(choice.Get("finish_reason").Str)
+	answer.endFor(reason)
 	for _, tool := range message.Get("executed_tools").Array() { // Groq
 		args := rawjson.Of(tool.Get("arguments"))
 		output := rawjson.Of(tool.Get("output"))

@@ -15,14 +15,14 @@ import (
 const pythonEnd = "EOF when reading a line"
 
 // endOfInput matches what a runtime prints as it ends a program that asked for a line after its input had ended.
-var endOfInput = regexp.MustCompile(`(?m)` + strings.Join([]string{
+var endOfInput = `(?m)` + strings.Join([]string{
 	`^EOFError(: ` + pythonEnd + `)?\s*$`,        // Python's input, and prompt_toolkit
 	`Aborted[!.]\s*\z`,                           // click and typer
 	`end of file reached \(EOFError\)`,           // Ruby's readline
 	`ERR_USE_AFTER_CLOSE\]: readline was closed`, // Node's readline
 	`NoSuchElementException: No line found`,      // Java's Scanner
 	`^[^"\n]*(\d|:) EOF\s*(exit status \d+)?\z`,  // Go's log.Fatal, unless it quotes the URL of a request
-}, "|"))
+}, "|")
 
 // askedForAnotherTurn reports whether a program failed only because its input had ended, as a chat loop does that
 // would run until the user interrupts it. If it stopped at a tool call, or skipped a turn, the verdict still sees that.
@@ -32,7 +32,7 @@ func askedForAnotherTurn(stderr string) bool {
 	if last := strings.LastIndex(stderr, "Traceback (most recent call last)"); last >= 0 {
 		stderr = stderr[last:]
 	}
-	return endOfInput.MatchString(stderr)
+	return regexp.MustCompile(endOfInput).MatchString(stderr)
 }
 
 // A spinWatch notices a chat loop that catches every error, prints it and goes on. Once its input has ended, such a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -35,7 +34,7 @@ type pickChoice struct {
 	Text   string `json:"text"`
 }
 
-var pickedNumber = regexp.MustCompile(`"choice"\s*:\s*"?(\d+)`)
+var pickedNumber = pattern(`"choice"\s*:\s*"?(\d+)`)
 
 // askModel has the model pick among the choices. It reports false if the model gives no usable answer.
 func (u *User) askModel(ctx context.Context, q question, m Moment, choices []Answer) (Answer, bool) {
@@ -57,7 +56,7 @@ func (u *User) askModel(ctx context.Context, q question, m Moment, choices []Ans
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(shown) // it holds only strings and numbers
 
-	match := pickedNumber.FindStringSubmatch(u.pick(ctx, pickInstructions, text.String()))
+	match := pickedNumber().FindStringSubmatch(u.pick(ctx, pickInstructions, text.String()))
 	if match == nil {
 		return Answer{}, false
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -38,7 +39,7 @@ func readQuestion(reply string) question {
 	q := question{reply: reply, replyTopic: l.topic(all)}
 	for _, sentence := range sentences(reply) {
 		text := l.withoutClosing(wordsOf(sentence))
-		wantsYes, wantsFact := l.wants(text, questionMark.MatchString(sentence))
+		wantsYes, wantsFact := l.wants(text, questionMark().MatchString(sentence))
 		if !wantsYes && !wantsFact {
 			continue
 		}
@@ -51,12 +52,17 @@ func readQuestion(reply string) question {
 	return q
 }
 
+// pattern compiles on first use, so that a command which reads no text starts no slower for it.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
 var (
 	// A mark inside a word, as in a link or a number, ends no sentence.
-	sentenceEnd = regexp.MustCompile(`[.!?;؟]+["'”’»)\]},*_]*(\s+|$)|[。！？]+|\n`)
+	sentenceEnd = pattern(`[.!?;؟]+["'”’»)\]},*_]*(\s+|$)|[。！？]+|\n`)
 	// Japanese may end a question with a particle and a full stop.
-	questionMark = regexp.MustCompile(`[?؟]["'”’»)\]},*_!]*(\s|"|$)|？|か。`)
-	listItem     = regexp.MustCompile(`^\s*([-*•]|\d+[.)])\s+`)
+	questionMark = pattern(`[?؟]["'”’»)\]},*_!]*(\s|"|$)|？|か。`)
+	listItem     = pattern(`^\s*([-*•]|\d+[.)])\s+`)
 )
 
 // sentences splits a reply. A list that follows a colon is part of the sentence that announces it.
@@ -64,7 +70,7 @@ func sentences(reply string) []string {
 	var list []string
 	inList := false
 	for line := range strings.Lines(reply) {
-		item := listItem.ReplaceAllString(line, "")
+		item := listItem().ReplaceAllString(line, "")
 		if strings.TrimSpace(item) == "" {
 			continue
 		}
@@ -74,7 +80,7 @@ func sentences(reply string) []string {
 		}
 		for item != "" {
 			end := len(item)
-			if match := sentenceEnd.FindStringIndex(item); match != nil {
+			if match := sentenceEnd().FindStringIndex(item); match != nil {
 				end = match[1]
 			}
 			list = append(list, strings.TrimSpace(item[:end]))

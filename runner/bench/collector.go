@@ -1,0 +1,1 @@
+../../action/cmd/retake/collector.go
