@@ -7,7 +7,6 @@ import (
 	"github.com/retake/retake/action/internal/outputs"
 	"github.com/retake/retake/action/internal/settings"
 	"github.com/retake/retake/action/internal/status"
-	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 )
@@ -36,17 +35,7 @@ agent; with none, every entry runs. The exit code is 0 if there is one to ship,
 			if err != nil {
 				return err
 			}
-			err = files.Write(a.Console, func(format outputs.Format) ([]byte, error) {
-				if format == outputs.JSON {
-					return report.ComparisonJSON(comparison)
-				}
-				return report.ComparisonMarkdown(comparison), nil
-			})
-			if err != nil {
-				return err
-			}
-			w := files.Screen(a.Console)
-			if err := report.ComparisonTerminal(w, comparison, a.Layout(w, false)); err != nil {
+			if err := files.ShowComparison(a.Console, comparison); err != nil {
 				return err
 			}
 			return status.Exit(comparison.ExitCode())

@@ -6,7 +6,6 @@ import (
 	"github.com/retake/retake/action/internal/outputs"
 	"github.com/retake/retake/action/internal/settings"
 	"github.com/retake/retake/action/internal/status"
-	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 )
@@ -33,17 +32,7 @@ It needs the live model. The exit code is 3 if some rule could not be tried.`,
 			if err != nil {
 				return err
 			}
-			err = files.Write(a.Console, func(format outputs.Format) ([]byte, error) {
-				if format == outputs.JSON {
-					return report.MutationJSON(m)
-				}
-				return report.MutationMarkdown(m), nil
-			})
-			if err != nil {
-				return err
-			}
-			w := files.Screen(a.Console)
-			if err := report.MutationTerminal(w, m, a.Layout(w, false)); err != nil {
+			if err := files.ShowMutation(a.Console, m); err != nil {
 				return err
 			}
 			if m.Stopped != "" {

@@ -93,7 +93,11 @@ func (o Options) gitEnviron() []string {
 func (o Options) offline() *doubt.Doubt {
 	switch {
 	case o.DryRun:
-		return &doubt.Doubt{Kind: doubt.Offline, Reason: "this case needs a live model", Next: "run it without --dry-run"}
+		return &doubt.Doubt{
+			Kind:   doubt.Offline,
+			Reason: "this case needs a live model",
+			Next:   "run it without --dry-run",
+		}
 	case o.Mode == "recorded":
 		return &doubt.Doubt{
 			Kind:   doubt.Offline,

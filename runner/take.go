@@ -17,7 +17,9 @@ import (
 )
 
 // take replays a case once against an agent, and judges that take by itself.
-func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options) (*outcome.Take, error) {
+func (s *session) take(
+	ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options,
+) (*outcome.Take, error) {
 	if s.alwaysLive() {
 		o.LiveFrom = 1
 	}
@@ -59,7 +61,9 @@ func (s *session) take(ctx context.Context, agent *player.Agent, c *openCase, o 
 }
 
 // play builds a take's world, and runs the agent in it.
-func (s *session) play(ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options) (*outcome.Take, error) {
+func (s *session) play(
+	ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options,
+) (*outcome.Take, error) {
 	w := s.newReplay(agent, c, o)
 	take, err := s.player.Replay(ctx, agent, c.Case, w)
 	if err != nil {

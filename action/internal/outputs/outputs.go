@@ -62,8 +62,8 @@ func (f Files) Paths() []string {
 	return list
 }
 
-// Write writes every report that it can. Stdout comes last, since a closed pipe ends the process.
-func (f Files) Write(console *term.Console, render func(Format) ([]byte, error)) error {
+// write writes every report that it can. Stdout comes last, since a closed pipe ends the process.
+func (f Files) write(console *term.Console, render func(Format) ([]byte, error)) error {
 	var errs []error
 	var printed []byte
 	for _, t := range f.targets() {
@@ -88,7 +88,7 @@ func (f Files) Write(console *term.Console, render func(Format) ([]byte, error))
 
 // WriteResult writes every report of a run that it can.
 func (f Files) WriteResult(console *term.Console, r *verdict.Result) error {
-	return f.Write(console, func(format Format) ([]byte, error) {
+	return f.write(console, func(format Format) ([]byte, error) {
 		switch format {
 		case JUnit:
 			return report.JUnit(r)
@@ -101,8 +101,8 @@ func (f Files) WriteResult(console *term.Console, r *verdict.Result) error {
 	})
 }
 
-// Screen returns the stream for the terminal report: stderr if another report has stdout.
-func (f Files) Screen(console *term.Console) io.Writer {
+// screen returns the stream for the terminal report: stderr if another report has stdout.
+func (f Files) screen(console *term.Console) io.Writer {
 	if slices.ContainsFunc(f.targets(), target.isStdout) {
 		return console.Stderr
 	}
@@ -112,7 +112,7 @@ func (f Files) Screen(console *term.Console) io.Writer {
 // Conclude writes and prints the result, and returns the error that ends the
 // command with its exit code. A regression beats a report that could not be written.
 func (f Files) Conclude(console *term.Console, r *verdict.Result, verbose bool) error {
-	screen := f.Screen(console)
+	screen := f.screen(console)
 	err := errors.Join(f.WriteResult(console, r), report.Terminal(screen, r, console.Layout(screen, verbose)))
 	switch {
 	case err == nil:

@@ -44,25 +44,31 @@ func (f *Forwarder) send(r *request, header http.Header) (*http.Response, error)
 	if header["User-Agent"] == nil {
 		header["User-Agent"] = nil // Go would add its own
 	}
-	target := r.URL.String()
 	if r.direct {
-		target = f.withRealKeys(target)
 		for _, values := range header {
 			for i, value := range values {
 				values[i] = f.withRealKeys(value)
 			}
 		}
 	}
-	if r.provider != nil {
-		upstream, found := f.Live.Upstream(r.provider)
-		if !r.direct && !found {
-			f.Journal.Stop(*live.NoModel(r.provider))
-			return nil, errNoModel
-		}
-		if !r.direct || upstream.URL != "" {
-			return f.toProvider(r, upstream, header)
-		}
+	if f.goesToUpstream(r) {
+		return f.toUpstream(r, header)
 	}
+	return f.toNamedHost(r, header)
+}
+
+// goesToUpstream reports whether Retake's own environment says where a request goes. It does if the agent used
+// Retake's base URL, or if it named a provider for which the user has set another address.
+func (f *Forwarder) goesToUpstream(r *request) bool {
+	if r.provider == nil {
+		return false
+	}
+	upstream, _ := f.Live.Upstream(r.provider)
+	return !r.direct || upstream.URL != ""
+}
+
+func (f *Forwarder) toNamedHost(r *request, header http.Header) (*http.Response, error) {
+	target := f.withRealKeys(r.URL.String())
 	out, err := http.NewRequestWithContext(r.Context(), r.Method, target, bytes.NewReader(r.raw))
 	if err != nil {
 		return nil, err
@@ -74,19 +80,27 @@ func (f *Forwarder) send(r *request, header http.Header) (*http.Response, error)
 	return f.Live.Transport.RoundTrip(out)
 }
 
-func (f *Forwarder) toProvider(r *request, upstream live.Upstream, header http.Header) (*http.Response, error) {
+func (f *Forwarder) toUpstream(r *request, header http.Header) (*http.Response, error) {
+	upstream, found := f.Live.Upstream(r.provider)
+	if !found {
+		return nil, f.stopWithoutModel(r)
+	}
 	out, err := f.Live.Request(r.Context(), live.Outgoing{
 		Provider: r.provider, Upstream: upstream,
 		Method: r.Method, Path: r.path, Host: r.host(), Header: header, Body: r.body,
 	})
 	if errors.Is(err, cloud.ErrMissing) {
-		f.Journal.Stop(*live.NoModel(r.provider))
-		return nil, errNoModel
+		return nil, f.stopWithoutModel(r)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return f.Live.Transport.RoundTrip(out)
+}
+
+func (f *Forwarder) stopWithoutModel(r *request) error {
+	f.Journal.Stop(*live.NoModel(r.provider))
+	return errNoModel
 }
 
 func (f *Forwarder) withRealKeys(text string) string {

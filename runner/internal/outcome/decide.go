@@ -56,7 +56,9 @@ func (e *Evidence) ruleOnBaseline() ruling {
 		return e.ruleOnStale()
 	case sample.Leaves:
 		r := as(e.firstIn(sample.Void))
-		r.notes = []string{"The base needs something unrecorded less often than this change, so the change is the cause."}
+		r.notes = []string{
+			"The base needs something unrecorded less often than this change, so the change is the cause.",
+		}
 		return r
 	case sample.Suspect:
 		r := missed.excused("in some takes (too few to be sure), " + missed.Reason)
