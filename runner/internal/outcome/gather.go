@@ -201,7 +201,7 @@ func (g *gatherer) takeBase(options Options) sample.Trial {
 	case t.outage():
 		return sample.Trial{State: sample.Halted}
 	case t.state() == sample.Halted || alwaysBreaks:
-		return g.rejectBase("in its take " + t.Case.Reason + lastWords(t.Output))
+		return g.rejectBase("in its take, " + t.Case.Reason + lastWords(t.Output))
 	case g.Borrowed(t.Context):
 		return g.rejectBase("its model was given text that only this change has, " +
 			"or lacked text that only this change drops, so it runs this change's files")
