@@ -98,9 +98,9 @@ func (b *bench) live() error {
 	if slices.ContainsFunc(result.Cases, func(c verdict.Case) bool { return c.Outcome != verdict.Regressed }) {
 		return errors.New("not every case regressed")
 	}
-	passes := float64(broken.served) / float64(cases*liveRequests)
-	b.table.check(fmt.Sprintf("Live: requests for %d regressions with one cause / one pass", cases),
-		fmt.Sprintf("%d / %d = %.2f", broken.served, cases*liveRequests, passes), "at most 4", passes <= 4)
+	rounds := float64(broken.served) / float64(cases*liveRequests)
+	b.table.check(fmt.Sprintf("Live: requests for %d regressions with one cause / one round", cases),
+		fmt.Sprintf("%d / %d = %.2f", broken.served, cases*liveRequests, rounds), "at most 4", rounds <= 4)
 	peak = max(peak, took.peak)
 
 	limited := &slowModel{latency: b.latency, rate: 10}

@@ -145,7 +145,7 @@ func (a *audit) checkBaseline(c *suite.Case, t *trace.Trace) {
 	}
 	isCompared := func(d trace.Decision) bool { return isComparedCall(d, c.Compare) }
 	if len(c.Expect) == 0 && !slices.ContainsFunc(a.suite.Rules.Decisions(t), isCompared) {
-		a.advise("cases that check nothing in the reply, and have no write to compare",
+		a.advise("cases that check only what the reply states, since they have no write and no expectation",
 			`add an expectation such as "says" or "calls", or set "same_facts: true"`, c.Name)
 	}
 	maxAge := a.suite.MaxAge
