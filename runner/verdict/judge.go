@@ -80,6 +80,7 @@ func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, tak
 	j.all = rules.Decisions(take.Trace)
 	j.old = withEffect(rules.Decisions(recording))
 	j.new = withEffect(j.all)
+	j.dropBackgroundReads()
 	j.restoreWording()
 	j.lines = diff.Align(j.old, j.new)
 	j.oldRequests = writeRequests(recording, j.old)
