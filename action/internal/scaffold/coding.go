@@ -58,6 +58,9 @@ var codingAgents = []codingAgent{
 			{"OPENCODE_DISABLE_MODELS_FETCH", "true"},
 			{"OPENCODE_DISABLE_DEFAULT_PLUGINS", "true"},
 			{"OPENCODE_DISABLE_LSP_DOWNLOAD", "true"},
+			// It installs its plugin package in the background wherever that is missing, and has no switch for this.
+			// Only that package's scope loses its registry, so npm and npx still work in the agent's shell.
+			{"npm_config_@opencode-ai:registry", "none:"},
 		},
 		steps: []string{setUpNode, "run: npm install --global opencode-ai@1.19.5"},
 	},

@@ -40,7 +40,7 @@ func (t *Take) Changes(ctx context.Context, recorded []string) ([]trace.FileChan
 	size := 0
 	for _, path := range t.inOrderOfWeight(t.worthComparing(ctx, touched, wasRecorded), wasRecorded) {
 		change, changed := t.compare(path)
-		if !changed {
+		if !changed || ignoresItself(change) {
 			continue
 		}
 		size += len(change.Patch)

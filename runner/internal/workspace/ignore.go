@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/retake/retake/suite/git"
+	"github.com/retake/retake/suite/trace"
 )
 
 // byproducts are the names of files and folders that tools leave behind, whether or not a repository ignores them.
@@ -24,6 +26,16 @@ func isByproduct(name string) bool {
 		matched, _ := filepath.Match(pattern, name) // the patterns are valid
 		return matched
 	})
+}
+
+// ignoresItself reports whether a change adds a .gitignore that lists itself. A tool writes one into a folder of its
+// own if it is missing, which it is in each fresh clone, and git never shows it.
+func ignoresItself(change trace.FileChange) bool {
+	if change.Op != trace.FileAdded || path.Base(change.Path) != ".gitignore" {
+		return false
+	}
+	lines := strings.Split(change.Patch, "\n")
+	return slices.Contains(lines, "+.gitignore") || slices.Contains(lines, "+*")
 }
 
 // noPersonalRules is a git setting that leaves out a user's own ignore file, which other machines lack.

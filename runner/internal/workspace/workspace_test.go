@@ -39,6 +39,8 @@ func TestChanges(t *testing.T) {
 			{"what git ignores is left out", "mkdir out; echo x > out/f; echo x > src/run.log", ""},
 			{"a tracked file is never ignored", "echo x > kept.log", "edited kept.log"},
 			{"a take cannot hide a file from itself", "echo new >> .gitignore; echo x > new", "edited .gitignore; added new"},
+			{"a .gitignore that lists itself is a tool's, and hides nothing else", "echo '*' > src/.gitignore; echo x > src/new", "added src/new"},
+			{"any other one is a change", "echo '*.tmp' > src/.gitignore", "added src/.gitignore"},
 			{"byproducts are left out", "mkdir src/__pycache__; echo x > src/__pycache__/c; echo x > a.db-wal", ""},
 			{"a commit is no file change", "git commit -qm second", ""},
 			{"names that mean something to git", "echo x > ':(top)a'; echo x > 'ä b'", "added :(top)a; added ä b"},
