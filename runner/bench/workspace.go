@@ -42,10 +42,13 @@ func (b *bench) workspace() error {
 		return err
 	}
 	perTake := func(i int) time.Duration { return costs[i].wall / time.Duration(b.takes) }
+	cpuPerTake := func(i int) time.Duration { return costs[i].cpu / time.Duration(b.takes) }
 	what := fmt.Sprintf("Sealed take of a Node agent on %d files: with a workspace / without", b.files)
 	b.table.atMost(what, perTake(0), perTake(1), 1.5)
+	b.table.note("The same, in CPU time", quotient(cpuPerTake(0), cpuPerTake(1)))
 	what = fmt.Sprintf("Take that edits 10 files in a workspace: of %d files / of %d", b.files, fewFiles)
 	b.table.note(what, quotient(perTake(2), perTake(3)))
+	b.table.note("The same, in CPU time", quotient(cpuPerTake(2), cpuPerTake(3)))
 	return nil
 }
 
