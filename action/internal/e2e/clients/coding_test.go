@@ -12,6 +12,7 @@ import (
 
 	"github.com/retake/retake/action/internal/mockmodel"
 	"github.com/retake/retake/runner/verdict"
+	"github.com/retake/retake/suite/trace"
 )
 
 // codingAgents returns the folder in which the agents are installed, and skips the test unless they were asked for.
@@ -135,6 +136,7 @@ func writesCode(r *mockmodel.Request) mockmodel.Reply {
 
 func TestCodingAgents(t *testing.T) {
 	codingAgents(t)
+	t.Parallel()
 	for _, agent := range []struct {
 		name, instructions string
 		model              mockmodel.Model
@@ -142,10 +144,19 @@ func TestCodingAgents(t *testing.T) {
 		command []string
 		prepare func(*project)
 	}{
-		{name: "codex", instructions: "AGENTS.md", model: usesShell("exec_command", `{"cmd":%s}`)},
+		{
+			name: "codex", instructions: "AGENTS.md",
+			// On a busy machine, Codex would otherwise go on while the command still runs.
+			model: usesShell("exec_command", `{"cmd":%s,"yield_time_ms":30000}`),
+		},
 		{name: "gemini", instructions: "GEMINI.md", model: usesShell("run_shell_command", `{"command":%s,"description":"Work"}`)},
 		{
 			name: "opencode", instructions: "AGENTS.md", command: []string{"opencode"},
+			// A folder of its settings in the repository is one more place in which it writes files and installs packages.
+			prepare: func(p *project) {
+				p.must(os.Mkdir(filepath.Join(p.dir, ".opencode"), 0o755))
+				p.write(".opencode/opencode.json", `{"$schema": "https://opencode.ai/config.json", "share": "disabled"}`)
+			},
 			model: usesShell("bash", `{"command":%s,"description":"Work"}`),
 		},
 		{
@@ -186,6 +197,7 @@ func (p *project) gatesCodingAgent(model mockmodel.Model, instructions string) {
 	live := p.withModel(model)
 	live.retake(0, "record", "fix", "--input", "add(2, 3) should be 5.")
 	p.contains("the trace", p.retake(0, "show", "traces/fix.jsonl"), "+     return a + b")
+	p.sentNothingElse("traces/fix.jsonl")
 	// More cases make takes that run side by side, and traces that the recording did not find.
 	p.must(os.Link(filepath.Join(p.dir, "traces", "fix.jsonl"), filepath.Join(p.dir, "traces", "again.jsonl")))
 	p.edit("retake.yaml", "  - baseline: traces/fix.jsonl\n",
@@ -212,5 +224,18 @@ func (p *project) gatesCodingAgent(model mockmodel.Model, instructions string) {
 	p.git("checkout", instructions, "retake.yaml")
 	if status := p.git("status", "--porcelain") + clone.git("status", "--porcelain"); status != "" {
 		p.Errorf("the takes left changes in the checkout:\n%s", status)
+	}
+}
+
+// sentNothingElse checks that a recorded agent asked only its model. With a real network, a download or an update
+// check would be in the trace, or missing from it, by the state of the user's HOME.
+func (p *project) sentNothingElse(name string) {
+	p.Helper()
+	recorded, err := trace.Read(filepath.Join(p.dir, name))
+	p.must(err)
+	for _, step := range recorded.Steps {
+		if step.HTTP != nil {
+			p.Errorf("the manifest from init does not stop %s %s", step.HTTP.Method, step.HTTP.URL)
+		}
 	}
 }
