@@ -118,6 +118,8 @@ func (p *project) nodeRunner(home string, s *source) (runner, todo []string) {
 	uses := func(name string) bool { return p.dependsOn(home, name) || p.dependsOn(root, name) }
 	withTsx := []string{"node", "--import", "tsx"}
 	switch {
+	case p.scripts[s].program == "tsx":
+		return withTsx, nil
 	case p.runsOnBun(home), tool.name == "bun" && !uses("tsx") && p.scripts[s].program != "node":
 		return []string{"bun"}, nil
 	case !s.isTypeScript():

@@ -43,7 +43,23 @@ var frameworks = []*framework{
 		noun: "Pydantic AI agent", language: python, template: "pydantic_ai.py",
 		modules: []string{"from pydantic_ai"}, makes: `Agent(?:\[.*\])?\(`,
 	},
+	{
+		noun: "ADK agent", language: python, template: "adk.py",
+		modules: []string{"from google.adk"}, makes: `(?:Llm|Sequential|Parallel|Loop)?Agent\(`,
+	},
+	{
+		noun: "Strands agent", language: python, template: "strands.py",
+		modules: []string{"from strands"}, makes: `Agent\(`,
+	},
+	{
+		noun: "smolagents agent", language: python, template: "smolagents.py",
+		modules: []string{"from smolagents"}, makes: `(?:Code|ToolCalling)Agent\(`,
+	},
 	nodeGraphs,
+	{
+		noun: "Mastra agent", language: node, template: "mastra.js",
+		modules: []string{"@mastra/core"}, makes: `new Agent\b`,
+	},
 	{
 		noun: "Agents SDK agent", language: node, template: "agents.js",
 		modules: []string{"@openai/agents"}, makes: `new Agent\b|Agent\.create\(`,

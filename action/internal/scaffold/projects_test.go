@@ -18,7 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite each project's want")
 
 // ownLines matches the lines of a driver that depend on the project.
-const ownLines = `"\./|from (?:shop|graph|bot)|(?:runnable|speaker)[^.]* = [^r(]|await [^m]|print\(|update: `
+const ownLines = `"\./|from (?:shop|graph|bot)|(?:runnable|speaker)[^.]* = [^r(]|await [^m]|reply = |resume|update: `
 
 // describe words all that init would say and write of the likeliest guess, and names the others.
 func describe(found []Guess) string {
