@@ -28,8 +28,9 @@ func Show(w io.Writer, t *trace.Trace, rules *trace.Rules, o TerminalOptions) er
 	if len(t.Input) == 0 && len(decisions) > 0 {
 		p.section(paragraph(word{styleStrong, "No user input"}))
 	}
+	turnAt := verdict.TurnAt(t)
 	for _, d := range decisions {
-		advance(max(1, cmp.Or(t.Step(d.Step).OwnTurn, d.Turn)))
+		advance(turnAt(&d))
 		if call := t.Step(d.Step).Call; call != nil {
 			d.Args = call.Args // in the model's order, with those that rules ignore
 		}

@@ -73,7 +73,8 @@ func (s *session) prepareBase(ctx context.Context) (*player.Agent, error) {
 		return nil, err
 	}
 	if err := s.player.Build(ctx, "the base's setup", home.Dir, home.Agent, s.suite.BaseSetup); err != nil {
-		return nil, fmt.Errorf("the setup command failed: %w", err)
+		return nil, fmt.Errorf(`the manifest's setup command failed (mend it, or remove "setup" if the base `+
+			`can run with the packages that are installed): %w`, err)
 	}
 	env := s.player.Environment(home.Agent)
 	home.Agent = base.WithOwnPackages(home, env.PathName(), env[env.PathName()])

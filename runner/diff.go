@@ -23,7 +23,7 @@ func Diff(s *suite.Suite, old, new *trace.Trace, c *suite.Case) verdict.Case {
 	if errOld != nil || errNew != nil {
 		return out // the decisions can be compared without knowing the protocol
 	}
-	out.Input = inputAtDivergence(before, &out)
+	out.Input = inputAtDivergence(before, new, &out)
 	out.Context = firstChangedRequest(before, after, &out)
 	return out
 }

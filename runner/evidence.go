@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/retake/retake/runner/diff"
@@ -40,14 +39,14 @@ func size(t *trace.Trace) verdict.Size {
 }
 
 // inputAtDivergence returns what the user said in the turn where the case first misses the gate, or else first differs.
-func inputAtDivergence(recording *tape.Recording, c *verdict.Case) string {
+func inputAtDivergence(recording *tape.Recording, take *trace.Trace, c *verdict.Case) string {
 	line := c.Divergence
 	if c.Gating != nil {
 		line = c.Gating[0]
 	}
 	turn := 1
 	if line > 0 {
-		turn = cmp.Or(c.Diff[line-1].Old, c.Diff[line-1].New).Turn
+		turn = turnOf(c.Diff[line-1], recording, take)
 	}
 	turns := recording.Trace.Input
 	for _, step := range recording.Models {
@@ -59,4 +58,15 @@ func inputAtDivergence(recording *tape.Recording, c *verdict.Case) string {
 		return ""
 	}
 	return turns[min(max(turn, 1), len(turns))-1]
+}
+
+// turnOf returns the recording's turn in which a line's decision was made.
+func turnOf(line diff.Line, recording *tape.Recording, take *trace.Trace) int {
+	switch {
+	case line.Old != nil:
+		return verdict.TurnAt(recording.Trace)(line.Old)
+	case len(take.AddedTurns) > 0:
+		return line.New.Turn // the take's own count is not the recording's
+	}
+	return verdict.TurnAt(take)(line.New)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/runner/internal/outcome"
 	"github.com/retake/retake/runner/internal/player"
+	"github.com/retake/retake/runner/internal/waiting"
 	"github.com/retake/retake/runner/internal/world"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite/trace"
@@ -20,6 +21,7 @@ import (
 func (s *session) take(
 	ctx context.Context, agent *player.Agent, c *openCase, o outcome.Options,
 ) (*outcome.Take, error) {
+	defer waiting.NoteTake(ctx)
 	if s.alwaysLive() {
 		o.LiveFrom = 1
 	}
@@ -133,7 +135,7 @@ func (s *session) judge(c *openCase, t *outcome.Take) {
 	t.Case.Cost.Take = size(t.Trace)
 	t.Case.Cost.Recording = size(recording)
 	if t.Case.Outcome != verdict.Same || t.Touched {
-		t.Case.Input = t.Redactor.Text(inputAtDivergence(c.recording, &t.Case))
+		t.Case.Input = t.Redactor.Text(inputAtDivergence(c.recording, t.Trace, &t.Case))
 	}
 }
 

@@ -199,5 +199,5 @@ func printEffects(console Console, s *suite.Suite, tools []string) {
 		}
 		effects[i] = fmt.Sprintf("%s (%s)", tool, details)
 	}
-	console.Printf("Proposed effects: %s. Check them in %s: only a write gates.", strings.Join(effects, ", "), s.Path)
+	console.Printf("Proposed effects: %s. Check them in %s: a read does not gate.", strings.Join(effects, ", "), s.Path)
 }

@@ -23,8 +23,8 @@ const (
 // Progress counts the judged cases of a run, or other things, and names what the run is waiting for.
 type Progress struct {
 	// noun is what is counted. If it is empty, only the waits are shown.
-	noun  string
-	waits func() []string
+	noun     string
+	activity func() runner.Activity
 
 	mu                                sync.Mutex
 	done, total, failed, inconclusive int
@@ -33,8 +33,8 @@ type Progress struct {
 // ShowProgress reports on Stderr, until stop is called, on the run that is given the returned context.
 // noun is what the run counts. A run that ends before the first tick shows nothing.
 func (c *Console) ShowProgress(ctx context.Context, noun string, total int) (context.Context, *Progress, func()) {
-	ctx, waits := runner.WatchWaits(ctx)
-	p := &Progress{noun: noun, waits: waits, total: total}
+	ctx, activity := runner.Watch(ctx)
+	p := &Progress{noun: noun, activity: activity, total: total}
 	if c.takesEscapes(c.Stderr) {
 		return ctx, p, p.start(&redrawn{terminal: c.Stderr}, redrawInterval)
 	}
@@ -44,8 +44,8 @@ func (c *Console) ShowProgress(ctx context.Context, noun string, total int) (con
 // ShowWaits is ShowProgress for a run that has nothing to count. It never
 // writes in place, since an agent's own output may share the terminal.
 func (c *Console) ShowWaits(ctx context.Context) (watched context.Context, stop func()) {
-	ctx, waits := runner.WatchWaits(ctx)
-	p := &Progress{waits: waits}
+	ctx, activity := runner.Watch(ctx)
+	p := &Progress{activity: activity}
 	if isTerminal(c.Stderr) {
 		return ctx, p.start(appended{c.Stderr}, terminalInterval)
 	}
@@ -94,7 +94,7 @@ func (p *Progress) show(d display, start time.Time, ticks <-chan time.Time, done
 	}
 }
 
-// state is like "3 of 9 cases, 1 failed, waiting for a live model". It is empty if there is nothing to say.
+// state is like "3 of 9 cases, 1 failed, 12 takes so far, waiting for a live model". It is empty if there is nothing to say.
 func (p *Progress) state() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -112,8 +112,12 @@ func (p *Progress) state() string {
 	if p.inconclusive > 0 {
 		parts = append(parts, fmt.Sprintf("%d inconclusive", p.inconclusive))
 	}
-	if waits := p.waits(); len(waits) > 0 {
-		parts = append(parts, "waiting for "+strings.Join(waits, " and "))
+	now := p.activity()
+	if p.noun != "" && now.Takes > p.done {
+		parts = append(parts, report.Plural(now.Takes, "take")+" so far")
+	}
+	if len(now.Waits) > 0 {
+		parts = append(parts, "waiting for "+strings.Join(now.Waits, " and "))
 	}
 	return strings.Join(parts, ", ")
 }

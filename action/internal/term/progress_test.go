@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -27,7 +28,7 @@ func TestProgress(t *testing.T) {
 		{"a run with nothing to count names its waits", "", []string{"a build"}, false, 1, "waiting for a build (15s)\n"},
 		{"and is silent while it has none", "", nil, false, 1, ""},
 	} {
-		p := &Progress{noun: row.noun, waits: func() []string { return row.waits }}
+		p := &Progress{noun: row.noun, activity: func() runner.Activity { return runner.Activity{Waits: row.waits} }}
 		if row.noun != "" {
 			for i, outcome := range []verdict.Outcome{verdict.Same, verdict.Regressed, verdict.Inconclusive} {
 				p.Add(i+1, 9, &verdict.Case{Outcome: outcome})
@@ -49,6 +50,16 @@ func TestProgress(t *testing.T) {
 		p.show(d, start, ticks, done)
 		if got.String() != row.want {
 			t.Errorf("%s: got %q, want %q", row.why, got.String(), row.want)
+		}
+	}
+}
+
+func TestTakesAreCountedOnceTheyOutnumberTheCases(t *testing.T) {
+	for takes, want := range map[int]string{1: "1 of 2 cases", 7: "1 of 2 cases, 7 takes so far"} {
+		p := &Progress{noun: "case", activity: func() runner.Activity { return runner.Activity{Takes: takes} }}
+		p.Add(1, 2, nil)
+		if got := p.state(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

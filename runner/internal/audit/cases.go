@@ -144,7 +144,8 @@ func (a *audit) checkBaseline(c *suite.Case, t *trace.Trace) {
 			`correct the expectation, or list the trace as a "failure"`, c.Name)
 	}
 	isCompared := func(d trace.Decision) bool { return isComparedCall(d, c.Compare) }
-	if len(c.Expect) == 0 && !slices.ContainsFunc(a.suite.Rules.Decisions(t), isCompared) {
+	comparesFiles := t.Workspace != nil && len(t.Workspace.Files)+len(t.Workspace.State) > 0
+	if len(c.Expect) == 0 && !comparesFiles && !slices.ContainsFunc(a.suite.Rules.Decisions(t), isCompared) {
 		a.advise("cases that check only what the reply states, since they have no write and no expectation",
 			`add an expectation such as "says" or "calls", or set "same_facts: true"`, c.Name)
 	}

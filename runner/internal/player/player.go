@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -109,7 +110,7 @@ func (p *Player) Build(ctx context.Context, name, dir string, agent suite.Agent,
 	if len(argv) == 0 {
 		return nil
 	}
-	defer waiting.For(ctx, name)()
+	defer waiting.For(ctx, fmt.Sprintf("%s %.60q", name, p.Redactor.Text(strings.Join(argv, " "))))()
 	// A short timeout says that the agent is quick, and nothing about its build.
 	limit := SlowFactor * max(p.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s; raise timeout", limit))

@@ -10,11 +10,12 @@ import (
 
 type listKey struct{}
 
-// A List holds the waits that are under way. It is safe for concurrent use.
+// A List holds the waits that are under way, and counts the takes that are over. It is safe for concurrent use.
 type List struct {
 	mu sync.Mutex
 	// waits has an entry for each wait, the oldest first.
 	waits []string
+	takes int
 }
 
 // Watch returns a context whose waits are kept in the list.
@@ -38,6 +39,24 @@ func For(ctx context.Context, what string) (done func()) {
 		i := slices.Index(list.waits, what)
 		list.waits = slices.Delete(list.waits, i, i+1)
 	}
+}
+
+// NoteTake counts a take that is over. While one case is sampled, that count is the only sign of progress.
+func NoteTake(ctx context.Context) {
+	list, watched := ctx.Value(listKey{}).(*List)
+	if !watched {
+		return
+	}
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	list.takes++
+}
+
+// Takes returns how many takes are over.
+func (l *List) Takes() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.takes
 }
 
 // Names returns what is being waited for: each thing once, and sorted, so that a line of progress stands still.

@@ -37,7 +37,7 @@ func (l wordList) has(word string) bool { return strings.Contains(" "+string(l)+
 const (
 	// searchVerbs mean a read anywhere in a name, and readVerbs only at its start.
 	// Each list has English, and then the usual verbs of German, French, Spanish, Portuguese, Italian and Dutch.
-	searchVerbs wordList = "get search lookup fetch retrieve ls grep ripgrep glob " +
+	searchVerbs wordList = "get search lookup fetch retrieve retriever retrieval ls grep ripgrep glob " +
 		"lesen suchen abrufen anzeigen auflisten nachschlagen zoeken ophalen opzoeken"
 	readVerbs wordList = "list find read describe show view count calculate " +
 		"lies suche hole finde zeige liste berechne lire chercher rechercher obtenir lister consulter calculer " +

@@ -82,6 +82,7 @@ func TestEffect(t *testing.T) {
 	}{
 		{"a listing command", "LS", [][]string{nil}, trace.EffectRead},
 		{"a search command anywhere in the name", "file_glob", [][]string{nil}, trace.EffectRead},
+		{"a tool that is named for what it is", "retriever_tool", [][]string{nil}, trace.EffectRead},
 		{"a reading verb in another language", "akte_lesen", [][]string{nil}, trace.EffectRead},
 		{"and a second action there", "buscar_y_reservar", [][]string{nil}, trace.EffectWrite},
 		{"a command as the whole name", "git_diff", [][]string{nil}, trace.EffectRead},

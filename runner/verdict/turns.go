@@ -1,0 +1,25 @@
+package verdict
+
+import (
+	"cmp"
+
+	"github.com/retake/retake/runner/internal/tape"
+	"github.com/retake/retake/runner/internal/user"
+	"github.com/retake/retake/suite/trace"
+)
+
+// TurnAt returns a function that gives the turn of a run's input to which a decision belongs, from 1. Its own
+// number counts the turns in its request, and so falls short if the agent drops some of its history.
+func TurnAt(t *trace.Trace) func(*trace.Decision) int {
+	var turns user.Turns
+	if run, err := tape.Open(t, &trace.Rules{}, nil); err == nil {
+		turns = user.ReadTurns(run)
+	}
+	return func(d *trace.Decision) int {
+		counted := d.Turn
+		if step := t.Step(d.Step); step != nil {
+			counted = cmp.Or(step.OwnTurn, counted)
+		}
+		return max(turns.At(d.Step), counted)
+	}
+}
