@@ -132,6 +132,11 @@ func (a *app) startManifest(
 	case wrote && len(command) == 0:
 		a.Printf("  No agent was found: give its command when you record.")
 	}
+	if wrote && len(agent.Setup) > 0 {
+		a.Printf("  Setup: %s", commandLine(agent.Setup))
+		a.Printf(`    "run --base" installs the base's own packages with that line, which needs the network.`)
+		a.Printf(`    Delete "setup" from the manifest to let the base use the packages that you have installed.`)
+	}
 	if !wrote && agent.NeedsMoreThanCommand() {
 		a.Printf("  It needs more than a command, so add these lines to %s:\n", file)
 		a.printIndented(scaffold.AgentBlock(agent.Agent))

@@ -81,9 +81,12 @@ func (p *project) guesses() []Guess {
 
 	var best []Guess
 	for _, g := range all {
-		sameFile := func(better Guess) bool { return better.source == g.source }
+		isSame := func(better Guess) bool { // a program that defines an object can be run, or be driven
+			isOtherWay := (better.Driver == nil) != (g.Driver == nil) && g.Confidence != Low
+			return better.source == g.source && !isOtherWay
+		}
 		outclassed := g.Confidence == Low && len(best) > 0 && best[0].Confidence != Low && g.declaredBy == ""
-		if len(best) < mostGuesses && !outclassed && !slices.ContainsFunc(best, sameFile) {
+		if len(best) < mostGuesses && !outclassed && !slices.ContainsFunc(best, isSame) {
 			best = append(best, g)
 		}
 	}
@@ -99,7 +102,7 @@ var (
 	// sideFolders hold programs that are about the agent, and seldom are it.
 	sideFolders = []string{
 		"example", "examples", "samples", "cookbook", "demo", "demos", "docs", "scripts", "tools", "notebooks",
-		"eval", "evals", "evaluation", "benchmark", "benchmarks",
+		"tutorial", "tutorials", "eval", "evals", "evaluation", "benchmark", "benchmarks",
 	}
 )
 
@@ -138,6 +141,9 @@ func (p *project) weigh(g *Guess) {
 	case client == nil || !g.takesInput:
 		g.Confidence = Low
 		g.points -= 25 // an entry that works as it is comes before a declared one that does not
+	case isAside && g.declaredBy == "" && !madeForRetake:
+		g.Confidence = Low
+		g.signs = append(g.signs, "lies in a folder of examples or tools")
 	case len(g.Guessed) == 0 && (g.declaredBy != "" || madeForRetake):
 		g.Confidence = High
 	default:

@@ -35,7 +35,7 @@ type source struct {
 
 // modelClients are the words, in lower case, by which a source shows that it talks to a model.
 var modelClients = []string{
-	"openai", "anthropic", "genai", "generativeai", "langchain", "langgraph", "llama_index", "llamaindex", "litellm",
+	"openai", "anthropic", "genai", "generativeai", "langchain", "llama_index", "llamaindex", "litellm",
 	"pydantic_ai", "crewai", "autogen", "smolagents", "mistral", "groq", "ollama", "@ai-sdk", "@mastra",
 	"chat/completions", "from agents import", `from "ai"`, "from 'ai'", "google.adk", "from strands", "from agno",
 	"bedrock-runtime", "deepagents",

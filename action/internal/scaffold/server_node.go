@@ -66,9 +66,15 @@ func nodeServers(p *project) []Guess {
 
 // findPort says where a server listens: on the port that a variable gives it, or on a fixed one.
 func (p *project) findPort(g *Guess) {
-	reader, m := p.search(g.source, "PORT", `\benv(?:\.|\[['"])((?:(?:APP|API|HTTP|SERVER|AGENT|WEB)_)?PORT)\b`)
-	if reader != nil {
-		if name := m.groups[1]; name != "PORT" {
+	const variable = `\benv(?:\.|\[['"])`
+	// Where the server's own file sets its port, any name counts. Elsewhere, another name may be a database's.
+	name := capture(`(?:(?:const|let|var) (?:port|PORT)\b|\.listen\().*?`+variable+`(\w*PORT)\b`, g.source.code)
+	reader, m := p.search(g.source, "PORT", variable+`((?:(?:APP|API|HTTP|SERVER|AGENT|WEB)_)?PORT)\b`)
+	if name == "" && reader != nil {
+		name = m.groups[1]
+	}
+	if name != "" {
+		if name != "PORT" {
 			g.Env = append(g.Env, Variable{name, "{port}"})
 		}
 		return
@@ -77,7 +83,7 @@ func (p *project) findPort(g *Guess) {
 	g.Server.Port, _ = strconv.Atoi(capture(fixed, g.source.code))
 	if g.Server.Port < 1 || g.Server.Port > 65535 {
 		g.Server.Port = 3000
-		g.Guessed = append(g.Guessed, "the port, since the source names none and does not read PORT")
+		g.Guessed = append(g.Guessed, "the port, since neither a number nor a variable for it was found")
 	}
 }
 
