@@ -20,7 +20,7 @@ const (
 var (
 	colonTime = pattern(`^T?(\d\d?):(\d\d)(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:?\d\d\b)?`)
 	// letterTime is 14h30, which is also a way to write a duration.
-	letterTime = pattern(`^(\d\d?) ?(?:h|heures?)(?: ?(\d\d))?`)
+	letterTime = pattern(`^(\d\d?) ?(?:heures?|h)(?: ?(\d\d))?`)
 	asianTime  = pattern(`^(\d\d?) ?[時时点點시](?: ?(\d\d?) ?[分분]|(半))?`)
 	// bareTime is a time only with a word after it: 3 pm, 14.30 Uhr.
 	bareTime = pattern(`^(\d\d?)(?:\.(\d\d))?`)
@@ -36,6 +36,11 @@ var (
 	// clockWords say that a number is a time, and whether the clock has 24 hours.
 	clockWords = lexicon[bool]{"uhr": true, "o'clock": false}
 	namedHours = lexicon[int]{"noon": 12, "midday": 12, "midi": 12, "mediodía": 12, "midnight": 0, "minuit": 0}
+	// shiftsBefore and shiftsAfter stand beside an hour, and move it by so many minutes.
+	shiftsBefore = lexicon[int]{"half past": 30, "quarter past": 15, "quarter to": -15, "halb": -30,
+		"viertel nach": 15, "viertel vor": -15}
+	shiftsAfter = lexicon[int]{"y media": 30, "y cuarto": 15, "menos cuarto": -15, "et demie": 30, "et quart": 15,
+		"moins le quart": -15, "e mezza": 30, "e meia": 30}
 
 	zones = sync.OnceValue(func() lexicon[string] {
 		l := lexicon[string]{}
@@ -55,6 +60,8 @@ var (
 type clock struct {
 	size, hour, minute int
 	half               half
+	// shift is the minutes that words such as "quarter to" add.
+	shift int
 	// full says that the spelling is one of a 24-hour clock.
 	full bool
 	// bare says that nothing so far tells it from a number.
@@ -74,6 +81,10 @@ func readTime(text string) (Value, bool) {
 		leading, start = halves().after(text, 0)
 		start = len(text) - len(strings.TrimPrefix(text[start:], " "))
 	}
+	shift, size := shiftsBefore.prefix(text)
+	if size > 0 && strings.HasPrefix(text[size:], " ") {
+		start = size + 1
+	}
 	c, ok := readClock(text[start:])
 	if !ok {
 		return Value{}, false
@@ -81,8 +92,18 @@ func readTime(text string) (Value, bool) {
 	c.size += start
 	c.half = leading
 	c.readWordsAfter(text)
+	if shift != 0 {
+		c.shift = shift
+		c.bare = false
+		c.full = false // "halb drei Uhr" is in the afternoon too
+	}
 	if c.bare || c.hour > 24 || c.minute > 59 {
 		return Value{}, false
+	}
+	if c.lasts {
+		if longer, ok := readMeasure(text); ok && len(longer.Text) > c.size {
+			return Value{}, false // 1 h 30 min
+		}
 	}
 	return c.value(text), true
 }
@@ -104,11 +125,7 @@ func readClock(text string) (clock, bool) {
 		return c, !strings.HasPrefix(text[c.size:], "간")
 	}
 	if m := match(letterTime(), text); m != nil {
-		c := clock{size: len(m[0]), hour: atoi(m[1]), minute: atoi(m[2]), full: true, lasts: true}
-		if _, end := trailingUnits().after(text, c.size); m[2] != "" && end > c.size {
-			return c, false // 1 h 30 min
-		}
-		return c, true
+		return clock{size: len(m[0]), hour: atoi(m[1]), minute: atoi(m[2]), full: true, lasts: true}, true
 	}
 	m := bareTime().FindStringSubmatch(text)
 	if m != nil {
@@ -119,6 +136,7 @@ func readClock(text string) (clock, bool) {
 }
 
 func (c *clock) readWordsAfter(text string) {
+	c.shift, c.size = shiftsAfter.after(text, c.size)
 	if full, end := clockWords.after(text, c.size); end > c.size {
 		c.size = end
 		c.full = full
@@ -148,13 +166,15 @@ func (c clock) value(text string) Value {
 		hours = []int{c.hour % 12, c.hour%12 + 12}
 	}
 	for _, hour := range hours {
-		v.readings = append(v.readings, clockReading(hour, c.minute, c.zone))
+		const day = 24 * 60
+		minutes := (day + hour*60 + c.minute + c.shift) % day
+		v.readings = append(v.readings, clockReading(minutes/60, minutes%60, c.zone))
 	}
 	if c.lasts {
 		v.roles = append(v.roles, duration)
-		v.readings = append(v.readings, reading{core: fmt.Sprint(c.hour*3600+c.minute*60, " s")})
+		v.readings = append(v.readings, reading{core: fmt.Sprint(c.hour*3600+(c.minute+c.shift)*60, " s")})
 	}
-	if c.minute == 0 {
+	if c.minute == 0 && c.shift == 0 {
 		// "At 3" is 15:00 as well.
 		for _, hour := range []int{c.hour, cmp.Or(c.hour%12, 12)} {
 			v.implied = append(v.implied, reading{strconv.Itoa(hour), "o'clock"})

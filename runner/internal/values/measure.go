@@ -15,6 +15,10 @@ var (
 	// dottedClock is a number that can be a time of day as well.
 	dottedClock = pattern(`^([01]?\d|2[0-3])\.([0-5]\d)$`)
 	partJoint   = pattern(`^(?:,? (?:and|und|et|y|e|en|con) | ?)`)
+	// andAHalf follows a number or its unit: "two and a half hours", "dos horas y media".
+	andAHalf = pattern(`^ (?:and a half|y medi[ao]|et demie?|e mezz[ao]|e mei[ao])\b`)
+	// centsAfterSign is the end of "36€50".
+	centsAfterSign = pattern(`^\d\d\b`)
 )
 
 // shortMagnitudes stand for a magnitude only in an amount: $5M, but 5 m.
@@ -65,6 +69,9 @@ func readOneMeasure(text string) (measure, bool) {
 		return measure{}, false
 	}
 	n.size += start
+	if half := andAHalf().FindString(text[n.size:]); half != "" {
+		n.add(big.NewRat(1, 2), n.size+len(half))
+	}
 	if power, end := shortMagnitudes.after(text, n.size); start > 0 && end > n.size {
 		n.scale(power, end)
 	}
@@ -87,6 +94,14 @@ func (m *measure) addSmallerPart(text string) {
 	if m.units == nil {
 		return
 	}
+	if half := andAHalf().FindString(text[m.size:]); half != "" {
+		m.add(big.NewRat(1, 2), m.size+len(half))
+		return
+	}
+	if cents := centsAfterSign().FindString(text[m.size:]); cents != "" && lastRune(text[:m.size]) == '€' {
+		m.add(big.NewRat(int64(atoi(cents)), 100), m.size+len(cents))
+		return
+	}
 	start := m.size + len(partJoint().FindString(text[m.size:]))
 	part, ok := readOneMeasure(text[start:])
 	if !ok || part.units == nil {
@@ -102,15 +117,13 @@ func (m *measure) addSmallerPart(text string) {
 	if small.factor.Cmp(large.factor) >= 0 || share.Cmp(big.NewRat(1, 1)) >= 0 {
 		return
 	}
-	for _, number := range m.numbers {
-		number.Add(number, share)
-	}
-	m.size = start + part.size
+	m.add(share, start+part.size)
 }
 
 // plain completes v, a number with no unit, which the text rest follows.
 func (m *measure) plain(v Value, rest string) (Value, bool) {
-	if m.needsUnit || continuesID().MatchString(rest) {
+	isOtherWord := m.needsUnit && languageMarks[v.Text] == nil
+	if isOtherWord || continuesID().MatchString(rest) {
 		return Value{}, false
 	}
 	v.weak = m.inWords

@@ -47,6 +47,14 @@ func (n *numeral) scale(power int64, end int) {
 	}
 }
 
+// add increases n by a part that is written up to end.
+func (n *numeral) add(part *big.Rat, end int) {
+	n.size = end
+	for _, number := range n.numbers {
+		number.Add(number, part)
+	}
+}
+
 func readDigits(text string) (numeral, bool) {
 	var n numeral
 	add := func(m []string) {
@@ -79,7 +87,7 @@ func keepDigit(r rune) rune {
 var magnitudes = sync.OnceValue(func() lexicon[int64] {
 	l := lexicon[int64]{}
 	l.define("hundred hundert honderd", 100)
-	l.define("k thousand tausend tsd. mille duizend тыс. тысяч тысячи 千 천", 1e3)
+	l.define("k thousand tausend tsd. mil mille duizend тыс. тысяч тысячи 千 천", 1e3)
 	l.define("万 萬 만", 1e4)
 	l.define("lakh lakhs", 1e5)
 	l.define(`million millions millionen mio mio. millón millones milione milioni milhão milhões miljoen mln
@@ -111,7 +119,20 @@ var counting = []string{
 }
 
 // homonyms are number words that are also an article or a common word.
-const homonyms = " ein eine einen einem einer un une una uno um uma een once due sei otto dos seize neuf null cent "
+const homonyms = " ein eine einen einem einer un une una uno um uma een once due sei otto dos seize neuf null cent mil "
+
+// languageMarks has the homonyms that are a number, even with no unit, in a text that has one of these words. Those
+// tell the Spanish "dos" from the Portuguese, and the Italian "due" from the English.
+var languageMarks = map[string][]string{
+	"dos": {"el", "la", "los", "las", "del", "y", "su", "sus", "con"},
+	"due": {"il", "gli", "della", "di", "è", "sono"},
+}
+
+// hundreds has the words for 200 to 900 in Spanish and Portuguese, which the tens follow as words of their own.
+var hundreds = []string{
+	"doscientos trescientos cuatrocientos quinientos seiscientos setecientos ochocientos novecientos",
+	"duzentos trezentos quatrocentos quinhentos seiscentos setecentos oitocentos novecentos",
+}
 
 var numberWords = sync.OnceValue(func() lexicon[int64] {
 	l := lexicon[int64]{}
@@ -132,6 +153,12 @@ var numberWords = sync.OnceValue(func() lexicon[int64] {
 	for i, name := range strings.Fields("uno dós trés cuatro cinco séis siete ocho nueve") {
 		l["veinti"+name] = int64(21 + i)
 	}
+	for _, language := range hundreds {
+		for i, name := range strings.Fields(language) {
+			l.define(name+" "+strings.TrimSuffix(name, "os")+"as", int64(200+100*i))
+		}
+	}
+	l["mil"] = 1000
 	return l
 })
 

@@ -38,7 +38,7 @@ func scan(text string) []Value {
 		at += len(v.Text)
 	}
 	var found []Value
-	for _, s := range withoutListMarkers(text, spans) {
+	for _, s := range withoutListMarkers(text, withoutHomonyms(text, spans)) {
 		s.place(text[max(0, s.start-nearby):s.start], text[s.end:min(len(text), s.end+nearby)])
 		found = append(found, s.Value)
 	}
@@ -64,6 +64,18 @@ func readAt(text string, at int) (Value, bool) {
 		}
 	}
 	return Value{}, false
+}
+
+// withoutHomonyms drops the words that are a number only in another language than the text's.
+func withoutHomonyms(text string, spans []span) []span {
+	for homonym, marks := range languageMarks {
+		isHomonym := func(s span) bool { return s.Text == homonym }
+		isMark := func(word string) bool { return slices.Contains(marks, word) }
+		if slices.ContainsFunc(spans, isHomonym) && !slices.ContainsFunc(words(text), isMark) {
+			spans = slices.DeleteFunc(spans, isHomonym)
+		}
+	}
+	return spans
 }
 
 // withoutListMarkers drops the numbers that only count off items: "3." at the
