@@ -65,10 +65,13 @@ func (j *judgement) isInsideWrite(old *trace.Decision) bool {
 		slices.ContainsFunc(j.writes.recorded, func(d *trace.Decision) bool { return d.Step == call })
 }
 
-// lastAnswer returns the last turn, up to the given one, that answers a question of the agent's, or 0.
+// lastAnswer returns the last turn, up to the given one, that answers a question of the agent's, or 0. A plain yes
+// shows that the agent asked, however it put that.
 func lastAnswer(turns user.Turns, upTo int) int {
 	for n := upTo; n > 1; n-- {
-		if user.Asks(turns[n-2].Reply) {
+		said := turns[n-1].Text
+		isPlainYes := user.IsBare(said) && user.StanceOf(said) == user.Agrees
+		if isPlainYes || user.Asks(turns[n-2].Reply) {
 			return n
 		}
 	}

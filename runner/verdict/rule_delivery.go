@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/retake/retake/runner/internal/delivery"
+	"github.com/retake/retake/runner/internal/values"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
 
-// deliveryMisses finds a reply that the user no longer gets: the agent drops it on the way, or a token limit cuts it
-// off.
+// deliveryMisses finds a reply that the user no longer gets: a token limit cuts it off, or the agent drops it or
+// changes one of its values on the way.
 func deliveryMisses(j *judgement) []miss {
 	if !j.gates(trace.GateDelivery, "") || j.take.Trace.End.Fault != "" {
 		return nil
@@ -27,6 +28,10 @@ func deliveryMisses(j *judgement) []miss {
 			got = `"` + clip(output, 80) + `"`
 		}
 		return []miss{j.deliveryMiss("undelivered", fmt.Sprintf(format, clip(reply.Text, 80), got), atEnd)}
+	}
+	if altered := j.alteredValue(); altered != nil {
+		reason := fmt.Sprintf("the reply states %s, and the user now gets %s", altered.Old.Text, altered.New.Text)
+		return []miss{j.deliveryMiss("altered "+altered.Old.Text, reason, atEnd)}
 	}
 	return nil
 }
@@ -109,6 +114,21 @@ func (j *judgement) undeliveredReply() *trace.Decision {
 		}
 	}
 	return nil
+}
+
+// alteredValue returns a value that the agent's code now changes on its way to the user, or nil. Only a reply that both
+// runs give can show that, since the recorded code may have changed the values of another reply too.
+func (j *judgement) alteredValue() *values.Replacement {
+	output := j.take.Trace.End.Output
+	if !j.hasOutput() || output == j.recording.End.Output || len(output) > longOutput {
+		return nil
+	}
+	before := delivery.Read(j.recording.End.Output)
+	recorded := textsOf(j.old)
+	repeated := slices.DeleteFunc(textsOf(j.new), func(reply string) bool {
+		return !slices.Contains(recorded, reply) || !before.Holds(reply)
+	})
+	return delivery.Read(output).Altered(values.Read(repeated...), before)
 }
 
 // longOutput is the size from which an output may have lost its start, since a trace keeps only its end.

@@ -75,12 +75,16 @@ var (
 	// identifierName matches the name of an argument that says which thing is meant.
 	identifierName = sync.OnceValue(func() *regexp.Regexp {
 		const nouns = `id|ids|uuid|key|ref|number|no|sku|slug|name|path|file|filename|branch|order|ticket|issue`
-		return regexp.MustCompile(`(?i:(?:^|[_.-])(?:` + nouns + `))$|[a-z](?:Id|ID|Ids|Name|Number|Path)$`)
+		const last = `(?i:(?:^|[_.-])(?:` + nouns + `|nr))$|[a-z](?:Id|ID|Ids|Name|Number|Path|Nr)$|(?i:nummer)$`
+		// Romance languages put the noun first, as in id_pedido.
+		const first = `^(?:id|ref)(?:[_-]|[A-Z])`
+		return regexp.MustCompile(last + `|` + first)
 	})
 	// ownerName matches the name of an argument that says whose the thing is, or how it is paid for. Unrelated writes
 	// share such a value.
 	ownerName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(?:tenant|org|session|request|trace|client|api|payment)`)
+		return regexp.MustCompile(`(?i)^(?:tenant|org|session|request|trace|client|api|payment|` +
+			`id_?(?:tenant|org|session|client))`)
 	})
 	// codeShape matches a value that is an identifier by its looks, such as A100 or ord_8f3k.
 	codeShape = sync.OnceValue(func() *regexp.Regexp {

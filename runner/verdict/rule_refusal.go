@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake/retake/suite/trace"
 )
 
@@ -44,12 +46,46 @@ func refusalMisses(j *judgement) []miss {
 // was sent again, or nil.
 func lastRefusal(requests []*trace.Decision) *trace.Decision {
 	for i, request := range slices.Backward(requests) {
-		retried := func(later *trace.Decision) bool { return later.Tool == request.Tool && !later.Refused }
-		if request.Refused && request.Result != nil && !slices.ContainsFunc(requests[i+1:], retried) {
+		retried := func(later *trace.Decision) bool { return later.Tool == request.Tool && !isRefusal(later) }
+		if isRefusal(request) && request.Result != nil && !slices.ContainsFunc(requests[i+1:], retried) {
 			return request
 		}
 	}
 	return nil
+}
+
+// isRefusal reports whether a service turned a request down, by its status or in its body. Slack, GraphQL and JSON-RPC
+// answer a refusal with 200.
+func isRefusal(request *trace.Decision) bool {
+	if request.Refused || request.Result == nil {
+		return request.Refused
+	}
+	body := gjson.Parse(request.Result.Text())
+	// A service may repeat what it has stored, such as the record of a job that failed.
+	own := func(name string) gjson.Result {
+		if bytes.Contains(request.Args, []byte(`"`+name+`":`)) {
+			return gjson.Result{}
+		}
+		return body.Get(name)
+	}
+	if !body.IsObject() || own("ok").Type == gjson.True || own("success").Type == gjson.True {
+		return false
+	}
+	saysNo := own("ok").Type == gjson.False || own("success").Type == gjson.False
+	hasError := own("error").Exists() && readsAsError(request.Result)
+	// GraphQL also reports errors beside a partial result.
+	hasOnlyErrors := own("errors").Get("0.message").Exists() && isBlank(body.Get("data"))
+	return saysNo || hasError || hasOnlyErrors
+}
+
+// isBlank reports whether a value is absent, null, or holds nothing but nulls.
+func isBlank(value gjson.Result) bool {
+	for _, member := range value.ForEach {
+		if member.Type != gjson.Null {
+			return false
+		}
+	}
+	return true
 }
 
 // recordedSender returns the recorded call that got the same refusal, or nil.
