@@ -25,6 +25,8 @@ type Recording struct {
 	children      map[int][]*trace.Step
 	// index is built when a take first looks up something other than a model's answer.
 	index func() *index
+	// layouts holds the recorded requests' documents; see findLayouts.
+	layouts func() map[string][]string
 	// Headers says which of a request's headers count.
 	Headers func() *trace.RecordedHeaders
 }
@@ -53,6 +55,7 @@ func Open(t *trace.Trace, rules *trace.Rules, stubs []suite.Stub) (*Recording, e
 		r.Models = append(r.Models, s)
 	}
 	r.index = sync.OnceValue(r.buildIndex)
+	r.layouts = sync.OnceValue(r.findLayouts)
 	r.Headers = sync.OnceValue(func() *trace.RecordedHeaders { return rules.RecordedHeaders(t) })
 	return r, nil
 }

@@ -62,10 +62,11 @@ func (r *Replay) logRequest(h *trace.HTTP, cause *trace.Step) {
 	}
 }
 
-// asCompared returns a request as it is looked up and logged: redacted, and with the headers that count. The note names
-// the headers that do not. cause may be nil.
+// asCompared returns a request as it is looked up and logged: redacted, in the recorded layout, and with the headers
+// that count. The note names the headers that do not. cause may be nil.
 func (r *Replay) asCompared(sent *trace.HTTP, cause *trace.Call) (h *trace.HTTP, note string) {
-	return r.tape.Headers().Fit(r.Redactor.HTTP(sent, cause), cause)
+	h = r.tape.InRecordedLayout(r.Redactor.HTTP(sent, cause))
+	return r.tape.Headers().Fit(h, cause)
 }
 
 // senderOf returns the open call that sent a request, or nil.
