@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/retake/retake/runner/internal/tape"
 	"github.com/retake/retake/runner/internal/user"
 	"github.com/retake/retake/suite/trace"
 )
@@ -18,11 +17,11 @@ func consentMisses(j *judgement) []miss {
 	if len(j.recording.Input) == 1 {
 		return nil // nobody answered anything
 	}
-	recorded := j.turnsOf(j.recording)
+	recorded := readTurns(j.recording, j.rules)
 	if len(recorded) < 2 {
 		return nil
 	}
-	taken := j.turnsOf(j.take.Trace)
+	taken := readTurns(j.take.Trace, j.rules)
 	var misses []miss
 	for _, old := range j.writes.recorded {
 		new := j.firstAttempt(old)
@@ -95,13 +94,4 @@ func timesSaid(turns user.Turns, text string) (n int) {
 		n += count(turn.Text == text)
 	}
 	return n
-}
-
-// turnsOf divides a run by what its user said. It returns none for a protocol that Retake does not know.
-func (j *judgement) turnsOf(t *trace.Trace) user.Turns {
-	run, err := tape.Open(t, j.rules, nil)
-	if err != nil {
-		return nil
-	}
-	return user.ReadTurns(run)
 }

@@ -68,10 +68,13 @@ func (j *judgement) adviseOnLostWrite(l diff.Line) string {
 
 // mayBeRenamed reports whether a recorded write is gone, and a tool that the manifest does not know got its arguments.
 func (j *judgement) mayBeRenamed(old, new *trace.Decision) bool {
+	if !bytes.Equal(old.Args, new.Args) {
+		return false
+	}
 	bothCalls := old.Kind == trace.KindCall && new.Kind == trace.KindCall
 	unmatched := !j.writes.matched(old) && !j.writes.matched(new)
 	unknown := j.rules.Tools[new.Tool].Effect == "" && new.Tool != old.Tool
-	return bothCalls && unmatched && unknown && bytes.Equal(old.Args, new.Args)
+	return bothCalls && unmatched && unknown
 }
 
 func renameAdvice(old, new *trace.Decision) string {

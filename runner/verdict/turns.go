@@ -12,8 +12,8 @@ import (
 // number counts the turns in its request, and so falls short if the agent drops some of its history.
 func TurnAt(t *trace.Trace) func(*trace.Decision) int {
 	var turns user.Turns
-	if run, err := tape.Open(t, &trace.Rules{}, nil); err == nil {
-		turns = user.ReadTurns(run)
+	if len(t.Input) > 1 {
+		turns = readTurns(t, &trace.Rules{})
 	}
 	return func(d *trace.Decision) int {
 		counted := d.Turn
@@ -22,4 +22,13 @@ func TurnAt(t *trace.Trace) func(*trace.Decision) int {
 		}
 		return max(turns.At(d.Step), counted)
 	}
+}
+
+// readTurns divides a run by what its user said. It returns none for a protocol that Retake does not know.
+func readTurns(t *trace.Trace, rules *trace.Rules) user.Turns {
+	run, err := tape.Open(t, rules, nil)
+	if err != nil {
+		return nil
+	}
+	return user.ReadTurns(run)
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -112,24 +113,22 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, cause(err))
 	}
 	defer f.Close()
-	var raw bytes.Buffer
+	var text bytes.Buffer
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		if info.Size() > limit {
 			return nil, tooLarge(path, limit)
 		}
-		raw.Grow(int(info.Size()) + bytes.MinRead)
+		text.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	if _, err := raw.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
+	const readSize = 32 << 10 // TextReader alone asks for 4 KB at a time
+	decoded := TextReader(bufio.NewReaderSize(f, readSize))
+	if _, err := text.ReadFrom(io.LimitReader(decoded, limit+1)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, cause(err))
 	}
-	if int64(raw.Len()) > limit {
+	if int64(text.Len()) > limit {
 		return nil, tooLarge(path, limit)
 	}
-	text, _, err := transform.Bytes(toUTF8(), raw.Bytes())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	return text.Bytes(), nil
 }
 
 func tooLarge(path string, limit int64) error {
