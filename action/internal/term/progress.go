@@ -94,7 +94,7 @@ func (p *Progress) show(d display, start time.Time, ticks <-chan time.Time, done
 	}
 }
 
-// state is like "3 of 9 cases, 1 failed, 12 takes so far, waiting for a live model". It is empty if there is nothing to say.
+// state is like "3 of 9 cases, 1 failed, waiting for a live model". It is empty if there is nothing to say.
 func (p *Progress) state() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
