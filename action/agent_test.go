@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -156,7 +157,9 @@ func must[T any](value T, err error) T {
 
 // interrupt INT|TERM|HUP FILE PROGRAM [ARG...] signals the program once FILE exists, and exits as it does.
 func interruptProgram() {
-	signal := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP}[os.Args[1]]
+	sent := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP}[os.Args[1]]
+	// A program inherits an ignored signal, as SIGHUP is under nohup, but not one that is handled.
+	signal.Notify(make(chan os.Signal, 1), sent)
 	cmd := exec.Command(os.Args[3], os.Args[4:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	must(0, cmd.Start())
@@ -164,7 +167,7 @@ func interruptProgram() {
 		for !paths.Exists(os.Args[2]) {
 			time.Sleep(10 * time.Millisecond)
 		}
-		_ = cmd.Process.Signal(signal)
+		_ = cmd.Process.Signal(sent)
 	}()
 	_ = cmd.Wait()
 	os.Exit(cmd.ProcessState.ExitCode())
