@@ -13,15 +13,16 @@ import (
 )
 
 // errorWords has a word of every text that reads as an error. Most results hold none, and so need no decoding.
-var errorWords = []string{"rror", "ERROR", "Exception", "Traceback"}
+var errorWords = []string{"error", "exception", "traceback"}
 
 var errorStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:[Ee]rror|ERROR|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
+	return regexp.MustCompile(`^\s*(?:(?i:error)|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
 })
 
 // readsAsError knows the ways in which frameworks pass an exception to a model.
 func readsAsError(result *trace.Result) bool {
-	mentions := func(word string) bool { return bytes.Contains(result.Content, []byte(word)) }
+	lower := bytes.ToLower(result.Content)
+	mentions := func(word string) bool { return bytes.Contains(lower, []byte(word)) }
 	if !slices.ContainsFunc(errorWords, mentions) {
 		return false
 	}

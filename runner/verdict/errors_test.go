@@ -13,6 +13,7 @@ func TestWhichResultsReadAsErrors(t *testing.T) {
 	}{
 		{"LangChain's wording", `"Error: no such order"`, true},
 		{"a log level", `"ERROR no such order"`, true},
+		{"the word in any case", `"ERRor: no such order"`, true},
 		{"a Python exception", `"ValueError('no such order')"`, true},
 		{"a Java exception", `"java.io.IOException: closed"`, true},
 		{"a traceback", `"Traceback (most recent call last):"`, true},
