@@ -17,7 +17,8 @@ type codingAgent struct {
 	arguments []string
 	// launcher, if set, goes ahead of the program.
 	launcher []string
-	// env switches off its telemetry, update checks and downloads, which a replay would block.
+	// env switches off its telemetry, update checks and downloads, which a replay would block, and makes it repeat
+	// itself.
 	env []Variable
 	// masks match what it tells the model that differs between runs or machines.
 	masks []string
@@ -45,8 +46,11 @@ var codingAgents = []codingAgent{
 			{"GEMINI_SETTINGS", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, ` +
 				`"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdateNotification": false}}`},
 			{"GEMINI_CLI_NO_RELAUNCH", "true"},
+			// It lists its skills in the order in which Node's threads find their files. One thread has one order.
+			{"UV_THREADPOOL_SIZE", "1"},
 		},
-		masks: []string{`PGID: (\d+)`},
+		// The second mask covers the folder in which it is installed, which it gives for each of its own skills.
+		masks: []string{`PGID: (\d+)`, `<location>(.+)/builtin/[^/]+/SKILL\.md`},
 		steps: []string{setUpNode, "run: npm install --global @google/gemini-cli@0.72.0"},
 	},
 	{

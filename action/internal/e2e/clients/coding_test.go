@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,10 +39,15 @@ func codingAgents(t *testing.T) string {
 func newCodingProject(t *testing.T) *project {
 	installed := codingAgents(t)
 	p := newProject(t)
-	path := []string{filepath.Join(installed, "node_modules", ".bin"), filepath.Join(installed, ".venv", "bin"), os.Getenv("PATH")}
-	p.env = []string{"PATH=" + strings.Join(path, ":"), "HOME=" + t.TempDir(), "LANG=C.UTF-8"}
+	p.env = []string{"PATH=" + agentsPath(installed, installed), "HOME=" + t.TempDir(), "LANG=C.UTF-8"}
 	p.git("init", "-q", "-b", "main")
 	return p
+}
+
+// agentsPath returns a PATH with the agents that npm and pip installed in these folders.
+func agentsPath(npm, pip string) string {
+	folders := []string{filepath.Join(npm, "node_modules", ".bin"), filepath.Join(pip, ".venv", "bin"), os.Getenv("PATH")}
+	return strings.Join(folders, ":")
 }
 
 func (p *project) git(args ...string) string {
@@ -179,6 +185,7 @@ func TestCodingAgents(t *testing.T) {
 			p.write("test_calc.py", "from calc import add\nassert add(2, 3) == 5\n")
 			p.write(agent.instructions, usualWay+"\n")
 			p.write(".gitignore", "result.*\n")
+			p.addSkills("build", "deploy", "lint", "release", "review", "triage")
 			if agent.command == nil {
 				p.retake(0, "init")
 			} else {
@@ -205,10 +212,7 @@ func (p *project) gatesCodingAgent(model mockmodel.Model, instructions string) {
 	p.commit()
 	p.outcomes(p.run(0, "--jobs", "4"), nil)
 
-	clone := *p
-	clone.dir = filepath.Join(p.TempDir(), "another path")
-	p.git("clone", "-q", ".", clone.dir)
-	clone.env = append(p.env[:len(p.env):len(p.env)], "HOME="+p.TempDir())
+	clone := p.onAnotherMachine()
 	clone.outcomes(clone.run(0, "fix"), nil)
 
 	p.edit(instructions, usualWay, anotherWay)
@@ -225,6 +229,39 @@ func (p *project) gatesCodingAgent(model mockmodel.Model, instructions string) {
 	if status := p.git("status", "--porcelain") + clone.git("status", "--porcelain"); status != "" {
 		p.Errorf("the takes left changes in the checkout:\n%s", status)
 	}
+}
+
+// addSkills writes skills where Codex, gemini-cli and opencode all find them, and list them to the model.
+func (p *project) addSkills(names ...string) {
+	p.Helper()
+	for _, name := range names {
+		folder := filepath.Join(".agents", "skills", name)
+		p.must(os.MkdirAll(filepath.Join(p.dir, folder), 0o755))
+		p.write(filepath.Join(folder, "SKILL.md"), fmt.Sprintf("---\nname: %[1]s\ndescription: How to %[1]s.\n---\nAsk first.\n", name))
+	}
+}
+
+// onAnotherMachine returns a clone at another path, with another HOME and time zone, and with npm's agents installed
+// in another folder.
+func (p *project) onAnotherMachine() *project {
+	p.Helper()
+	clone := *p
+	clone.dir = filepath.Join(p.TempDir(), "another path")
+	p.git("clone", "-q", ".", clone.dir)
+
+	// Hard links cost nothing, but must stay on one file system.
+	installed := codingAgents(p.T)
+	moved, err := os.MkdirTemp(installed, "moved")
+	p.must(err)
+	p.Cleanup(func() { p.must(os.RemoveAll(moved)) })
+	p.command("cp", "-al", filepath.Join(installed, "node_modules"), moved)
+
+	clone.env = slices.Concat(p.env, []string{
+		"HOME=" + p.TempDir(),
+		"TZ=Asia/Tokyo",
+		"PATH=" + agentsPath(moved, installed),
+	})
+	return &clone
 }
 
 // sentNothingElse checks that a recorded agent asked only its model. With a real network, a download or an update
