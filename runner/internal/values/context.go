@@ -23,6 +23,8 @@ var fillers = sync.OnceValue(func() lexicon[bool] {
 	return l
 })
 
+var versionWord = pattern(`^(?:version|versión|versione|versão|versie|верси[яию]|release)$`)
+
 // place gives v its label, and the roles that only the words around it can tell.
 func (v *Value) place(before, after string) {
 	earlier := clauseWords(before[strings.LastIndexAny(before, "\n!?;。")+1:], ". ")
@@ -35,6 +37,9 @@ func (v *Value) place(before, after string) {
 		if telling(word) {
 			v.label = stem(word)
 		}
+	}
+	if v.Kind == Number && strings.Contains(v.Text, ".") && versionWord().MatchString(previous) {
+		v.asVersion()
 	}
 	switch {
 	case v.Kind == Number:

@@ -13,6 +13,8 @@ var (
 	// wordsAfterID is the plain language in "A100-related".
 	wordsAfterID = pattern(`(?:-[a-z]{5,})+$`)
 	digitRun     = pattern(`\d+`)
+	hash         = pattern(`^[\da-f]{12,}$`)
+	idGroup      = pattern(`^[A-Z\d][A-Z\d ]*$`)
 )
 
 func readAccount(text string) (Value, bool) {
@@ -60,8 +62,40 @@ func identifier(text string) Value {
 			v.implied = append(v.implied, reading{plainNumber(digits).core, "in an id"})
 		}
 	}
+	// They shorten a commit's hash, or a UUID, to its start.
+	if hash().MatchString(core) && strings.ContainsFunc(core, unicode.IsLetter) {
+		for size := 7; size <= 12; size++ {
+			v.implied = append(v.implied, reading{core: core[:size]})
+		}
+	}
 	v.implied = distinct(v.implied)
 	return v
+}
+
+// implyUngrouped lets an id that is written in groups, such as "SW1A 1AA", state the same id without its spaces.
+func implyUngrouped(text string, spans []span) {
+	for first := 0; first < len(spans); {
+		last := first
+		for last+1 < len(spans) && areGroups(text, spans[last], spans[last+1]) {
+			last++
+		}
+		if last > first {
+			whole := identifier(text[spans[first].start:spans[last].end])
+			spans[first].implied = distinct(append(spans[first].implied, whole.readings...))
+		}
+		first = last + 1
+	}
+}
+
+// areGroups reports whether two neighbours can be parts of one id.
+func areGroups(text string, a, b span) bool {
+	return text[a.end:b.start] == " " && idGroup().MatchString(a.Text) && idGroup().MatchString(b.Text)
+}
+
+// asVersion makes a number that follows the word "version" count by its spelling, since 2.10 is not 2.1 there.
+func (v *Value) asVersion() {
+	v.implied = append(v.implied, v.readings...)
+	v.readings = identifier(v.Text).readings
 }
 
 func shapeOf(r rune) rune {

@@ -7,6 +7,7 @@ import (
 )
 
 var (
+	signMark = pattern(`^[+-]`)
 	// continuesID matches what makes the digits before it the start of an id: 1.2.3, 12-B4, 7_a.
 	continuesID = pattern(`^(?:\.\d|_[\pL\d]|-\d+-\d|-\d*[A-Z]+(?:\d|\b)|-\d*[a-z]+\d)`)
 	ordinalEnd  = pattern(`^(?:st|nd|rd|th|ème|er|re|e|o|a|x)\b`)
@@ -32,13 +33,13 @@ type measure struct {
 
 // readMeasure reads an amount, a quantity, a percentage or a plain number.
 func readMeasure(text string) (Value, bool) {
-	unsigned := strings.TrimPrefix(text, "-")
+	sign := signMark().FindString(text)
+	unsigned := text[len(sign):]
 	m, ok := readOneMeasure(unsigned)
 	if !ok {
 		return Value{}, false
 	}
 	m.addSmallerPart(unsigned)
-	sign := text[:len(text)-len(unsigned)]
 	v := Value{Kind: Number, Text: text[:len(sign)+m.size]}
 	if m.units == nil {
 		return m.plain(v, text[len(v.Text):])
@@ -48,15 +49,26 @@ func readMeasure(text string) (Value, bool) {
 	for _, u := range m.units {
 		v.roles = append(v.roles, u.dimension)
 		for _, number := range m.numbers {
-			// A refund is "-$36" as well as "$36", and a discount "-20%" as well as "20% off".
-			if sign != "" && u.dimension == temperature {
-				number = new(big.Rat).Neg(number)
+			for _, signed := range withSign(number, sign, u) {
+				v.readings = append(v.readings, u.readings(signed)...)
 			}
-			v.readings = append(v.readings, u.readings(number)...)
 		}
 	}
 	v.readings = distinct(v.readings)
 	return v, true
+}
+
+// withSign returns what a number of a unit can mean after the sign "+", "-" or "". People often leave a minus to the
+// words: a refund is "-$36" as well as "$36", and a discount "-20%" as well as "20% off". A temperature keeps it.
+func withSign(number *big.Rat, sign string, u unit) []*big.Rat {
+	negative := new(big.Rat).Neg(number)
+	switch {
+	case sign == "-":
+		return []*big.Rat{negative}
+	case sign == "+", u.dimension == temperature:
+		return []*big.Rat{number}
+	}
+	return []*big.Rat{number, negative}
 }
 
 func readOneMeasure(text string) (measure, bool) {

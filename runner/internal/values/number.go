@@ -35,8 +35,26 @@ func readNumeral(text string) (numeral, bool) {
 	power, end := magnitudes().after(text, n.size)
 	if end > n.size {
 		n.scale(power, end)
+		n.addLowerPlaces(text, power)
 	}
 	return n, true
+}
+
+// addLowerPlaces joins the rest of "2 lakh 50 thousand" or "3만 5000" to n, which ends in a magnitude. Digits with no
+// magnitude of their own count only in a script that writes numbers so: "5 million 3 times" has two.
+func (n *numeral) addLowerPlaces(text string, power int64) {
+	rest := strings.TrimPrefix(text[n.size:], " ")
+	if !isDigit(firstRune(rest)) {
+		return
+	}
+	lower, ok := readNumeral(rest)
+	if !ok || lower.numbers[0].Cmp(big.NewRat(power, 1)) >= 0 {
+		return
+	}
+	hasMagnitude := !isDigit(lastRune(rest[:lower.size]))
+	if hasMagnitude || unspaced(lastRune(text[:n.size])) {
+		n.add(lower.numbers[0], len(text)-len(rest)+lower.size)
+	}
 }
 
 // scale multiplies n by a magnitude that is written up to end.

@@ -14,7 +14,8 @@ type reader func(text string) (Value, bool)
 
 // readers are tried in this order at the start of each word, the most telling shapes first.
 var readers = []reader{
-	readEmail, readLink, readDate, readTime, readAccount, readPhone, readStreet, readMeasure, readID, readCode,
+	readEmail, readLink, readDate, readTime, readAccount, readPhone, readStreet, readFrequency, readMeasure,
+	readID, readCode,
 }
 
 // reach is how far a reader sees, which keeps the whole scan linear.
@@ -37,8 +38,10 @@ func scan(text string) []Value {
 		spans = append(spans, span{v, at, at + len(v.Text)})
 		at += len(v.Text)
 	}
+	spans = withoutListMarkers(text, withoutHomonyms(text, spans))
+	implyUngrouped(text, spans)
 	var found []Value
-	for _, s := range withoutListMarkers(text, withoutHomonyms(text, spans)) {
+	for _, s := range spans {
 		s.place(text[max(0, s.start-nearby):s.start], text[s.end:min(len(text), s.end+nearby)])
 		found = append(found, s.Value)
 	}

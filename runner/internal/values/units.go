@@ -27,6 +27,7 @@ const (
 	share       = "share"
 	duration    = "duration"
 	temperature = "temperature"
+	frequency   = "frequency"
 )
 
 func (u unit) kind() Kind {
@@ -68,6 +69,7 @@ var unitTable = []struct{ dimension, base, factor, spellings string }{
 		месяц месяца месяцев ヶ月 か月 カ月 ヵ月 个月 個月 개월`},
 	{duration, "month", "12", `year years yr yrs jahr jahre jahren ans année années año años ano anos anno anni jaar
 		lata год года лет 年間 年 년`},
+	{frequency, "", "1", "times mal fois veces volte vezes keer"},
 	{"mass", "g", "1/1000000", "μg mcg ug microgram micrograms mikrogramm"},
 	{"mass", "g", "1/1000", "mg milligram milligrams milligramm milligrammes miligramos мг 毫克"},
 	{"mass", "g", "1", "g gram grams gramm gramme grammes gramo gramos grammi gramas г 克 グラム"},
@@ -91,6 +93,8 @@ var unitTable = []struct{ dimension, base, factor, spellings string }{
 	{"volume", "l", "1", "l L liter liters litre litres litern litro litros litri л 升"},
 	{"volume", "l", "1000", "m3 cubic_meters cubic_metres kubikmeter"},
 	{"volume", "", "1", "gal gallon gallons"},
+	{"concentration", "", "1", "mmol/l"},
+	{"concentration", "", "1", "mg/dl"},
 	{"speed", "", "1", "km/h kph kmh"},
 	{"speed", "", "1", "mph"},
 	{"data", "byte", "1", "byte bytes"},
