@@ -110,6 +110,15 @@ func (c *Credentials) VertexPlace() string {
 	return "/projects/" + url.PathEscape(project) + "/locations/" + url.PathEscape(location)
 }
 
+// InProject puts a path that names no project into Retake's own, since only an API key can do without one. Google's
+// client for Go forgets the project of its environment once it has a base URL.
+func (c *Credentials) InProject(path string) string {
+	if strings.Contains(path, "/projects/") {
+		return path
+	}
+	return strings.Replace(path, "/publishers/", c.VertexPlace()+"/publishers/", 1)
+}
+
 func (c *Credentials) project() string {
 	if project := cmp.Or(c.env[projectVariables[0]], c.env[projectVariables[1]]); project != "" {
 		return project

@@ -59,12 +59,15 @@ func (c *Client) Request(ctx context.Context, o Outgoing) (*http.Request, error)
 		base = cmp.Or(base, cloud.BedrockURL(region))
 		signIn = func(r *http.Request) error { return c.Cloud.Sign(r, o.Body, "bedrock", region) }
 	case cloud.Vertex:
-		base = cmp.Or(base, cloud.VertexURL(o.Path))
 		signIn = c.Cloud.AuthorizeGoogle
 		// Google's clients take the Gemini API's variables for a key to Vertex AI too.
 		if gemini := wire.ProviderNamed("gemini").Name; o.Header.Get("X-Goog-Api-Key") == DummyKey(gemini) {
 			o.Upstream.Key = cmp.Or(o.Upstream.Key, c.Upstreams[gemini].Key)
 		}
+		if o.Upstream.Key == "" || o.Upstream.Bearer {
+			o.Path = c.Cloud.InProject(o.Path)
+		}
+		base = cmp.Or(base, cloud.VertexURL(o.Path))
 	}
 	r, err := http.NewRequestWithContext(ctx, o.Method, o.Provider.URL(base, o.Path), bytes.NewReader(o.Body))
 	if err != nil {

@@ -43,6 +43,7 @@ var matrix = []client{
 	{name: "go/openai", source: "go/openai", protocol: "chat"},
 	{name: "go/anthropic", source: "go/anthropic", protocol: "anthropic"},
 	{name: "go/gemini", source: "go/gemini", protocol: "gemini"},
+	{name: "go/gemini-vertex", source: "go/gemini", protocol: "gemini", cloud: "vertex"},
 }
 
 //go:embed testdata/shop.model
