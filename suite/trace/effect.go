@@ -15,7 +15,7 @@ func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
 	if settled || r.shown == nil {
 		return effect
 	}
-	if h.Safe() && r.shown.sendsWrites[r.Name(cause.Tool)] {
+	if h.onlyAsks() && r.shown.sendsWrites[r.Name(cause.Tool)] {
 		return EffectRead
 	}
 	return r.recordedEffect(h)
@@ -25,7 +25,11 @@ func (r *Rules) RequestEffect(h *HTTP, cause *Call) Effect {
 // write only because its tool is one.
 func (r *Rules) ownEffect(h *HTTP, cause *Call) (effect Effect, settled bool) {
 	declared := r.Service(h).Effect
+	inWriteTool := cause != nil && r.Effect(cause.Tool) == EffectWrite
 	switch {
+	case declared == EffectRead && inWriteTool && h.Mutates():
+		// A rule knows a request by its URL, which a GraphQL service's queries share with its mutations.
+		return EffectWrite, true
 	case declared != "":
 		return declared, true
 	case h.Provider != "" && h.Undecoded == "", h.ModelCall():
@@ -34,12 +38,12 @@ func (r *Rules) ownEffect(h *HTTP, cause *Call) (effect Effect, settled bool) {
 		return EffectNone, true
 	case h.Grant() != "":
 		return EffectRead, true
-	case h.Alters():
+	case h.Alters(), h.Mutates():
 		return EffectWrite, true
 	case cause != nil:
 		effect = r.Effect(cause.Tool)
 		return effect, effect != EffectWrite
-	case h.Safe():
+	case h.onlyAsks():
 		return EffectRead, true
 	}
 	return EffectWrite, true
@@ -47,6 +51,9 @@ func (r *Rules) ownEffect(h *HTTP, cause *Call) (effect Effect, settled bool) {
 
 // Safe reports whether the request is a GET or a HEAD.
 func (h *HTTP) Safe() bool { return h.Method == http.MethodGet || h.Method == http.MethodHead }
+
+// onlyAsks reports whether the request's own protocol says that it changes nothing.
+func (h *HTTP) onlyAsks() bool { return h.Safe() || h.onlyQueries() }
 
 // Alters reports whether the request is a PUT, a PATCH or a DELETE. A POST may be either: many searches are one.
 func (h *HTTP) Alters() bool {

@@ -35,6 +35,7 @@ func bankRules() *Rules {
 }
 
 func TestTheEffectsOfATakesDecisions(t *testing.T) {
+	const query, mutation = `{"query":"{ limit }"}`, `{"query":"mutation { pay }"}`
 	for _, row := range []struct {
 		why            string
 		recorded, take string
@@ -51,6 +52,11 @@ func TestTheEffectsOfATakesDecisions(t *testing.T) {
 		{"a read tool may search by POST", "", "balance;POST /search", "rr"},
 		{"but not alter", "", "balance;PUT /a;PATCH /a;DELETE /a", "rwww"},
 		{"a service's rule beats the method", "", "balance;PUT /query", "rr"},
+		{"a GraphQL query is like a GET", "", "pay;POST /gql " + query + ";POST /gql " + mutation, "wrw"},
+		{"also outside any tool", "", "POST /gql " + query, "r"},
+		{"a mutation writes, even in a read tool", "", "balance;POST /gql " + mutation, "rw"},
+		{"a rule for the queries does not hide a write tool's mutation", "", "pay;POST /query " + mutation, "ww"},
+		{"the rule and a read tool together do", "", "balance;POST /query " + mutation, "rr"},
 		{"none leaves everything out", "", "log;PUT /a", "nn"},
 		{"a login in JSON, outside any tool", "", `POST /token {"grant_type":"client_credentials"}`, "r"},
 		{"an extension's login, in the query", "", "POST /token?grant_type=urn%3Aietf%3Ajwt", "r"},

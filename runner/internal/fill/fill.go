@@ -50,7 +50,7 @@ func Object(rules *trace.Rules, take *trace.Trace, step *trace.Step) Objection {
 func objectToRequest(rules *trace.Rules, h *trace.HTTP, cause *trace.Call) Objection {
 	inReadTool := cause != nil && rules.Effect(cause.Tool) == trace.EffectRead
 	switch {
-	case rules.RequestEffect(h, cause) != trace.EffectRead:
+	case rules.RequestEffect(h, cause) != trace.EffectRead, h.Mutates():
 		return NoRead
 	case h.Provider != "":
 		return Unreachable

@@ -50,6 +50,7 @@ func TestWhatMayBePerformed(t *testing.T) {
 		{"a write tool's check", "book; GET /slots", NoRead},
 		{"a read tool's DELETE", "slots; DELETE /hold", NoRead},
 		{"a GET that a rule names as a write", "slots; GET /sms", NoRead},
+		{"a GraphQL mutation, whatever the rules say", `slots; POST /search {"query":"mutation{hold}"}`, NoRead},
 		{"a tool with no effect", "log; GET /slots", NoRead},
 		{"a login", "slots; POST /token grant_type=password", Login},
 		{"after a write", "book; slots; GET /slots", AfterWrite},
