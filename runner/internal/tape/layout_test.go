@@ -12,6 +12,9 @@ func TestOnlyADocumentsLayoutIsPutBack(t *testing.T) {
 	const (
 		booking = `{"query":"mutation($n: Int) { book(seats: $n, note: \"by the  window\") { id } }","variables":{"n":2}}`
 		order   = `<order><item>kettle</item><note>a  b</note></order>`
+		named   = `{"query":"query Look { a }","operationName":"Look"}`
+		several = `{"query":"query A { a } query B { b }","operationName":"A"}`
+		asForm  = "application/x-www-form-urlencoded"
 		asJSON  = "application/json"
 		asXML   = "text/xml; charset=utf-8"
 	)
@@ -21,9 +24,17 @@ func TestOnlyADocumentsLayoutIsPutBack(t *testing.T) {
 		{"a comment in GraphQL", asJSON, booking, edited(booking, "{ id", `{ # the new row\n id`), booking},
 		{"other variables stay", asJSON, booking, edited(booking, "{ id }", "{id}", ":2", ":3"), edited(booking, ":2", ":3")},
 		{"GraphQL as the whole body", "application/graphql", "{ me { id } }", "{me{id}}", "{ me { id } }"},
+		{"an operation gains a name", asJSON, booking, edited(booking, "mutation(", "mutation Book("), booking},
+		{"or another one", asJSON, named, edited(named, "Look", "Find"), named},
+		{"the request no longer gives the name", asJSON, named, edited(named, `,"operationName":"Look"`, ""), named},
+		{"or now gives it", asJSON, `{"query":"query Look { a }"}`, named, `{"query":"query Look { a }"}`},
+		{"JSON in a form", asForm, `p={"a": 1, "b": "é"}&n=1`, `n=1&p={"b":"\u00e9","a":1}`, `p={"a": 1, "b": "é"}&n=1`},
 		{"indented XML", asXML, order, edited(order, "><", ">\n  <") + "\n", order},
 
 		{"another field", asJSON, booking, edited(booking, "id", "id total"), ""},
+		{"a name that the document lacks", asJSON, named, edited(named, "query Look", "query Find"), ""},
+		{"a name that picks another operation", asJSON, several, edited(several, `:"A"`, `:"B"`), ""},
+		{"another value in a form's JSON", asForm, `p={"a": 1}`, `p={"a":2}`, ""},
 		{"two names that are joined", "application/graphql", "{ a b }", "{ ab }", ""},
 		{"a space in a GraphQL string", asJSON, booking, edited(booking, "the  window", "the window"), ""},
 		{"a space in XML's text", asXML, order, edited(order, "a  b", "a b"), ""},

@@ -26,7 +26,7 @@ type Recording struct {
 	// index is built when a take first looks up something other than a model's answer.
 	index func() *index
 	// layouts holds the recorded requests' documents; see findLayouts.
-	layouts func() map[string][]string
+	layouts func() map[string][]document
 	// Headers says which of a request's headers count.
 	Headers func() *trace.RecordedHeaders
 }
