@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"bytes"
 	"encoding/base64"
 	"html"
 	"io"
@@ -21,9 +22,10 @@ import (
 // wherever they carry r.Now and the recorded request carries r.Recorded.
 //
 // Where both hold their text word for word, only that text is exchanged, so a
-// change to the template around it still shows. A tool may also escape, render,
-// shorten or encode the text. Such a field is exchanged whole, unless a value
-// in the rest of it, such as the recipient of a MIME message, was replaced.
+// change to the template around it still shows. That goes for an escaped text too,
+// and for JSON inside a string. A tool may also render, shorten or encode the text.
+// Such a field is exchanged whole, unless a value in the rest of it, such as the
+// recipient of a MIME message, was replaced.
 func (r Rewording) RestoreIn(recorded, now trace.JSON) trace.JSON {
 	return trace.JSON(r.restoreIn(gjson.ParseBytes(recorded), gjson.ParseBytes(now)))
 }
@@ -38,6 +40,15 @@ func (r Rewording) restoreIn(recorded, now gjson.Result) string {
 	oldText := strings.TrimSpace(r.Recorded)
 	newText := strings.TrimSpace(r.Now)
 	isVerbatim := strings.Contains(recorded.Str, oldText) && strings.Contains(now.Str, newText)
+	oldPlain := unescape(recorded.Str)
+	newPlain := unescape(now.Str)
+	isEscaped := strings.Contains(oldPlain, oldText) && strings.Contains(newPlain, newText)
+	recordedIf := func(same bool) string {
+		if same {
+			return recorded.Raw
+		}
+		return now.Raw
+	}
 	switch {
 	case recorded.Str == r.Recorded && now.Str == r.Now:
 		return recorded.Raw
@@ -45,16 +56,29 @@ func (r Rewording) restoreIn(recorded, now gjson.Result) string {
 		return now.Raw
 	case isVerbatim:
 		return string(trace.Canonical(trace.String(strings.ReplaceAll(now.Str, newText, oldText))))
+	case holdsJSON(recorded.Str) && holdsJSON(now.Str):
+		inner := trace.Canonical(trace.JSON(recorded.Str))
+		return recordedIf(bytes.Equal(inner, r.RestoreIn(inner, trace.Canonical(trace.JSON(now.Str)))))
+	case isEscaped:
+		return recordedIf(strings.ReplaceAll(newPlain, newText, oldText) == oldPlain)
 	}
 	oldField := decode(flatten(recorded))
 	newField := decode(flatten(now))
 	if !carriesAlike(overlap(oldField, oldText), overlap(newField, newText)) {
 		return now.Raw
 	}
-	if values.Replaced(values.Read(oldField), values.Read(newField), values.Read(newText)) != nil {
-		return now.Raw
-	}
-	return recorded.Raw
+	return recordedIf(values.Replaced(values.Read(oldField), values.Read(newField), values.Read(newText)) == nil)
+}
+
+func holdsJSON(text string) bool {
+	return trace.Valid([]byte(text)) == nil && gjson.Parse(text).Type == gjson.JSON
+}
+
+// unescape undoes the escapes of XML, and those of a quoted string in JSON or GraphQL.
+func unescape(field string) string {
+	return html.UnescapeString(encodings().escape.ReplaceAllStringFunc(field, func(escaped string) string {
+		return gjson.Parse(`"` + escaped + `"`).Str
+	}))
 }
 
 // shares says how much of a text is in a field, and how much of the field is from the text.
@@ -98,9 +122,10 @@ func shingles(text string) map[string]bool {
 	return set
 }
 
-var encodings = sync.OnceValue(func() (e struct{ base64, tag *regexp.Regexp }) {
+var encodings = sync.OnceValue(func() (e struct{ base64, tag, escape *regexp.Regexp }) {
 	e.base64 = regexp.MustCompile(`(?m)^(?:[\w+/-]{60,}\r?\n)*[\w+/-]+=*\r?$`)
 	e.tag = regexp.MustCompile(`</?[a-zA-Z][a-zA-Z0-9]*/?>`)
+	e.escape = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]`)
 	return e
 })
 

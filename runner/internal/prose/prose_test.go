@@ -3,6 +3,7 @@ package prose
 import (
 	"encoding/base64"
 	"fmt"
+	"html"
 	"strings"
 	"testing"
 
@@ -50,6 +51,12 @@ func TestRestoreIn(t *testing.T) {
 			return field("%s")(base64.URLEncoding.EncodeToString([]byte(message)))
 		}
 	}
+	quotedIn := func(format string) carrier {
+		return func(text string) string { return field(format)(string(trace.String(text))) }
+	}
+	inXML := func(to string) carrier {
+		return func(text string) string { return field("<to>" + to + "</to><say>%s</say>")(html.EscapeString(text)) }
+	}
 	blocks := func(text string) string { return `["` + strings.ReplaceAll(text, "\n", `","`) + `"]` }
 	for _, row := range []struct {
 		why           string
@@ -59,6 +66,12 @@ func TestRestoreIn(t *testing.T) {
 		{"the text itself", field("%s"), field("%s"), true},
 		{"in a template", field("%s -- Larch"), field("%s -- Larch"), true},
 		{"a changed template shows", field("%s -- Larch"), field("%s -- Birch"), false},
+		{"in JSON inside a string", quotedIn(`{"to":"ops","say":%s}`), quotedIn(`{"say": %s, "to": "ops"}`), true},
+		{"whose other fields show", quotedIn(`{"to":"ops","say":%s}`), quotedIn(`{"to":"all","say":%s}`), false},
+		{"quoted in GraphQL", quotedIn(`{ post(to: OPS, say: %s) }`), quotedIn(`{ post(to: OPS, say: %s) }`), true},
+		{"whose other arguments show", quotedIn(`{ post(to: OPS, say: %s) }`), quotedIn(`{ post(to: ALL, say: %s) }`), false},
+		{"escaped in XML", inXML("ops"), inXML("ops"), true},
+		{"whose other elements show", inXML("ops"), inXML("all"), false},
 		{"as HTML", asHTML, asHTML, true},
 		{"a block for each paragraph", blocks, blocks, true},
 		{"a preview", field("%.25s"), field("%.25s"), true},
