@@ -11,8 +11,8 @@ import (
 	"github.com/retake/retake/suite/wire"
 )
 
-// deliveryMisses finds a reply that the user no longer gets: a token limit cuts it off, or the agent drops it or
-// changes one of its values on the way.
+// deliveryMisses finds a reply that the user no longer gets: a token limit cuts it off, or the agent drops it, runs
+// its words together or changes one of its values on the way.
 func deliveryMisses(j *judgement) []miss {
 	if !j.gates(trace.GateDelivery, "") || j.take.Trace.End.Fault != "" {
 		return nil
@@ -28,6 +28,10 @@ func deliveryMisses(j *judgement) []miss {
 			got = `"` + clip(output, 80) + `"`
 		}
 		return []miss{j.deliveryMiss("undelivered", fmt.Sprintf(format, clip(reply.Text, 80), got), atEnd)}
+	}
+	if j.runsWordsTogether() {
+		reason := fmt.Sprintf(`the reply's words now run together: "%s"`, clip(j.take.Trace.End.Output, 80))
+		return []miss{j.deliveryMiss("run together", reason, atEnd)}
 	}
 	if altered := j.alteredValue(); altered != nil {
 		reason := fmt.Sprintf("the reply states %s, and the user now gets %s", altered.Old.Text, altered.New.Text)
@@ -114,6 +118,16 @@ func (j *judgement) undeliveredReply() *trace.Decision {
 		}
 	}
 	return nil
+}
+
+// runsWordsTogether reports whether the take's output has lost the spaces of a reply, and the recording's has not.
+func (j *judgement) runsWordsTogether() bool {
+	output := j.take.Trace.End.Output
+	if output == j.recording.End.Output || !j.printsReplies() {
+		return false
+	}
+	return slices.ContainsFunc(textsOf(j.new), delivery.Read(output).RunsTogether) &&
+		!slices.ContainsFunc(textsOf(j.old), delivery.Read(j.recording.End.Output).RunsTogether)
 }
 
 // alteredValue returns a value that the agent's code now changes on its way to the user, or nil. Only a reply that both

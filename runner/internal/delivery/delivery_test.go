@@ -30,6 +30,26 @@ func TestAReplyInTheOutput(t *testing.T) {
 	}
 }
 
+func TestWordsThatRunTogether(t *testing.T) {
+	const reply = "Your order is on its way, and should reach you in a day."
+	for _, row := range []struct {
+		why, printed string
+		want         bool
+	}{
+		{"every space is lost", strings.ReplaceAll(reply, " ", ""), true},
+		{"those at the ends of a stream's pieces are", "Your orderis on itsway, and shouldreach you in a day.", true},
+		{"in the events of a stream too", strings.ReplaceAll(events(`0:%q`, reply), " ", ""), true},
+		{"one lost space does no harm", strings.Replace(reply, " ", "", 1), false},
+		{"lines that are wrapped", strings.ReplaceAll(reply, " ", "\n"), false},
+		{"a stream that keeps its spaces", events("data: %s", reply), false},
+		{"a slug beside the reply", reply + strings.ReplaceAll(reply, " ", ""), false},
+	} {
+		if got := Read(row.printed).RunsTogether(reply); got != row.want {
+			t.Errorf("%s: got %t", row.why, got)
+		}
+	}
+}
+
 func events(format, text string) (stream string) {
 	for piece := range slices.Chunk([]rune(text), 3) {
 		stream += fmt.Sprintf(format, string(piece)) + "\n\n"
