@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
@@ -22,7 +22,7 @@ import (
 func (a *app) acceptCommand() *cobra.Command {
 	var all bool
 	var from string
-	var selection gate.Selection
+	var selection suiterun.Selection
 	cmd := &cobra.Command{
 		Use:   "accept [CASE...]",
 		Short: "Keep the take that was just reviewed",
@@ -57,7 +57,7 @@ a terminal, accept walks through the last run's changed cases.`,
 			if err != nil {
 				return err
 			}
-			if err := gate.Fetch(cmd.Context(), a.Console, s, cases); err != nil {
+			if err := suiterun.Fetch(cmd.Context(), a.Console, s, cases); err != nil {
 				return err
 			}
 			return a.accept(cmd.Context(), s, run, cases, walk)
@@ -71,15 +71,15 @@ a terminal, accept walks through the last run's changed cases.`,
 	return cmd
 }
 
-func reviewedRun(s *suite.Suite, from string) (*gate.PastRun, error) {
+func reviewedRun(s *suite.Suite, from string) (*suiterun.PastRun, error) {
 	if from == "" {
-		return gate.LastRun(s)
+		return suiterun.LastRun(s)
 	}
-	run, err := gate.ReadRun(from)
+	run, err := suiterun.ReadRun(from)
 	switch {
 	case paths.IsFile(from) || errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("--from: %s holds no %s; give the folder of the unpacked artifact", from,
-			gate.ResultFile)
+			suiterun.ResultFile)
 	case err == nil && !run.IsOf(s):
 		return nil, fmt.Errorf("--from: %s holds a run of %s, not of %s; name that manifest with -c",
 			from, run.Result.Suite, s.Path)
@@ -88,7 +88,7 @@ func reviewedRun(s *suite.Suite, from string) (*gate.PastRun, error) {
 }
 
 // accept keeps each take that it can. One refusal does not hold up the others.
-func (a *app) accept(ctx context.Context, s *suite.Suite, run *gate.PastRun, cases []*suite.Case, walk bool) error {
+func (a *app) accept(ctx context.Context, s *suite.Suite, run *suiterun.PastRun, cases []*suite.Case, walk bool) error {
 	var refused []error
 	var kept, offered int
 	redactor := runner.Redactor(s, a.Environ)
@@ -141,7 +141,7 @@ func (a *app) accept(ctx context.Context, s *suite.Suite, run *gate.PastRun, cas
 		a.Printf("Nothing to accept: no take differs from its recording.")
 	}
 	if kept > 0 {
-		gate.RemindOfStore(a.Console, s)
+		suiterun.RemindOfStore(a.Console, s)
 	}
 	return errors.Join(refused...)
 }

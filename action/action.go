@@ -3,7 +3,7 @@ package action
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/step"
+	"github.com/retake/retake/action/internal/workflow"
 )
 
 func (a *app) actionCommand() *cobra.Command {
@@ -19,7 +19,7 @@ on the pull request.`,
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return step.Run(cmd.Context(), a.Console, a.config)
+			return workflow.Run(cmd.Context(), a.Console, a.config)
 		},
 	}
 }

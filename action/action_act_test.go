@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
+	"github.com/retake/retake/action/internal/suiterun"
 )
 
 // inNetworkNamespace runs the test again where there is nothing but loopback,
@@ -116,7 +116,7 @@ func (r *actRunner) workflow(name, binary string, e githubtest.Event, token stri
 // outcomes returns those of the last run's whole result.
 func (r *actRunner) outcomes() string {
 	r.t.Helper()
-	result, err := gate.ReadResult(filepath.Join(r.artifact(), "result.json"))
+	result, err := suiterun.ReadResult(filepath.Join(r.artifact(), "result.json"))
 	noError(r.t, err)
 	if result.Base != r.pull.Base {
 		r.t.Errorf("the base is %q, want %s", result.Base, r.pull.Base)

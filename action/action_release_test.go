@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
+	"github.com/retake/retake/action/internal/suiterun"
 )
 
 // sourceRepository returns a repository with this checkout's files as they are now.
@@ -59,7 +59,7 @@ func threeCommands(t *testing.T, binary string) {
 	runProgram(t, repo.Dir, nil, 0, binary, "init")
 	wantText(t, "record", runProgram(t, repo.Dir, model.Env(), 0, binary, "record", "hello", "--input", "Hello"), "Where to?")
 	runProgram(t, repo.Dir, nil, 0, binary, "run", "--json", "result.json")
-	result, err := gate.ReadResult(filepath.Join(repo.Dir, "result.json"))
+	result, err := suiterun.ReadResult(filepath.Join(repo.Dir, "result.json"))
 	noError(t, err)
 	if got := outcomesOf(result); got != "hello same, pass" || model.Hits() != 1 {
 		t.Errorf("got %q after %d requests to the model", got, model.Hits())

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github/githubtest"
 	"github.com/retake/retake/action/internal/mockmodel"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -135,7 +135,7 @@ func (p *project) comment() string {
 
 func (r stepRun) result(t *testing.T) *verdict.Result {
 	t.Helper()
-	result, err := gate.ReadResult(r.outputs["json"])
+	result, err := suiterun.ReadResult(r.outputs["json"])
 	noError(t, err)
 	return result
 }

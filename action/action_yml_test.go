@@ -15,7 +15,7 @@ import (
 
 	"github.com/retake/retake/action/internal/github/githubtest"
 	"github.com/retake/retake/action/internal/settings"
-	"github.com/retake/retake/action/internal/step"
+	"github.com/retake/retake/action/internal/workflow"
 )
 
 type actionFile struct {
@@ -49,8 +49,8 @@ func inputVariable(name string) string {
 	return "INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-func inputsFrom(t *testing.T, getenv func(string) string) step.Inputs {
-	in, err := step.ReadInputs(getenv, "")
+func inputsFrom(t *testing.T, getenv func(string) string) workflow.Inputs {
+	in, err := workflow.ReadInputs(getenv, "")
 	noError(t, err)
 	return in
 }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/action/internal/settings"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
@@ -128,7 +128,7 @@ func (a *app) readyAgainst(
 		return o, nil, err
 	}
 	o.Base = base
-	warnings, err := gate.GuardKeys(cmd.Context(), a.Console, s, &o, gate.ReviewedAt(base))
+	warnings, err := suiterun.GuardKeys(cmd.Context(), a.Console, s, &o, suiterun.ReviewedAt(base))
 	if err != nil {
 		return o, nil, err
 	}
@@ -139,7 +139,7 @@ func (a *app) readyAgainst(
 	if err != nil {
 		return o, nil, err
 	}
-	return o, cases, gate.Fetch(cmd.Context(), a.Console, s, cases)
+	return o, cases, suiterun.Fetch(cmd.Context(), a.Console, s, cases)
 }
 
 // printJSON writes what a renderer returned to stdout.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/settings"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
@@ -38,7 +38,7 @@ there is only advice, and 2 where the suite cannot replay.`,
 				return err
 			}
 			var findings []runner.Finding
-			if err := gate.Fetch(cmd.Context(), a.Console, s, s.Cases); err != nil {
+			if err := suiterun.Fetch(cmd.Context(), a.Console, s, s.Cases); err != nil {
 				findings = append(findings, runner.Finding{Blocks: true, Text: err.Error()})
 			}
 			return a.printCheck(s, o, append(findings, runner.Check(s, o, time.Now())...), verbose)

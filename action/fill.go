@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/settings"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
@@ -73,12 +73,12 @@ func (a *app) listFills(ctx context.Context, s *suite.Suite, names []string) ([]
 		return nil, err
 	}
 	isNamed := func(c *suite.Case) bool { return slices.Contains(names, c.Name) }
-	last, err := gate.LastRun(s)
+	last, err := suiterun.LastRun(s)
 	if err != nil {
 		if slices.ContainsFunc(selected, func(c *suite.Case) bool { return !isNamed(c) }) {
 			return nil, err
 		}
-		last = &gate.PastRun{} // the report that advised this may be from CI
+		last = &suiterun.PastRun{} // the report that advised this may be from CI
 	}
 	var fills []*runner.Fill
 	var cases []*suite.Case
@@ -107,7 +107,7 @@ func (a *app) listFills(ctx context.Context, s *suite.Suite, names []string) ([]
 		a.Printf("Nothing to fill: no selected baseline lacked a read when it last ran.")
 		return nil, nil
 	}
-	return fills, gate.Fetch(ctx, a.Console, s, cases)
+	return fills, suiterun.Fetch(ctx, a.Console, s, cases)
 }
 
 func (a *app) confirmFill(ctx context.Context) error {
@@ -139,7 +139,7 @@ func (a *app) concludeFill(s *suite.Suite, fills []*runner.Fill, failure error) 
 	case added > 0:
 		a.Printf("Added %s to %s. Review and commit the traces, then run %q.",
 			report.Plural(added, "read"), report.Plural(gained, "case"), manifest.NextCommand(s.Path, "run"))
-		gate.RemindOfStore(a.Console, s)
+		suiterun.RemindOfStore(a.Console, s)
 	case failure == nil:
 		a.Printf("Added no read.")
 	}

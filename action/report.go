@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/outputs"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -51,7 +51,7 @@ func shardsAmong(files outputs.Files) (paths []string) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if result, err := gate.ReadResult(path); err == nil && result.Shard != nil {
+		if result, err := suiterun.ReadResult(path); err == nil && result.Shard != nil {
 			paths = append(paths, path)
 		}
 	}
@@ -76,7 +76,7 @@ func (a *app) mergeResults(paths []string) (*verdict.Result, error) {
 // resultAt takes "-" for standard input.
 func (a *app) resultAt(path string) (*verdict.Result, error) {
 	if path == "-" {
-		return gate.DecodeResult("standard input", a.Stdin)
+		return suiterun.DecodeResult("standard input", a.Stdin)
 	}
-	return gate.ReadResult(path)
+	return suiterun.ReadResult(path)
 }

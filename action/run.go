@@ -7,14 +7,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/outputs"
 	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/suiterun"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		req     gate.Request
+		req     suiterun.Request
 		files   outputs.Files
 		verbose bool
 	)
@@ -42,9 +42,9 @@ One that differs goes to the recorded model, where a key or a base URL is set.`,
 				return err
 			}
 			req.Names = args
-			req.Reviewed = gate.ReviewedAt(req.Base)
+			req.Reviewed = suiterun.ReviewedAt(req.Base)
 			req.Settings.Flags = cmd.Flags()
-			result, err := gate.Run(cmd.Context(), a.Console, s, req)
+			result, err := suiterun.Run(cmd.Context(), a.Console, s, req)
 			if err != nil {
 				return err
 			}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -55,7 +55,7 @@ func (a *app) showCommand() *cobra.Command {
 // It also returns the case that the trace belongs to, if any. s may be nil.
 func (a *app) openTrace(ctx context.Context, s *suite.Suite, arg string) (*trace.Trace, *suite.Case, error) {
 	if c := manifest.CaseNamed(s, arg); c != nil {
-		if err := gate.Fetch(ctx, a.Console, s, []*suite.Case{c}); err != nil {
+		if err := suiterun.Fetch(ctx, a.Console, s, []*suite.Case{c}); err != nil {
 			return nil, nil, err
 		}
 		t, err := s.Read(c, c.Trace)

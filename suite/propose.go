@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/retake/retake/suite/internal/guess"
+	"github.com/retake/retake/suite/internal/toolrules"
 	"github.com/retake/retake/suite/internal/yamledit"
 	"github.com/retake/retake/suite/trace"
 )
@@ -20,8 +20,8 @@ func (e *Editor) ProposeEffects(t *trace.Trace) (added []string) { return e.Prop
 // query in prose. It completes a line that is still so marked. It returns the names of the tools whose
 // rules it added or changed.
 func (e *Editor) ProposeRules(traces ...*trace.Trace) (changed []string) {
-	tools, hints := guess.Tools(traces...)
-	var lacking []*guess.Tool
+	tools, hints := toolrules.Tools(traces...)
+	var lacking []*toolrules.Tool
 	for _, tool := range tools {
 		before, declared := e.loaded.Rules.Tools[tool.Name]
 		if !declared {
@@ -45,7 +45,7 @@ func (e *Editor) ProposeRules(traces ...*trace.Trace) (changed []string) {
 	return changed
 }
 
-func newRule(tool *guess.Tool, hints guess.Hints) *yaml.Node {
+func newRule(tool *toolrules.Tool, hints toolrules.Hints) *yaml.Node {
 	effect, why := tool.Effect(hints)
 	rule := yamledit.Flow(yamledit.Mapping(yamledit.Text("effect"), yamledit.Text(string(effect))))
 	reasons := []string{why}
@@ -71,7 +71,7 @@ func proseReason(path string) string { return path + " is prose" }
 
 // completeRule adds what new calls show to a line that is still marked as a proposal. The line's
 // comment lists what was proposed before, so that what the user took out does not come back.
-func (e *Editor) completeRule(tool *guess.Tool, hints guess.Hints) error {
+func (e *Editor) completeRule(tool *toolrules.Tool, hints toolrules.Hints) error {
 	comment, isProposal := strings.CutPrefix(lookUp(e.loaded.root, toolKeys(tool)).LineComment, proposedMark)
 	if !isProposal || len(tool.Calls) == 0 {
 		return nil
@@ -97,10 +97,10 @@ func (e *Editor) completeRule(tool *guess.Tool, hints guess.Hints) error {
 }
 
 // reviseEffect proposes the effect anew if the new calls overturn the old reason, and the user kept the old effect.
-func (e *Editor) reviseEffect(tool *guess.Tool, hints guess.Hints, oldReason string) error {
+func (e *Editor) reviseEffect(tool *toolrules.Tool, hints toolrules.Hints, oldReason string) error {
 	oldEffect := e.loaded.Rules.Effect(tool.Name)
-	isFirstCall := oldReason == guess.NotCalled && oldEffect == trace.EffectWrite
-	didMoreThanFetch := oldReason == guess.OnlyGets && oldEffect == trace.EffectRead && tool.MayHaveWritten
+	isFirstCall := oldReason == toolrules.NotCalled && oldEffect == trace.EffectWrite
+	didMoreThanFetch := oldReason == toolrules.OnlyGets && oldEffect == trace.EffectRead && tool.MayHaveWritten
 	if !isFirstCall && !didMoreThanFetch {
 		return nil
 	}
@@ -113,10 +113,12 @@ func (e *Editor) reviseEffect(tool *guess.Tool, hints guess.Hints, oldReason str
 }
 
 // toolKeys leads from the top of the manifest to a tool's rule, or to a key in it.
-func toolKeys(tool *guess.Tool, key ...string) []string {
+func toolKeys(tool *toolrules.Tool, key ...string) []string {
 	return append([]string{"tools", tool.Name}, key...)
 }
 
 // Sender helps to choose, among calls that run at once, the one that sent the request h.
 // It returns a test for the likely senders, or nil if any call may have sent h.
-func Sender(rules *trace.Rules, h *trace.HTTP) func(*trace.Call) bool { return guess.Sender(rules, h) }
+func Sender(rules *trace.Rules, h *trace.HTTP) func(*trace.Call) bool {
+	return toolrules.Sender(rules, h)
+}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/retake/retake/suite/internal/guess"
 	"github.com/retake/retake/suite/internal/rawjson"
+	"github.com/retake/retake/suite/internal/toolrules"
 	"github.com/retake/retake/suite/trace"
 	"github.com/retake/retake/suite/wire"
 )
@@ -161,7 +161,7 @@ func (l *requestLog) serviceExchange(x *exchange, n int) {
 	if why := x.whyUnread(); why != "" && step.HTTP != nil {
 		l.note("request %d is kept as plain HTTP, so its decisions are not judged: %s", n, why)
 	}
-	if cause := l.log.Cause(x.url+" "+string(x.request.body), nil, guess.Sender(&trace.Rules{}, h)); cause != nil {
+	if cause := l.log.Cause(x.url+" "+string(x.request.body), nil, toolrules.Sender(&trace.Rules{}, h)); cause != nil {
 		step.Turn = cause.Turn
 		step.Thread = cause.Thread
 		step.Parent = cause.N

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/intake"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
@@ -80,7 +80,7 @@ func (r *recording) prepare(ctx context.Context) error {
 		return err
 	}
 	if r.existing != nil {
-		if err := gate.Fetch(ctx, r.Console, r.suite, []*suite.Case{r.existing}); err != nil {
+		if err := suiterun.Fetch(ctx, r.Console, r.suite, []*suite.Case{r.existing}); err != nil {
 			r.Console.Warnf("%v", err)
 		}
 		if err := r.keepKind(); err != nil {

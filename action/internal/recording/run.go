@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/intake"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
@@ -47,7 +47,7 @@ func (r *recording) run(ctx context.Context) error {
 			r.name, r.existing.Fixed)
 	}
 	r.rehearse(ctx)
-	gate.RemindOfStore(r.Console, r.suite)
+	suiterun.RemindOfStore(r.Console, r.suite)
 	return nil
 }
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/intake"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -74,7 +74,7 @@ func (req Request) prepareSeveral(ctx context.Context, s *suite.Suite, names []s
 	if err != nil {
 		return nil, err
 	}
-	if err := gate.Fetch(ctx, req.Console, s, cases); err != nil {
+	if err := suiterun.Fetch(ctx, req.Console, s, cases); err != nil {
 		return nil, err
 	}
 	var recordings []*recording

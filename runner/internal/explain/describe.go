@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retake/retake/runner/diff"
-	"github.com/retake/retake/runner/internal/locate"
+	"github.com/retake/retake/runner/internal/promptsource"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -26,7 +26,7 @@ func describe(ctx context.Context, s *suite.Suite, p Part) verdict.Part {
 		if firstLine == "" {
 			continue
 		}
-		at := locate.Text(ctx, s, firstLine)
+		at := promptsource.Text(ctx, s, firstLine)
 		part.File = at.File
 		part.Line = at.Number
 		if part.File != "" {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/retake/retake/runner/internal/doubt"
-	"github.com/retake/retake/runner/internal/locate"
 	"github.com/retake/retake/runner/internal/outcome"
+	"github.com/retake/retake/runner/internal/promptsource"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/trace"
@@ -82,7 +82,7 @@ func (m *Mutator) findRules(ctx context.Context) {
 			}
 		}
 	}
-	for i, at := range locate.Rules(ctx, m.Suite, texts) {
+	for i, at := range promptsource.Rules(ctx, m.Suite, texts) {
 		text := texts[i]
 		// Text that no file holds, and that only one case of several gets, is data that the agent looked up.
 		isData := at.File == "" && senders[text] == 1 && len(m.subjects) > 1

@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/suite"
 )
 
@@ -23,7 +23,7 @@ type acceptRequest struct {
 	commit string
 	// suite and label choose among several reports on the pull request. Either may be empty.
 	suite, label string
-	selection    gate.Selection
+	selection    suiterun.Selection
 }
 
 // acceptLine returns a comment's first line, and whether it starts with the verb.

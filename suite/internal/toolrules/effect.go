@@ -1,6 +1,6 @@
-// Package guess infers a tool's rule from recorded runs: whether it writes, and
+// Package toolrules infers a tool's rule from recorded runs: whether it writes, and
 // which of its arguments are prose. The results become proposals in the manifest.
-package guess
+package toolrules
 
 import (
 	"net/http"

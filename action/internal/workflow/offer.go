@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/runner/verdict"
 	"github.com/retake/retake/suite"
 	"github.com/retake/retake/suite/git"
@@ -67,14 +67,14 @@ func (st *step) offer(ctx context.Context, r *verdict.Result, artifact string) *
 		return nil
 	}
 	hasAcceptableTake := func(c *verdict.Case) bool { return c.Take != "" && c.Acceptable() }
-	if len(gate.CasesWhere(r, hasAcceptableTake)) == 0 {
+	if len(suiterun.CasesWhere(r, hasAcceptableTake)) == 0 {
 		return nil
 	}
 	client, err := github.NewClient(st.event, st.in.Token)
 	if err != nil || !client.HasFile(ctx, github.AcceptWorkflowPath) {
 		return nil
 	}
-	digest, err := digestOf(filepath.Join(artifact, gate.ResultFile))
+	digest, err := digestOf(filepath.Join(artifact, suiterun.ResultFile))
 	if err != nil {
 		return nil
 	}

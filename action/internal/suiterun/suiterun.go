@@ -1,6 +1,6 @@
-// Package gate runs a selection of a suite's cases for a command, and remembers
+// Package suiterun runs a selection of a suite's cases for a command, and remembers
 // the result for the commands that follow it.
-package gate
+package suiterun
 
 import (
 	"context"

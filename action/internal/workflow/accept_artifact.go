@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"archive/zip"
@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/runner/verdict"
 )
@@ -20,7 +20,7 @@ const maxUnpacked = 4 << 30
 
 // fetchRun downloads the artifact behind a review into dir, and checks that its
 // result is the one that the report was made from.
-func fetchRun(ctx context.Context, client *github.Client, r review, dir string) (*gate.PastRun, error) {
+func fetchRun(ctx context.Context, client *github.Client, r review, dir string) (*suiterun.PastRun, error) {
 	name := Inputs{Suite: r.suite, Label: r.label}.artifactName()
 	file, err := os.Create(filepath.Join(dir, "artifact.zip"))
 	if err != nil {
@@ -42,24 +42,24 @@ func fetchRun(ctx context.Context, client *github.Client, r review, dir string) 
 }
 
 // unpackRun takes out the result, and the takes that the result names. No name in the archive chooses a path.
-func unpackRun(file, dir, digest string) (*gate.PastRun, error) {
+func unpackRun(file, dir, digest string) (*suiterun.PastRun, error) {
 	archive, err := zip.OpenReader(file)
 	if err != nil {
 		return nil, err
 	}
 	defer archive.Close()
 	u := &unpacker{archive: &archive.Reader, dir: dir, left: maxUnpacked}
-	if err := u.unpack(gate.ResultFile, verdict.MaxResult); err != nil {
+	if err := u.unpack(suiterun.ResultFile, verdict.MaxResult); err != nil {
 		return nil, err
 	}
-	found, err := digestOf(filepath.Join(dir, gate.ResultFile))
+	found, err := digestOf(filepath.Join(dir, suiterun.ResultFile))
 	if err != nil {
 		return nil, err
 	}
 	if found != digest {
 		return nil, errors.New("its result is not the one that the report shows; run the gate again")
 	}
-	run, err := gate.ReadRun(dir)
+	run, err := suiterun.ReadRun(dir)
 	if err != nil {
 		return nil, err
 	}

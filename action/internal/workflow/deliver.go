@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"cmp"
@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/outputs"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
@@ -35,7 +35,7 @@ const markdownFile = "report.md"
 func (st *step) deliver(ctx context.Context, r *verdict.Result) error {
 	st.warnOf(
 		st.job.Output("verdict", string(r.Verdict)),
-		st.job.Output("regressions", strconv.Itoa(len(gate.CasesWhere(r, (*verdict.Case).Fails)))),
+		st.job.Output("regressions", strconv.Itoa(len(suiterun.CasesWhere(r, (*verdict.Case).Fails)))),
 	)
 	artifact, err := st.writeArtifact(r)
 	st.warnOf(err)
@@ -67,7 +67,7 @@ func (st *step) exitCode(r *verdict.Result) int {
 		return r.ExitCode()
 	case !st.in.FailOnInconclusive:
 		return status.Pass
-	case r.Shard != nil && len(gate.CasesWhere(r, isInconclusive)) == 0:
+	case r.Shard != nil && len(suiterun.CasesWhere(r, isInconclusive)) == 0:
 		return status.Pass // whether enough was checked is a question about the whole suite
 	}
 	return r.ExitCode()
@@ -110,7 +110,7 @@ func (st *step) writeArtifact(r *verdict.Result) (string, error) {
 		return "", err
 	}
 	files := outputs.Files{
-		JSON:     filepath.Join(dir, gate.ResultFile),
+		JSON:     filepath.Join(dir, suiterun.ResultFile),
 		JUnit:    filepath.Join(dir, "junit.xml"),
 		HTML:     filepath.Join(dir, "report.html"),
 		Markdown: filepath.Join(dir, markdownFile),
@@ -123,7 +123,7 @@ func (st *step) writeArtifact(r *verdict.Result) (string, error) {
 		st.job.Output("html", files.HTML),
 	}
 	if !st.relaying() {
-		for _, c := range gate.CasesWhere(r, gate.HasTake) {
+		for _, c := range suiterun.CasesWhere(r, suiterun.HasTake) {
 			errs = append(errs, copyTake(st.takesFrom[c.Name], dir, c.Name))
 		}
 	}
@@ -158,7 +158,7 @@ func (st *step) annotate(r *verdict.Result, code int) {
 	if r.Reason != "" {
 		st.note(levelOf(r.Verdict == verdict.Fail), "%s", r.Reason)
 	}
-	cases := append(gate.CasesWhere(r, (*verdict.Case).Fails), gate.CasesWhere(r, isInconclusive)...)
+	cases := append(suiterun.CasesWhere(r, (*verdict.Case).Fails), suiterun.CasesWhere(r, isInconclusive)...)
 	for _, c := range cases[:min(len(cases), maxAnnotations)] {
 		message := c.Name + ": " + cmp.Or(c.Reason, string(c.Outcome)) + "\n" + c.Next
 		st.job.Annotate(github.Annotation{

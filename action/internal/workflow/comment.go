@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner/verdict"
 )
@@ -91,7 +91,7 @@ func (st *step) footnotes(r *verdict.Result, o *offer) []string {
 	if r.Verdict == verdict.Undecided && !r.Interrupted && !st.in.FailOnInconclusive {
 		notes = append(notes, "This workflow lets an inconclusive run pass.")
 	}
-	if o == nil && st.event.Run.ID != 0 && len(gate.CasesWhere(r, hasNewTake)) > 0 {
+	if o == nil && st.event.Run.ID != 0 && len(suiterun.CasesWhere(r, hasNewTake)) > 0 {
 		notes = append(notes, st.acceptFromArtifact(r))
 	}
 	if st.relaying() {

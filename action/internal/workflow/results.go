@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"context"
@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/runner/verdict"
 )
 
@@ -53,7 +53,7 @@ func (st *step) mergeResults() (*verdict.Result, error) {
 	var others []string
 	st.tracesInGit = true
 	for _, file := range files {
-		part, err := gate.ReadResult(file)
+		part, err := suiterun.ReadResult(file)
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +125,7 @@ func resultFiles(dir string) (files []string, err error) {
 	}
 	var total int64
 	for _, folder := range folders {
-		file := filepath.Join(folder, gate.ResultFile)
+		file := filepath.Join(folder, suiterun.ResultFile)
 		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
 			files = append(files, file)
 			total += info.Size()

@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"cmp"
@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/paths"
 	"github.com/retake/retake/action/internal/settings"
+	"github.com/retake/retake/action/internal/suiterun"
 )
 
 // Inputs are the action's inputs, as action.yml describes them.
@@ -67,7 +67,7 @@ func ReadInputs(getenv func(string) string, defaultSuite string) (Inputs, error)
 			in.Settings.Inputs[s.Key] = value
 		}
 	}
-	if _, err := gate.ParseShard(in.Shard); err != nil {
+	if _, err := suiterun.ParseShard(in.Shard); err != nil {
 		bad = append(bad, fmt.Errorf(`input "shard": %w`, err))
 	}
 	if in.Results != "" && (in.Shard != "" || in.Cases != nil) {

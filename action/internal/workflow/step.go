@@ -1,6 +1,6 @@
-// Package step is Retake as a step of a GitHub workflow. It reads the inputs and
+// Package workflow is Retake as a step of a GitHub workflow. It reads the inputs and
 // the event, gets a result, and delivers it to the job and the pull request.
-package step
+package workflow
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/paths"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/action/internal/term"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
@@ -115,7 +115,7 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 	st.warnOf(st.trustWorkspace(ctx))
 	checkout := github.Checkout{Dir: st.suite.Dir, Environ: st.console.Environ, Token: st.in.Token}
 	base, noBase := st.base(ctx, checkout)
-	request := gate.Request{
+	request := suiterun.Request{
 		Names:      st.in.Cases,
 		Base:       base,
 		Shard:      st.in.Shard,
@@ -127,7 +127,7 @@ func (st *step) runSuite(ctx context.Context) (result *verdict.Result, err error
 	if st.event.ReadOnly {
 		request.NoModelAdvice = forkAdvice
 	}
-	st.quoted(func(console *term.Console) { result, err = gate.Run(ctx, console, st.suite, request) })
+	st.quoted(func(console *term.Console) { result, err = suiterun.Run(ctx, console, st.suite, request) })
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (st *step) base(ctx context.Context, checkout github.Checkout) (string, err
 
 // reviewed finds the commit whose manifest says where keys may go. For a pull
 // request that is its base, even in a run that samples against no base.
-func (st *step) reviewed(checkout github.Checkout, base string) gate.Reviewed {
+func (st *step) reviewed(checkout github.Checkout, base string) suiterun.Reviewed {
 	isMerged := st.event.Name == "push" && st.event.Base != "" // only a push to the default branch has a base
 	switch {
 	case isMerged:
@@ -172,7 +172,7 @@ func (st *step) reviewed(checkout github.Checkout, base string) gate.Reviewed {
 	case base == "" && st.event.Pull != 0:
 		return func(ctx context.Context) (string, error) { return checkout.Base(ctx, st.event, "") }
 	}
-	return gate.ReviewedAt(base)
+	return suiterun.ReviewedAt(base)
 }
 
 // quoted runs work with all of its output on one stream, where the runner obeys none of it.

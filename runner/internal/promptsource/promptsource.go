@@ -1,5 +1,5 @@
-// Package locate finds the file and line in which a text of the agent's instructions is written.
-package locate
+// Package promptsource finds the file and line in which a text of the agent's instructions is written.
+package promptsource
 
 import (
 	"cmp"

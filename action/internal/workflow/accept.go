@@ -1,4 +1,4 @@
-package step
+package workflow
 
 import (
 	"context"
@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/retake/retake/action/internal/gate"
 	"github.com/retake/retake/action/internal/github"
 	"github.com/retake/retake/action/internal/manifest"
 	"github.com/retake/retake/action/internal/status"
+	"github.com/retake/retake/action/internal/suiterun"
 	"github.com/retake/retake/report"
 	"github.com/retake/retake/runner"
 	"github.com/retake/retake/suite"
@@ -159,7 +159,9 @@ func findReview(
 }
 
 // keepTakes writes the selected takes into the suite whose manifest is at path, and returns the files to commit.
-func (st *step) keepTakes(path string, run *gate.PastRun, selection gate.Selection) (*acceptance, []string, error) {
+func (st *step) keepTakes(
+	path string, run *suiterun.PastRun, selection suiterun.Selection,
+) (*acceptance, []string, error) {
 	var err error
 	st.suite, err = suite.Load(path)
 	if err != nil {
@@ -199,7 +201,7 @@ func (st *step) keepTakes(path string, run *gate.PastRun, selection gate.Selecti
 	return accepted, files, errors.Join(refused...)
 }
 
-func (st *step) keepTake(c *suite.Case, run *gate.PastRun) (*runner.Acceptance, error) {
+func (st *step) keepTake(c *suite.Case, run *suiterun.PastRun) (*runner.Acceptance, error) {
 	judged := run.Judged[c.Name]
 	if judged == nil {
 		return nil, fmt.Errorf("case %q: it was not in the run", c.Name)
