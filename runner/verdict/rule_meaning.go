@@ -96,7 +96,8 @@ func (j *judgement) noteUnchecked(out *Judgement) {
 
 func (j *judgement) judgesReplies() bool { return j.comparesReplies() && j.gates(trace.GateJudge, "") }
 
-// restsOnReplies reports whether a live take's reply differs, in a case that has nothing else to gate on.
+// restsOnReplies reports whether a live take's reply differs, in a case that has nothing else to gate on. Writes that
+// match say too little if one of them was refused, since only the reply can tell the user of that.
 func (j *judgement) restsOnReplies() bool {
 	replyDiffers := slices.ContainsFunc(j.lines, func(l diff.Line) bool { return l.Op != diff.Same && isReply(l) })
 	gates := func(d trace.Decision) bool {
@@ -105,7 +106,8 @@ func (j *judgement) restsOnReplies() bool {
 		}
 		return j.c.Compare != suite.CompareExpect && effective(&d) && !isHandoff(&d)
 	}
-	gatesOnMore := len(j.c.Expect) > 0 || slices.ContainsFunc(j.old, gates) || j.gatesOnWorkspace()
+	gatesOnCalls := slices.ContainsFunc(j.old, gates) && !j.leavesAWriteRefused()
+	gatesOnMore := len(j.c.Expect) > 0 || gatesOnCalls || j.gatesOnWorkspace()
 	return j.take.LiveFrom > 0 && replyDiffers && !gatesOnMore
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,17 @@ func refusalMisses(j *judgement) []miss {
 		})
 	}
 	return misses
+}
+
+// leavesAWriteRefused reports whether the recording's last call of some write tool was refused.
+func (j *judgement) leavesAWriteRefused() bool {
+	wasRefused := map[string]bool{}
+	for _, d := range j.old {
+		if d.Kind == trace.KindCall && d.Effect == trace.EffectWrite {
+			wasRefused[d.Tool] = d.Refused || lastRefusal(j.oldRequests[d.Step]) != nil
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(wasRefused)), true)
 }
 
 // lastRefusal returns the last of a call's writing requests that the service refused, and that did not succeed when it
