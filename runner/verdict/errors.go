@@ -12,18 +12,13 @@ import (
 	"github.com/retake/retake/suite/trace"
 )
 
-// errorWords has a word of every text that reads as an error. Most results hold none, and so need no decoding.
-var errorWords = []string{"error", "exception", "traceback"}
-
 var errorStart = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(?:(?i:error)|[\w.]*(?:Error|Exception)|Traceback|An error occurred)\b`)
 })
 
 // readsAsError knows the ways in which frameworks pass an exception to a model.
 func readsAsError(result *trace.Result) bool {
-	lower := bytes.ToLower(result.Content)
-	mentions := func(word string) bool { return bytes.Contains(lower, []byte(word)) }
-	if !slices.ContainsFunc(errorWords, mentions) {
+	if !mentionsError(result.Content) {
 		return false
 	}
 	text := result.Text()
@@ -32,6 +27,15 @@ func readsAsError(result *trace.Result) bool {
 	}
 	cause := gjson.Get(text, "error")
 	return cause.Type == gjson.True || cause.Str != "" || (cause.IsObject() && len(cause.Map()) > 0)
+}
+
+// mentionsError spares most results their decoding. An error's word opens a text, or is a key anywhere in an object.
+func mentionsError(content []byte) bool {
+	const opening = 256
+	start := bytes.ToLower(content[:min(len(content), opening)])
+	isInStart := func(word string) bool { return bytes.Contains(start, []byte(word)) }
+	return slices.ContainsFunc([]string{"error", "exception", "traceback"}, isInStart) ||
+		bytes.Contains(content, []byte("error"))
 }
 
 // markGuarded refuses each write that a command's own tool turned down with an error, before it sent anything. Most

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/retake/retake/suite/trace"
@@ -14,6 +15,7 @@ func TestWhichResultsReadAsErrors(t *testing.T) {
 		{"LangChain's wording", `"Error: no such order"`, true},
 		{"a log level", `"ERROR no such order"`, true},
 		{"the word in any case", `"ERRor: no such order"`, true},
+		{"a key after long data", `{"log":"` + strings.Repeat("ok ", 500) + `","error":"closed"}`, true},
 		{"a Python exception", `"ValueError('no such order')"`, true},
 		{"a Java exception", `"java.io.IOException: closed"`, true},
 		{"a traceback", `"Traceback (most recent call last):"`, true},
