@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -76,7 +77,7 @@ func Record(
 	case halting != nil:
 		return nil, warnings, &FailedRecording{t, strings.TrimSpace(halting[0].Error() + "\n" + made.Log)}
 	case t.End.Fault != "" && !w.Reached():
-		return nil, warnings, &FailedRecording{t, t.End.Detail}
+		return nil, warnings, &FailedRecording{t, whyNoModelRequest(agent, t)}
 	case t.End.Fault != "" && !failure:
 		return nil, warnings, &FailedRecording{t, t.End.Detail + "; add --failure to capture that as a failure"}
 	}
@@ -84,4 +85,17 @@ func Record(
 		warnings = append(warnings, everyCallFailed(&s.Rules, t)...)
 	}
 	return t, warnings, nil
+}
+
+// whyNoModelRequest explains a run that failed before it asked a model, with the likely cause if the run shows one.
+func whyNoModelRequest(agent suite.Agent, t *trace.Trace) string {
+	for _, step := range slices.Backward(t.Steps) {
+		if h := step.HTTP; h != nil && h.Error != "" {
+			return fmt.Sprintf("%s\nIt got no answer to %s %s: %s", t.End.Detail, h.Method, h.URL, h.Error)
+		}
+	}
+	if t.End.Fault == trace.TimedOut && agent.Server == nil {
+		return t.End.Detail + "\nIt asked no model. If it is a server that waits for a request, set agent.server"
+	}
+	return t.End.Detail
 }
