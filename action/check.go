@@ -41,7 +41,15 @@ there is only advice, and 2 where the suite cannot replay.`,
 			if err := suiterun.Fetch(cmd.Context(), a.Console, s, s.Cases); err != nil {
 				findings = append(findings, runner.Finding{Blocks: true, Text: err.Error()})
 			}
-			return a.printCheck(s, o, append(findings, runner.Check(s, o, time.Now())...), verbose)
+			findings = append(findings, runner.Check(s, o, time.Now())...)
+			if names := settings.MissingInCI(cmd.Context(), a.Console, s); len(names) > 0 {
+				findings = append(findings, runner.Finding{
+					Text:     "variables that CI will lack, since only a .env that git ignores sets them",
+					Subjects: names,
+					Fix:      `set those that the agent needs under "agent.env" or in the workflow; make up any key`,
+				})
+			}
+			return a.printCheck(s, o, findings, verbose)
 		},
 	}
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "cut no list short")

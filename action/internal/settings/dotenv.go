@@ -40,21 +40,31 @@ func localKeys(console *term.Console, dir string) map[string]string {
 		return nil
 	}
 	repo := git.Repo{Dir: filepath.Dir(path), Env: console.Environ}
-	if _, err := repo.Run(context.Background(), "check-ignore", "--quiet", ".env"); err != nil {
+	if !ignoresDotEnv(context.Background(), repo) {
 		console.Warnf("the keys in %s were not read, since git does not ignore that file; add it to .gitignore", path)
 		return nil
 	}
 	return found
 }
 
-// dotEnvPairs returns the variables of the nearest .env file. localKeys reports a file that cannot be read.
+func ignoresDotEnv(ctx context.Context, repo git.Repo) bool {
+	_, err := repo.Run(ctx, "check-ignore", "--quiet", ".env")
+	return err == nil
+}
+
+// dotEnvPairs returns the variables of the nearest .env file.
 func dotEnvPairs(dir string) []string {
-	text, _ := trace.ReadText(nearestDotEnv(dir), 1<<20)
 	var pairs []string
-	for name, value := range parseDotEnv(string(text)) {
+	for name, value := range readDotEnv(nearestDotEnv(dir)) {
 		pairs = append(pairs, name+"="+value)
 	}
 	return pairs
+}
+
+// readDotEnv finds no variables in a file that cannot be read. localKeys reports such a file.
+func readDotEnv(path string) map[string]string {
+	text, _ := trace.ReadText(path, 1<<20)
+	return parseDotEnv(string(text))
 }
 
 func nearestDotEnv(dir string) string {

@@ -147,7 +147,7 @@ func (a *audit) checkBaseline(c *suite.Case, t *trace.Trace) {
 	comparesFiles := t.Workspace != nil && len(t.Workspace.Files)+len(t.Workspace.State) > 0
 	if len(c.Expect) == 0 && !comparesFiles && !slices.ContainsFunc(a.suite.Rules.Decisions(t), isCompared) {
 		a.advise("cases that check only what the reply states, since they have no write and no expectation",
-			`add an expectation such as "says" or "calls", or set "same_facts: true"`, c.Name)
+			`add an expectation such as "says" or "calls", or "same_facts: true" at the manifest's top level`, c.Name)
 	}
 	maxAge := a.suite.MaxAge
 	if maxAge > 0 && !t.Time.IsZero() && a.machine.Now.Sub(t.Time) > maxAge {

@@ -114,6 +114,6 @@ func (r *Replay) noteDifference(found foundRequest) {
 	promptChanged := isKnownChange(trace.LacksInstructions) || isKnownChange(trace.LacksTools)
 	if seen.Model != nil && recordedModel != "" && promptChanged {
 		r.warn(fmt.Sprintf("The model (%s to %s) and the prompt changed together, "+
-			"so either may be the cause of a difference.", recordedModel, found.redacted.Request.Model))
+			"so either may be the cause of a difference.", recordedModel, cmp.Or(found.redacted.Request.Model, "none")))
 	}
 }
