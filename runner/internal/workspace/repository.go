@@ -60,6 +60,9 @@ func (c *Checkout) hideChange(ctx context.Context, ignored []string) error {
 		if c.isBuilt(path) {
 			paths = append(paths, path)
 		}
+		if c.isInstalled(path) {
+			paths = append(paths, c.surplus(path)...)
+		}
 	}
 	hidden := map[string]bool{}
 	for _, path := range paths {
@@ -69,6 +72,26 @@ func (c *Checkout) hideChange(ctx context.Context, ignored []string) error {
 	}
 	c.files.hide = append(c.files.hide, slices.Sorted(maps.Keys(hidden))...)
 	return nil
+}
+
+// surplus lists what a folder of the checkout holds beyond the base's own folder at that path, if the base has one.
+// A view merges the two, so the base would find the change's packages, or parts of them, among those of its setup.
+func (c *Checkout) surplus(dir string) []string {
+	if !isFolder(filepath.Join(c.root, dir)) || !isFolder(filepath.Join(c.sideRoot(), dir)) {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(c.root, dir)) // the base cannot read it either
+	var paths []string
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch {
+		case !exists(filepath.Join(c.sideRoot(), path)):
+			paths = append(paths, path)
+		case entry.IsDir():
+			paths = append(paths, c.surplus(path)...)
+		}
+	}
+	return paths
 }
 
 // firstMissing returns the shortest start of path that root does not hold, or "" if it holds all of it.

@@ -195,6 +195,22 @@ func TestTheBaseGetsItsOwnFilesAndTheIgnoredOnes(t *testing.T) {
 	})
 }
 
+func TestTheBasesOwnPackagesAreNotMixedWithTheChanges(t *testing.T) {
+	eachMode(t, map[string]string{".gitignore": ".venv/\nnode_modules/\n"}, func(t *testing.T, p *project) {
+		p.BaseDir = filepath.Join(filepath.Dir(p.Dir), "base")
+		p.shell("git worktree add -q --detach ../base")
+		p.write(map[string]string{
+			".venv/pyvenv.cfg": "", ".venv/lib/fares-2.dist-info/METADATA": "",
+			"node_modules/fares/index.js": "new", "node_modules/fares/node_modules/tax/index.js": "",
+
+			"../base/.venv/pyvenv.cfg": "", "../base/.venv/lib/fares-1.dist-info/METADATA": "",
+			"../base/node_modules/fares/index.js": "old",
+		})
+		_, out := p.script(p.prepare(), ".", "ls .venv/lib; ls node_modules/fares; cat node_modules/fares/index.js")
+		same(t, "the base's packages", out, "fares-1.dist-info\nindex.js\nold")
+	})
+}
+
 func TestAWorktreesCommitStaysInTheTake(t *testing.T) {
 	eachMode(t, calc, func(t *testing.T, p *project) {
 		p.shell("git worktree add -q -b side ../side")
