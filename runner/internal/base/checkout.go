@@ -106,7 +106,8 @@ func (c *Checkout) Home() (*suite.Suite, error) {
 }
 
 // WithOwnPackages returns the base's agent. If its setup has made a Python
-// environment in .venv, that comes first on searchPath, the agent's PATH.
+// environment in .venv, that is the active one, and comes first on searchPath,
+// the agent's PATH.
 func WithOwnPackages(home *suite.Suite, pathName, searchPath string) suite.Agent {
 	agent := home.Agent
 	for _, programs := range []string{"bin", "Scripts"} {
@@ -114,6 +115,7 @@ func WithOwnPackages(home *suite.Suite, pathName, searchPath string) suite.Agent
 			agent.Env = map[string]string{}
 			maps.Copy(agent.Env, home.Agent.Env)
 			agent.Env[pathName] = dir + string(filepath.ListSeparator) + searchPath
+			agent.Env["VIRTUAL_ENV"] = filepath.Dir(dir) // which "poetry run" obeys, whatever PATH says
 		}
 	}
 	return agent

@@ -3,7 +3,6 @@ package base
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/retake/retake/suite"
@@ -17,17 +16,23 @@ import (
 func (c *Checkout) CheckApartInWorkspace(
 	ctx context.Context, home *suite.Suite, env map[string]string, covered bool,
 ) error {
+	if len(home.Agent.Command) == 0 {
+		return c.CheckApart(ctx, home, env)
+	}
+	checkFiles := c.checkFiles
+	if covered {
+		checkFiles = c.checkFilesInView
+	}
+	if err := checkFiles(ctx, home, env); err != nil {
+		return err
+	}
+	// The checkout's .venv and node_modules lie in the workspace, where any command may use them, as "uv run" does.
+	return c.checkJob(ctx, home, env, slices.Concat(pythonPackageLists, nodePackageLists))
+}
+
+// checkFilesInView is checkFiles for a base whose takes all have a view.
+func (c *Checkout) checkFilesInView(ctx context.Context, home *suite.Suite, env map[string]string) error {
 	agent := home.Agent
-	if len(agent.Command) == 0 {
-		return c.CheckApart(ctx, home, env)
-	}
-	env = maps.Clone(env)
-	if env["NODE_PATH"] == "" {
-		env["NODE_PATH"] = "node_modules" // as good as, since the checkout's lie in the workspace
-	}
-	if !covered {
-		return c.CheckApart(ctx, home, env)
-	}
 	// A program that git ignores, as in .venv/bin, exists only in the checkout.
 	program := findProgram(agent.Command[0], c.changed.Dir, env["PATH"])
 	python := pythonOf(program, c.changed.Dir, env["PATH"])
@@ -36,9 +41,9 @@ func (c *Checkout) CheckApartInWorkspace(
 			"checkout; install that with pip install -e, or %s", ownEnvironment)
 	}
 	if !c.isSource(program) && c.isPrebuilt(ctx, program, agent.Command[1:]) {
-		return c.CheckApart(ctx, home, env)
+		return c.checkFiles(ctx, home, env)
 	}
-	return c.checkJob(ctx, home, env)
+	return nil
 }
 
 // copiedSources returns the folders from which an interpreter's packages were installed as copies.

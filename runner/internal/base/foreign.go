@@ -18,13 +18,21 @@ const ownEnvironment = `give it an environment of its own with "setup"`
 // Such a base misses whenever the change does, so it would excuse anything.
 // home is what Home returned, and env the environment that its agent gets.
 func (c *Checkout) CheckApart(ctx context.Context, home *suite.Suite, env map[string]string) error {
-	if way := c.wayIntoChange(ctx, home, env); way != "" {
-		return fmt.Errorf("it would run this change's files, through %s; %s", way, ownEnvironment)
+	if err := c.checkFiles(ctx, home, env); err != nil {
+		return err
 	}
 	if len(home.Agent.Command) == 0 {
 		return nil // a prompt uses neither variables nor packages
 	}
-	return c.checkJob(ctx, home, env)
+	return c.checkJob(ctx, home, env, inheritedPackageLists(home, env))
+}
+
+// checkFiles returns an error if the base would run files of the checkout under test.
+func (c *Checkout) checkFiles(ctx context.Context, home *suite.Suite, env map[string]string) error {
+	if way := c.wayIntoChange(ctx, home, env); way != "" {
+		return fmt.Errorf("it would run this change's files, through %s; %s", way, ownEnvironment)
+	}
+	return nil
 }
 
 // wayIntoChange names a setting through which the base would reach into the checkout under test, or returns "".

@@ -14,7 +14,8 @@ import (
 
 // checkJob returns an error if the base would get the change from outside the
 // repository's files: through the variables or the packages of the CI job.
-func (c *Checkout) checkJob(ctx context.Context, home *suite.Suite, env map[string]string) error {
+// lists are the files that name the packages which both sides would run on.
+func (c *Checkout) checkJob(ctx context.Context, home *suite.Suite, env map[string]string, lists []string) error {
 	if name := c.editedVariable(ctx, home.Agent, env); name != "" {
 		return fmt.Errorf(
 			`it would get the value of %s that this change sets for the job; set that under "agent.env"`, name)
@@ -23,7 +24,7 @@ func (c *Checkout) checkJob(ctx context.Context, home *suite.Suite, env map[stri
 	if installsOwnPackages {
 		return nil
 	}
-	if file := c.editedPackageList(ctx, home, env); file != "" {
+	if file := c.editedPackageList(ctx, lists); file != "" {
 		return fmt.Errorf(
 			"it would run on the packages that were installed for this change, which edits %s; %s",
 			file, ownEnvironment)
@@ -37,12 +38,14 @@ var (
 		"*requirements*.txt", "requirements/*.txt", "constraints*.txt", "pyproject.toml", "setup.py", "setup.cfg",
 		"poetry.lock", "uv.lock", "pdm.lock", "pylock*.toml", "Pipfile", "Pipfile.lock", "environment.y*ml",
 	}
-	nodePackageLists = []string{"package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}
+	nodePackageLists = []string{
+		"package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
+	}
 )
 
-// editedPackageList names an edited file that says which packages both sides run on, or returns "".
+// inheritedPackageLists returns the files that say which packages a base with no workspace gets from the job.
 // Node finds the change's packages only through NODE_PATH, and a compiled program carries its own.
-func (c *Checkout) editedPackageList(ctx context.Context, home *suite.Suite, env map[string]string) string {
+func inheritedPackageLists(home *suite.Suite, env map[string]string) []string {
 	var lists []string
 	program := findProgram(home.Agent.Command[0], home.Dir, env["PATH"])
 	if pythonOf(program, home.Dir, env["PATH"]) != "" {
@@ -51,6 +54,11 @@ func (c *Checkout) editedPackageList(ctx context.Context, home *suite.Suite, env
 	if env["NODE_PATH"] != "" {
 		lists = append(lists, nodePackageLists...)
 	}
+	return lists
+}
+
+// editedPackageList names one of the lists that the change edits, in any folder, or returns "".
+func (c *Checkout) editedPackageList(ctx context.Context, lists []string) string {
 	if lists == nil {
 		return ""
 	}
