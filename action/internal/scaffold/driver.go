@@ -81,8 +81,7 @@ func (p *project) driveApp(g *Guess, framework string) {
 	g.Server = server
 	home := p.nodeHome(g.source)
 	if framework == "Hono" && !p.dependsOn(home, "@hono/node-server") {
-		tool, _ := p.nodeToolOf(home)
-		g.Todo = append(g.Todo, "add Hono's server for Node: "+lineInFolder(home, tool.add+" @hono/node-server"))
+		g.Todo = append(g.Todo, "add Hono's server for Node: "+p.addLine(home, "@hono/node-server"))
 	}
 }
 
@@ -97,15 +96,15 @@ func (p *project) addDriver(g *Guess, name string, o object, d driverData) {
 		}
 		d.Import = "from " + p.moduleOf(s) + " import " + names
 		g.Driver = p.placeDriver(p.pythonHome(s), ".py", render(name, d))
-		agent = p.importing(s, "python", path.Base(g.Driver.File))
+		agent = p.importing(s, path.Base(g.Driver.File))
 	} else {
 		home := p.nodeHome(s)
 		d.TypeScript = s.isTypeScript()
-		d.Import = nodeImport(below(home, s.file), o)
+		d.Import = p.nodeImport(s, o)
 		g.Driver = p.placeDriver(home, p.driverExtension(s), render(name, d))
 		runner, todo := p.nodeRunner(home, &source{file: g.Driver.File})
 		agent = p.inNode(home, append(runner, path.Base(g.Driver.File))...)
-		agent.Todo = todo
+		agent.Todo = append(agent.Todo, todo...)
 	}
 	agent.Guessed = g.Guessed
 	agent.Todo = append(agent.Todo, g.Todo...)
@@ -120,9 +119,14 @@ func (p *project) driverExtension(s *source) string {
 	return ".mjs"
 }
 
-func nodeImport(file string, o object) string {
-	compiled := strings.NewReplacer(".tsx", ".js", ".ts", ".js", ".mts", ".mjs").Replace(path.Ext(file))
-	module := strconv.Quote("./" + strings.TrimSuffix(file, path.Ext(file)) + compiled)
+// nodeImport returns the statement by which a driver in the package's folder gets an object of a source.
+func (p *project) nodeImport(s *source, o object) string {
+	extension := strings.NewReplacer(".tsx", ".js", ".ts", ".js", ".mts", ".mjs").Replace(path.Ext(s.file))
+	if s.isTypeScript() && !p.isESM(s) {
+		extension = "" // ts-node does not take "./agent.js" for agent.ts
+	}
+	stem := strings.TrimSuffix(below(p.nodeHome(s), s.file), path.Ext(s.file))
+	module := strconv.Quote("./" + stem + extension)
 	if o.isDefault {
 		return "import " + o.name + " from " + module + ";"
 	}

@@ -1,7 +1,9 @@
 package scaffold
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -46,6 +48,13 @@ func (p *project) search(s *source, word, expr string) (*source, match) {
 		}
 	}
 	return nil, match{}
+}
+
+// definitionOf returns the source that defines a name of a module, which may only import it.
+func (p *project) definitionOf(module *source, name string) *source {
+	name = regexp.QuoteMeta(cmp.Or(capture(`(\w+) as `+regexp.QuoteMeta(name)+`\b`, module.code), name))
+	s, _ := p.search(module, name, `^(?:async )?def `+name+`\(|^`+name+` *[:=]`)
+	return cmp.Or(s, module)
 }
 
 func (p *project) importsOf(s *source) []*source {

@@ -1,12 +1,9 @@
 package scaffold
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -107,21 +104,9 @@ func consoleScripts(p *project) []Guess {
 	return found
 }
 
-// hasEnvironment reports whether a project's programs are run through a tool or from a virtual environment.
-func (p *project) hasEnvironment(home string) bool {
-	return !slices.Contains(p.inPython(home, "python").Command, "python3")
-}
-
 // installsNoCommands reports whether uv installs only a project's dependencies, as it does without a build system.
 func (p *project) installsNoCommands(home string) bool {
 	settings := p.pyproject(home)
 	isBuilt := settings.Get("build-system").Exists() || settings.Get("tool.uv.package").Bool()
 	return p.has(home, "uv.lock") && !isBuilt
-}
-
-// definitionOf returns the source that defines a name of a module, which may only import it.
-func (p *project) definitionOf(module *source, name string) *source {
-	name = regexp.QuoteMeta(cmp.Or(capture(`(\w+) as `+regexp.QuoteMeta(name)+`\b`, module.code), name))
-	s, _ := p.search(module, name, `^(?:async )?def `+name+`\(|^`+name+` *[:=]`)
-	return cmp.Or(s, module)
 }

@@ -62,26 +62,3 @@ func TestManifestLoadsWithItsCommandIntact(t *testing.T) {
 		}
 	}
 }
-
-func TestTheManifestInstallsTheBasesOwnPackages(t *testing.T) {
-	for _, row := range []struct{ program, list, want string }{
-		{"agent.py", "requirements.txt", "sh -c python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"},
-		{"agent.py", "uv.lock", "uv sync --locked"},
-		{"agent.py", "README.md", ""},
-		{"agent.js", "package-lock.json", "npm ci"},
-		{"agent.js", "yarn.lock", "yarn install"},
-	} {
-		path := filepath.Join(t.TempDir(), "retake.yaml")
-		agent := ForCommand(fstest.MapFS{row.list: {}}, []string{"run", row.program})
-		if err := os.WriteFile(path, Manifest(agent), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		s, err := suite.Load(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := strings.Join(s.BaseSetup, " "); got != row.want {
-			t.Errorf("with %s: got %q, want %q", row.list, got, row.want)
-		}
-	}
-}

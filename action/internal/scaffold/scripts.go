@@ -18,6 +18,8 @@ type script struct {
 	env       []Variable
 	// envFiles are given to Node with --env-file.
 	envFiles []string
+	// preloads are the flags by which Node loads modules first, such as "-r dotenv/config", less those for TypeScript.
+	preloads []string
 	// compiled is the file that the line names, if a build makes that from the source.
 	compiled string
 }
@@ -64,6 +66,10 @@ func (p *project) declare(home string, entry script, line string) {
 				entry.env = append(entry.env, Variable{name, value})
 			}
 		case i > 0 && slices.Contains([]string{"-r", "--require", "--import", "--loader"}, words[i-1]):
+			runsTypeScript := matches(`\A(?:tsx|ts-node)(?:/|\z)`, word) // nodeRunner chooses what does that
+			if !runsTypeScript {
+				entry.preloads = append(entry.preloads, words[i-1], word)
+			}
 		case s != nil:
 			entry.arguments = words[i+1:]
 			if isCompiled {

@@ -29,14 +29,6 @@ type route struct {
 	guard string
 }
 
-// A field is a named value that the source declares.
-type field struct {
-	name string
-	// kind is its type, as the source spells it, or "".
-	kind     string
-	required bool
-}
-
 var (
 	// chatWords are in the path of a route that takes a user's turn, the likeliest first.
 	chatWords = []string{
@@ -50,14 +42,6 @@ var (
 
 // pathParameter matches a variable part of a route's path, in any framework's spelling.
 const pathParameter = `\{[^}/]*\}|<[^>/]*>|:\w+|\[[^/]*\]`
-
-func namesOf(fields []field) []string {
-	var names []string
-	for _, f := range fields {
-		names = append(names, f.name)
-	}
-	return names
-}
 
 func (r route) inputField() string {
 	return favourite(namesOf(r.fields), slices.Concat(historyNames, inputNames))
@@ -80,6 +64,10 @@ func (r route) points() int {
 	return points
 }
 
+func likeliestRoute(routes []route) route {
+	return slices.MaxFunc(routes, func(a, b route) int { return cmp.Compare(a.points(), b.points()) })
+}
+
 // serve completes the guess at a server with the request that carries a turn.
 func (g *Guess) serve(routes []route) {
 	server := cmp.Or(g.Server, &Server{})
@@ -98,12 +86,12 @@ func (g *Guess) serve(routes []route) {
 		g.Guessed = append(g.Guessed, "the path, since no route that takes a request was found")
 		g.points -= 8
 	}
-	best := slices.MaxFunc(routes, func(a, b route) int { return cmp.Compare(a.points(), b.points()) })
+	best := likeliestRoute(routes)
 	rivals := slices.DeleteFunc(routes, func(r route) bool {
 		return r.path == best.path || (best.showsInput() && !r.showsInput())
 	})
 	if len(rivals) > 0 {
-		next := slices.MaxFunc(rivals, func(a, b route) int { return cmp.Compare(a.points(), b.points()) })
+		next := likeliestRoute(rivals)
 		g.Guessed = append(g.Guessed, fmt.Sprintf("the route %s, by its name; %s is another", best.path, next.path))
 	}
 	server.Method = best.method
@@ -194,16 +182,6 @@ func exampleOf(kind string) string {
 		return "{}"
 	}
 	return "test"
-}
-
-// addFields adds the fields that a list does not have yet.
-func addFields(list []field, more ...field) []field {
-	for _, f := range more {
-		if f.name != "" && !slices.Contains(namesOf(list), f.name) {
-			list = append(list, f)
-		}
-	}
-	return list
 }
 
 func joinPaths(prefix, rest string) string {

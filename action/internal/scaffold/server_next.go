@@ -3,7 +3,6 @@ package scaffold
 import (
 	"cmp"
 	"path"
-	"slices"
 )
 
 // nextRoutes finds the Next.js apps that have a route which leads to a model.
@@ -28,7 +27,7 @@ func nextRoutes(p *project) []Guess {
 		if routes == nil {
 			continue
 		}
-		best := slices.MaxFunc(routes, func(a, b route) int { return cmp.Compare(a.points(), b.points()) })
+		best := likeliestRoute(routes)
 		g := Guess{
 			Agent:      p.inNode(home, "npx", "--offline", "--no-update-notifier", "next", "start", "--port", "{port}"),
 			What:       "the Next.js route in " + files[best.path].file,

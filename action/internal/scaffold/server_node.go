@@ -166,14 +166,3 @@ func (p *project) nodeRoute(s *source, method, path, handler string) route {
 	}
 	return r
 }
-
-// nodeFields reads the members of a Zod object, from after its opening brace.
-func nodeFields(text string) []field {
-	var fields []field
-	for _, item := range items(text) {
-		name, kind, _ := strings.Cut(item, ":")
-		isOptional := containsAny(kind, ".optional(", ".default(", ".nullish(")
-		fields = addFields(fields, field{capture(`\A(\w+)\z`, name), strings.TrimSpace(kind), !isOptional})
-	}
-	return fields
-}

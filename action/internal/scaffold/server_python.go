@@ -23,13 +23,13 @@ func pythonServers(p *project) []Guess {
 		app := apps[0]
 		framework := capture(`(`+pythonApps+`)\(`, s.code)
 		target := p.moduleOf(s) + ":" + app.name
-		command := []string{"python", "-m", "uvicorn", target, "--port", "{port}"}
+		arguments := []string{"-m", "uvicorn", target, "--port", "{port}"}
 		if framework == "Flask" {
-			command = []string{"python", "-m", "flask", "--app", target, "run", "--port", "{port}"}
+			arguments = []string{"-m", "flask", "--app", target, "run", "--port", "{port}"}
 		} else if app.isFactory {
-			command = append(command, "--factory")
+			arguments = append(arguments, "--factory")
 		}
-		g := Guess{Agent: p.importing(s, command...), What: "the " + framework + " app in " + s.file, source: s}
+		g := Guess{Agent: p.importing(s, arguments...), What: "the " + framework + " app in " + s.file, source: s}
 		p.declaredAs(&g, s)
 		for _, other := range p.sources {
 			if _, isDeclared := p.scripts[other]; isDeclared && p.launches(other, s) {
@@ -176,41 +176,4 @@ func (p *project) pythonRoute(s *source, method, path, text string) route {
 		}
 	}
 	return r
-}
-
-// pythonField reads a parameter or a class's attribute, such as "name: str = Field(default=”)".
-func pythonField(declaration string) field {
-	head, value, hasValue := strings.Cut(declaration, "=")
-	name, kind, _ := strings.Cut(head, ":")
-	value = strings.TrimSpace(value)
-	f := field{name: strings.TrimSpace(name), kind: strings.TrimSpace(kind), required: !hasValue}
-	if matches(`\A(?:Field|Body)\(`, value) {
-		f.required = matches(`\A\w+\(\s*(?:\.\.\.|\)|\w+ *=)`, value) && !matches(`\bdefault\w* *=`, value)
-	}
-	return f
-}
-
-// classFields returns the annotated attributes of a class that a source reaches, with those that it inherits.
-func (p *project) classFields(s *source, class string) []field {
-	var fields []field
-	classes := []string{class}
-	for i := 0; i < len(classes) && class != ""; i++ {
-		_, m := p.search(s, "class "+classes[i], `^class `+classes[i]+`\b(?:\(([^)]*)\))?:`)
-		body := block(m.rest)
-		indent := capture(`\n([ \t]+)\S`, body)
-		for _, attribute := range findAll(`^`+indent+`(\w+ *:|def |async |class |@|\w+ *=)`, body) {
-			if strings.HasSuffix(attribute.groups[1], ":") {
-				fields = addFields(fields, pythonField(attribute.groups[1]+attribute.section))
-			}
-		}
-		for _, base := range findAll(`\w+`, strings.Join(m.groups, " ")) {
-			if name := base.groups[0]; name != "class" && !slices.Contains(classes, name) {
-				classes = append(classes, name)
-			}
-		}
-	}
-	if slices.Contains(classes, "MessagesState") { // LangGraph's own state
-		fields = addFields(fields, field{name: "messages"})
-	}
-	return fields
 }
