@@ -11,6 +11,7 @@ import (
 type nodeApp struct{ name, word, makes string }
 
 var nodeApps = []nodeApp{
+	{"NestJS", "NestFactory", `NestFactory\.create[(<]`},
 	{"Hono", "Hono", `new \w*Hono\b[^(\n]*\(`},
 	{"Express", "express", `express\(\)`},
 	{"Fastify", "astify", `[fF]astify\(`},
@@ -88,7 +89,7 @@ func (p *project) findPort(g *Guess) {
 }
 
 func (p *project) nodeRoutes(app *source) []route {
-	var routes []route
+	routes := p.nestRoutes(app)
 	for _, s := range p.reach(app) {
 		for _, m := range findAll(`(\w*)\.(get|post)(?:<[^(]*>)?\(\s*['"\x60](/[^'"\x60\s]*)['"\x60]\s*,`, s.code) {
 			if slices.Contains([]string{"axios", "client", "http"}, m.groups[1]) {
