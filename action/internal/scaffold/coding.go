@@ -49,8 +49,11 @@ var codingAgents = []codingAgent{
 			// It lists its skills in the order in which Node's threads find their files. One thread has one order.
 			{"UV_THREADPOOL_SIZE", "1"},
 		},
-		// The second mask covers the folder in which it is installed, which it gives for each of its own skills.
-		masks: []string{`PGID: (\d+)`, `<location>(.+)/builtin/[^/]+/SKILL\.md`},
+		masks: []string{
+			`PGID: (\d+)`,
+			`<location>(.+)/builtin/[^/]+/SKILL\.md`, // the folder in which it is installed
+			`date is (.+) \(formatted`,               // in the user's language
+		},
 		steps: []string{setUpNode, "run: npm install --global @google/gemini-cli@0.72.0"},
 	},
 	{
@@ -66,6 +69,7 @@ var codingAgents = []codingAgent{
 			// Only that package's scope loses its registry, so npm and npx still work in the agent's shell.
 			{"npm_config_@opencode-ai:registry", "none:"},
 		},
+		masks: []string{`OS: \w+, Shell: (\w+)`},
 		steps: []string{setUpNode, "run: npm install --global opencode-ai@1.19.5"},
 	},
 	{
@@ -92,7 +96,7 @@ var codingAgents = []codingAgent{
 			"--config", `model_providers.http={name="http", env_key="OPENAI_API_KEY"}`,
 			"{input}",
 		},
-		masks: []string{`Chunk ID: (\w+)`, `Wall time: ([\d.]+)`},
+		masks: []string{`Chunk ID: (\w+)`, `Wall time: ([\d.]+)`, `<timezone>([^<]+)`, `<shell>(\w+)`},
 		steps: []string{setUpNode, "run: npm install --global @openai/codex@0.177.3"},
 	},
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func (p *project) command(program string, args ...string) string {
 func (p *project) commit() {
 	p.Helper()
 	p.git("add", "-A")
-	p.git("commit", "-qm", "Change")
+	p.git("commit", "--allow-empty", "-qm", "Change")
 }
 
 // withModel returns the project in a shell that has a live model.
@@ -241,8 +242,8 @@ func (p *project) addSkills(names ...string) {
 	}
 }
 
-// onAnotherMachine returns a clone at another path, with another HOME and time zone, and with npm's agents installed
-// in another folder.
+// onAnotherMachine returns a clone at another path, with another HOME, time zone, language and shell, and with npm's
+// agents installed in another folder.
 func (p *project) onAnotherMachine() *project {
 	p.Helper()
 	clone := *p
@@ -259,8 +260,16 @@ func (p *project) onAnotherMachine() *project {
 	clone.env = slices.Concat(p.env, []string{
 		"HOME=" + p.TempDir(),
 		"TZ=Asia/Tokyo",
+		"LANG=de_DE.UTF-8",
+		"SHELL=/bin/sh",
 		"PATH=" + agentsPath(moved, installed),
 	})
+	// Codex reads these two from /etc, so it is the recording that gets other values.
+	recorded := clone.read("traces/fix.jsonl")
+	recorded = regexp.MustCompile(`<timezone>[^<]+`).ReplaceAllString(recorded, "<timezone>America/Lima")
+	recorded = regexp.MustCompile(`<shell>\w+`).ReplaceAllString(recorded, "<shell>zsh")
+	clone.write("traces/fix.jsonl", recorded)
+	clone.commit()
 	return &clone
 }
 
