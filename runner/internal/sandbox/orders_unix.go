@@ -47,7 +47,7 @@ func (o orders) sealed() bool { return o.kind != plainKeeper }
 func (o orders) encode() []byte {
 	lists := [][]string{{string(o.kind), strconv.FormatBool(o.holdsOnly), o.path, o.dir}, o.argv, o.env, o.covers}
 	for _, m := range o.view {
-		lists = append(lists, []string{m.Name}, m.Layers, m.Hide, m.Targets)
+		lists = append(lists, []string{m.Name, strconv.FormatBool(m.MayBeGone)}, m.Layers, m.Hide, m.Targets)
 	}
 	var fields []string
 	for _, list := range lists {
@@ -85,7 +85,7 @@ func readOrders(control io.Reader) (orders, error) {
 		command: command{path: head[2], dir: head[3], argv: lists[1], env: lists[2]},
 	}
 	for m := range slices.Chunk(lists[4:], 4) {
-		o.view = append(o.view, Mount{Name: m[0][0], Layers: m[1], Hide: m[2], Targets: m[3]})
+		o.view = append(o.view, Mount{Name: m[0][0], MayBeGone: m[0][1] == "true", Layers: m[1], Hide: m[2], Targets: m[3]})
 	}
 	return o, nil
 }

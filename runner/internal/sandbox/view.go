@@ -26,6 +26,8 @@ type Mount struct {
 	Hide []string
 	// Targets are the paths at which it appears.
 	Targets []string
+	// MayBeGone leaves it out if its only layer has been removed, as another program's temporary folder may be.
+	MayBeGone bool
 }
 
 // The parts of a Mount's storage.

@@ -28,6 +28,9 @@ func buildView(mounts []Mount) (storage int, err error) {
 	for _, m := range mounts {
 		for _, layer := range m.Layers {
 			fd, err := openFolder(layer)
+			if err != nil && m.MayBeGone {
+				continue
+			}
 			if err != nil {
 				return 0, err
 			}
@@ -41,7 +44,8 @@ func buildView(mounts []Mount) (storage int, err error) {
 	}
 	for i, m := range mounts {
 		dir := filepath.Join(descriptorPath(storage), cmp.Or(m.Name, strconv.Itoa(i)))
-		if err := m.mount(dir, layers); err != nil {
+		err := m.mount(dir, layers)
+		if err != nil && (!m.MayBeGone || !isGone(layers[m.Layers[0]])) {
 			return 0, fmt.Errorf("make a private %s: %w", cmp.Or(strings.Join(m.Targets, " and "), m.Name), err)
 		}
 	}
@@ -54,6 +58,12 @@ func openFolder(path string) (int, error) {
 		return 0, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return fd, nil
+}
+
+// isGone reports whether a folder was removed since it was opened. opened is empty if it was removed before.
+func isGone(opened string) bool {
+	var folder unix.Stat_t
+	return unix.Stat(opened, &folder) != nil || folder.Nlink == 0
 }
 
 // descriptorPath names an open folder, whatever covers it and whatever characters its own path has.

@@ -45,3 +45,30 @@ func TestAFullViewLeavesItsLayerAsItWas(t *testing.T) {
 	equal(t, "the file", string(text), "old")
 	equal(t, "the layer's entries", len(entries), 1)
 }
+
+func TestAViewDoesWithoutAFolderThatIsGone(t *testing.T) {
+	if err := canSeal(); err != nil {
+		missing(t, err)
+	}
+	env := func(string) []string { return nil }
+	spec := Spec{
+		Dir: "/", Env: env, Seal: true, CA: testCA, Keepers: testKeepers,
+		Gateway: http.NotFoundHandler(), Traffic: http.NotFoundHandler(),
+	}
+	enclose := func(m Mount) error {
+		m.Targets = []string{"/tmp/work"}
+		box, err := Enclose(t.Context(), spec, &View{Mounts: []Mount{{Targets: []string{"/tmp"}}, m}})
+		if err == nil {
+			box.Close()
+		}
+		return err
+	}
+	if err := enclose(Mount{Layers: []string{t.TempDir()}}); err != nil {
+		missing(t, err)
+	}
+	gone := []string{filepath.Join(t.TempDir(), "gone")}
+	equal(t, "the error for a folder that may be gone", enclose(Mount{Layers: gone, MayBeGone: true}), nil)
+	if err := enclose(Mount{Layers: gone}); err == nil || !strings.Contains(err.Error(), gone[0]) {
+		t.Errorf("for a folder that is needed: got %v, want an error that names it", err)
+	}
+}

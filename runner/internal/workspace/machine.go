@@ -74,15 +74,11 @@ func mountPoints() (points []string) {
 	return points
 }
 
-func (p *planner) add(layer, target string) {
-	p.mounts = append(p.mounts, sandbox.Mount{Layers: []string{layer}, Targets: []string{target}})
-}
-
 // cover makes dir private. If something is mounted inside it, each of its folders is covered by itself.
 func (p *planner) cover(dir string) error {
 	isInside := func(point string) bool { return point != dir && isBelow(dir, point) }
 	if !slices.ContainsFunc(p.mountPoints, isInside) {
-		p.add(dir, dir)
+		p.mounts = append(p.mounts, sandbox.Mount{Layers: []string{dir}, Targets: []string{dir}, MayBeGone: true})
 		return nil
 	}
 	skeleton, entries, err := p.skeleton(dir)
@@ -100,7 +96,10 @@ func (p *planner) cover(dir string) error {
 				return err
 			}
 		case info.Mode().IsRegular() && info.Size() <= largestCopy:
-			_ = copyFile(path, filepath.Join(skeleton, entry.Name())) // it may be another user's
+			copied := filepath.Join(skeleton, entry.Name())
+			if err := copyFile(path, copied); err != nil { // it may be another user's, or the disk is full
+				_ = os.Remove(copied)
+			}
 		}
 	}
 	return nil
@@ -117,7 +116,7 @@ func (p *planner) skeleton(dir string) (string, []fs.DirEntry, error) {
 	if err := os.MkdirAll(skeleton, 0o755); err != nil {
 		return "", nil, err
 	}
-	p.add(skeleton, dir)
+	p.mounts = append(p.mounts, sandbox.Mount{Layers: []string{skeleton}, Targets: []string{dir}})
 	entries, _ := os.ReadDir(dir) // the agent could not list it either
 	for _, entry := range entries {
 		var err error

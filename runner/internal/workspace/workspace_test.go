@@ -126,7 +126,7 @@ func TestAFolderWithAMountInsideIsCoveredPieceByPiece(t *testing.T) {
 	}
 	var direct []string
 	for _, m := range p.mounts {
-		if m.Layers[0] == m.Targets[0] {
+		if m.Layers[0] == m.Targets[0] && m.MayBeGone {
 			path, _ := below(home, m.Targets[0])
 			direct = append(direct, filepath.ToSlash(path))
 		}
