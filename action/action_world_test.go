@@ -50,6 +50,7 @@ func startFlightsModel(t *testing.T) *mockmodel.Server {
 
 // newProject commits a suite in each of the folders, and opens pull request 7 with no change.
 func newProject(t *testing.T, folders ...string) *project {
+	githubtest.Slow(t, "it records a suite, and runs the action on it")
 	p := &project{Repo: githubtest.NewRepo(t), t: t, model: startFlightsModel(t), github: githubtest.Start(t)}
 	for _, dir := range folders {
 		p.Write(path.Join(dir, "prompt.md"), soundPrompt)

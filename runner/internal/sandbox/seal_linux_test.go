@@ -211,6 +211,9 @@ func TestEverythingHoldsForAnUnprivilegedUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("the other tests already run unprivileged")
 	}
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		t.Skip("it runs the other tests again; set RETAKE_TEST_ALL=1")
+	}
 	sealedTake(t)
 	dir, err := os.MkdirTemp("", "retake-nobody-")
 	if err != nil {

@@ -60,15 +60,6 @@ var build = sync.OnceValue(func() error {
 
 func self() string { return filepath.Join(bin, "self") }
 
-// missing skips a test that needs more than Go, unless everything is to be tested.
-func missing(t *testing.T, format string, args ...any) {
-	t.Helper()
-	if os.Getenv("RETAKE_TEST_ALL") == "1" {
-		t.Fatalf(format, args...)
-	}
-	t.Skipf(format, args...)
-}
-
 // A project is a folder with a suite, a live model and a shop.
 type project struct {
 	*testing.T
@@ -85,6 +76,9 @@ type project struct {
 
 func newProject(t *testing.T, script string, command ...string) *project {
 	t.Helper()
+	if os.Getenv("RETAKE_TEST_ALL") != "1" {
+		t.Skip("it records and replays a tool's traffic, which is slow; set RETAKE_TEST_ALL=1")
+	}
 	t.Parallel()
 	if err := build(); err != nil {
 		t.Fatal(err)
@@ -117,7 +111,7 @@ func readOr(path string) []byte {
 func (p *project) sealed() *project {
 	p.Helper()
 	if !sealable() {
-		missing(p.T, "this machine has no user namespaces")
+		p.Fatal("this machine has no user namespaces")
 	}
 	p.env = append(p.env, "RETAKE_ISOLATION=required")
 	return p
@@ -128,14 +122,11 @@ func (p *project) unsealed() *project {
 	return p
 }
 
-// needs marks a test that uses another program, which the command tries. Such a test is slow.
+// needs marks a test that uses another program, which the command tries.
 func (p *project) needs(argv ...string) {
 	p.Helper()
-	if os.Getenv("RETAKE_TEST_ALL") != "1" {
-		p.Skipf("it needs %s; set RETAKE_TEST_ALL=1", argv[0])
-	}
 	if out, err := p.command(append([]string{"/usr/bin/env"}, argv...)).CombinedOutput(); err != nil {
-		missing(p.T, "needs %q: %v\n%s", argv, err, out)
+		p.Fatalf("needs %q: %v\n%s", argv, err, out)
 	}
 }
 
