@@ -85,7 +85,8 @@ func readOrders(control io.Reader) (orders, error) {
 		command: command{path: head[2], dir: head[3], argv: lists[1], env: lists[2]},
 	}
 	for m := range slices.Chunk(lists[4:], 4) {
-		o.view = append(o.view, Mount{Name: m[0][0], MayBeGone: m[0][1] == "true", Layers: m[1], Hide: m[2], Targets: m[3]})
+		mount := Mount{Name: m[0][0], MayBeGone: m[0][1] == "true", Layers: m[1], Hide: m[2], Targets: m[3]}
+		o.view = append(o.view, mount)
 	}
 	return o, nil
 }
