@@ -31,8 +31,11 @@ func readsAsError(result *trace.Result) bool {
 
 // mentionsError spares most results their decoding. An error's word opens a text, or is a key anywhere in an object.
 func mentionsError(content []byte) bool {
-	const opening = 256
-	start := bytes.ToLower(content[:min(len(content), opening)])
+	opening := len(content) // in a protocol's wrapper, the text may start anywhere
+	if bytes.HasPrefix(content, []byte(`"`)) {
+		opening = min(opening, 256)
+	}
+	start := bytes.ToLower(content[:opening])
 	isInStart := func(word string) bool { return bytes.Contains(start, []byte(word)) }
 	return slices.ContainsFunc([]string{"error", "exception", "traceback"}, isInStart) ||
 		bytes.Contains(content, []byte("error"))

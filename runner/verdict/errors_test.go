@@ -23,6 +23,7 @@ func TestWhichResultsReadAsErrors(t *testing.T) {
 		{"an object with a cause", `{"error":"no such order"}`, true},
 		{"such an object as text", `"{\"error\": {\"code\": 402}}"`, true},
 		{"text in a protocol's wrapper", `[{"type":"text","text":"error: no such order"}]`, true},
+		{"after the wrapper's long notes", `[{"_meta":"` + strings.Repeat("ok ", 500) + `","text":"Error: closed"}]`, true},
 		{"an object with no cause", `{"error":null,"id":7}`, false},
 		{"the word later in a text", `"Filed a ticket about the error."`, false},
 		{"a plain result", `"refunded"`, false},
