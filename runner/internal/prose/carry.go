@@ -40,9 +40,6 @@ func (r Rewording) restoreIn(recorded, now gjson.Result) string {
 	oldText := strings.TrimSpace(r.Recorded)
 	newText := strings.TrimSpace(r.Now)
 	isVerbatim := strings.Contains(recorded.Str, oldText) && strings.Contains(now.Str, newText)
-	oldPlain := unescape(recorded.Str)
-	newPlain := unescape(now.Str)
-	isEscaped := strings.Contains(oldPlain, oldText) && strings.Contains(newPlain, newText)
 	recordedIf := func(same bool) string {
 		if same {
 			return recorded.Raw
@@ -59,7 +56,10 @@ func (r Rewording) restoreIn(recorded, now gjson.Result) string {
 	case holdsJSON(recorded.Str) && holdsJSON(now.Str):
 		inner := trace.Canonical(trace.JSON(recorded.Str))
 		return recordedIf(bytes.Equal(inner, r.RestoreIn(inner, trace.Canonical(trace.JSON(now.Str)))))
-	case isEscaped:
+	}
+	oldPlain := unescape(recorded.Str)
+	newPlain := unescape(now.Str)
+	if strings.Contains(oldPlain, oldText) && strings.Contains(newPlain, newText) {
 		return recordedIf(strings.ReplaceAll(newPlain, newText, oldText) == oldPlain)
 	}
 	oldField := decode(flatten(recorded))
