@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/retake/retake/runner/diff"
+	"github.com/retake/retake/runner/internal/delivery"
 	"github.com/retake/retake/runner/internal/doubt"
 	"github.com/retake/retake/runner/internal/noise/vary"
 	"github.com/retake/retake/runner/internal/prose"
@@ -61,6 +62,8 @@ type judgement struct {
 	writes                   *writes
 	// reworded are the calls of new, and so of lines, that have the recorded words in place of their own.
 	reworded []rewordedCall
+	// oldOutput and newOutput return what the recording and the take printed. Each is read on its first use.
+	oldOutput, newOutput func() *delivery.Output
 
 	doubts doubt.List
 	// departure is where the take left the recording, or nil.
@@ -76,6 +79,8 @@ func newJudgement(rules *trace.Rules, c *suite.Case, recording *trace.Trace, tak
 		rules = rules.WithFilesAsWrites()
 	}
 	j := &judgement{rules: rules, c: c, recording: recording, take: take, replayed: from == replay}
+	j.oldOutput = outputOf(recording)
+	j.newOutput = outputOf(take.Trace)
 	j.doubts = take.allDoubts()
 	j.all = rules.Decisions(take.Trace)
 	j.old = withEffect(rules.Decisions(recording))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/retake/retake/runner/internal/delivery"
 	"github.com/retake/retake/runner/internal/values"
@@ -95,8 +96,8 @@ func (j *judgement) undeliveredReply() *trace.Decision {
 	if unchanged || !j.hasOutput() {
 		return nil
 	}
-	before := delivery.Read(j.recording.End.Output)
-	now := delivery.Read(j.take.Trace.End.Output)
+	before := j.oldOutput()
+	now := j.newOutput()
 	recorded := repliesByTurn(j.old)
 	taken := repliesByTurn(j.new)
 	turns := slices.Sorted(maps.Keys(taken))
@@ -122,12 +123,11 @@ func (j *judgement) undeliveredReply() *trace.Decision {
 
 // runsWordsTogether reports whether the take's output has lost the spaces of a reply, and the recording's has not.
 func (j *judgement) runsWordsTogether() bool {
-	output := j.take.Trace.End.Output
-	if output == j.recording.End.Output || !j.printsReplies() {
+	if j.take.Trace.End.Output == j.recording.End.Output || !j.printsReplies() {
 		return false
 	}
-	return slices.ContainsFunc(textsOf(j.new), delivery.Read(output).RunsTogether) &&
-		!slices.ContainsFunc(textsOf(j.old), delivery.Read(j.recording.End.Output).RunsTogether)
+	return slices.ContainsFunc(textsOf(j.new), j.newOutput().RunsTogether) &&
+		!slices.ContainsFunc(textsOf(j.old), j.oldOutput().RunsTogether)
 }
 
 // alteredValue returns a value that the agent's code now changes on its way to the user, or nil. Only a reply that both
@@ -137,12 +137,16 @@ func (j *judgement) alteredValue() *values.Replacement {
 	if !j.hasOutput() || output == j.recording.End.Output || len(output) > longOutput {
 		return nil
 	}
-	before := delivery.Read(j.recording.End.Output)
+	before := j.oldOutput()
 	recorded := textsOf(j.old)
 	repeated := slices.DeleteFunc(textsOf(j.new), func(reply string) bool {
 		return !slices.Contains(recorded, reply) || !before.Holds(reply)
 	})
-	return delivery.Read(output).Altered(values.Read(repeated...), before)
+	return j.newOutput().Altered(values.Read(repeated...), before)
+}
+
+func outputOf(t *trace.Trace) func() *delivery.Output {
+	return sync.OnceValue(func() *delivery.Output { return delivery.Read(t.End.Output) })
 }
 
 // longOutput is the size from which an output may have lost its start, since a trace keeps only its end.
@@ -181,7 +185,7 @@ func (j *judgement) printsReplies() bool {
 	if !j.hasOutput() {
 		return false
 	}
-	output := delivery.Read(j.recording.End.Output)
+	output := j.oldOutput()
 	for _, replies := range repliesByTurn(j.old) {
 		if lastHeld(output, replies) != nil {
 			return true
